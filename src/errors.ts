@@ -1,0 +1,23 @@
+/** The kernel uses something that Derecho cannot compile. The message says where, and what to write instead. */
+export class CompileError extends Error {
+  override name = 'CompileError';
+}
+
+/** A device is absent, or its driver or compiler failed. */
+export class DeviceError extends Error {
+  override name = 'DeviceError';
+}
+
+/** A device has too little free memory for the call. */
+export class OutOfMemoryError extends DeviceError {
+  override name = 'OutOfMemoryError';
+}
+
+/** A broken invariant: a fault in Derecho, never in the user's program. */
+export class InternalError extends Error {
+  override name = 'InternalError';
+
+  constructor(message: string) {
+    super(`${message}. This is a bug in Derecho; please report it with the kernel that caused it.`);
+  }
+}

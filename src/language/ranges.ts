@@ -1,0 +1,45 @@
+/** The whole numbers `start, start + step, ...` below `end`. */
+class Range implements IterableIterator<number> {
+  #next: number;
+  readonly #end: number;
+  readonly #step: number;
+
+  constructor(start: number, end: number, step: number) {
+    if (!Number.isInteger(start)) throw rangeStartError(start);
+    if (!Number.isInteger(step) || step <= 0) throw rangeStepError(step);
+    if (typeof end !== 'number') throw new TypeError(`The end of a range must be a number, not ${typeof end}.`);
+    // Adding zero turns -0 into 0.
+    this.#next = start + 0;
+    this.#end = end;
+    this.#step = step;
+  }
+
+  next(): IteratorResult<number, undefined> {
+    const value = this.#next;
+    if (!(value < this.#end)) return { done: true, value: undefined };
+    this.#next = value + this.#step;
+    return { done: false, value };
+  }
+
+  [Symbol.iterator](): this {
+    return this;
+  }
+}
+
+export function rangeStartError(start: unknown): RangeError {
+  return new RangeError(`The start of a range must be a whole number, not ${String(start)}.`);
+}
+
+export function rangeStepError(step: unknown): RangeError {
+  return new RangeError(`The step of a range must be a whole number above zero, not ${String(step)}.`);
+}
+
+/**
+ * A range of integers whose iterations may run in any order: `for (const i of parallel(n))`.
+ * In plain JavaScript it counts upwards; in a kernel its iterations spread over the device.
+ */
+export function parallel(end: number): Iterable<number>;
+export function parallel(start: number, end: number, step?: number): Iterable<number>;
+export function parallel(first: number, end?: number, step: number = 1): Iterable<number> {
+  return end === undefined ? new Range(0, first, step) : new Range(first, end, step);
+}

@@ -1,0 +1,57 @@
+// What the compiler needs to know about a function. Node supplies it through its inspector; a
+// build-time plug-in could supply the same facts elsewhere.
+import type { ArrowFunctionExpression, ClassExpression, FunctionExpression } from 'acorn';
+
+export type AnyFunction = (...args: never[]) => unknown;
+
+/** A place in the file that the user wrote, found through source maps. Lines and columns count from 1. */
+export interface SourceLocation {
+  readonly file: string;
+  readonly line: number;
+  readonly column: number;
+  /** The whole text of that file, where it can be had. */
+  readonly text: string | undefined;
+}
+
+export interface BindingFacts {
+  /** Proven to keep its first value for ever, so that one read serves every later call. */
+  readonly stable: boolean;
+  /** Declared or imported at the top level of its file. */
+  readonly topLevel: boolean;
+}
+
+/** The text of a function or class. All closures made from one place in a script share one object. */
+export interface FunctionCode {
+  /** A method, getter or setter appears as its function expression. */
+  readonly node: FunctionExpression | ArrowFunctionExpression | ClassExpression;
+  /** The text between two offsets, as `start` and `end` of the nodes count them. */
+  slice(start: number, end: number): string;
+  /** Slow: for errors and reports only. */
+  locate(offset: number): SourceLocation;
+  /** Facts about a variable that is free in this function. */
+  binding(name: string): BindingFacts;
+}
+
+export type FunctionFacts =
+  | {
+      readonly kind: 'closure';
+      readonly code: FunctionCode;
+      /** A snapshot of the enclosing scopes, innermost first, without the global object. */
+      readonly scopes: readonly Readonly<Record<string, unknown>>[];
+    }
+  | { readonly kind: 'bound'; readonly target: AnyFunction; readonly receiver: unknown; readonly args: readonly unknown[] }
+  /** Native code or a proxy. */
+  | { readonly kind: 'opaque' };
+
+export type PrivateMember =
+  | { readonly kind: 'value'; readonly value: unknown }
+  | { readonly kind: 'accessor'; readonly get: AnyFunction | undefined };
+
+export interface SourceReader {
+  /** Takes a fresh snapshot, at a fraction of a millisecond. */
+  read(fn: AnyFunction): FunctionFacts;
+  /** A private field, method or accessor of an object or class. `name` includes the `#`. */
+  readPrivate(object: object, name: string): PrivateMember | undefined;
+  /** Runs a compilation, so that its many reads share their set-up. May nest. */
+  batch<T>(work: () => T): T;
+}
