@@ -1,0 +1,39 @@
+import { fma } from '../../language/primitives.ts';
+import { DOUBLE_COS, DOUBLE_HALF_PI, DOUBLE_SIN, TWO_OVER_PI } from '../coefficients.ts';
+import { polynomial } from '../common/polynomial.ts';
+import { type ReducedAngle, sineInQuadrant, subtractQuarterTurns, tangent } from '../common/trigonometric.ts';
+import { nearestWhole } from './format.ts';
+import { reduceHugeAngle } from './huge-angle.ts';
+
+/** Up to here, three doubles of π/2 are enough even for the angles closest to its multiples. */
+const HUGE_ANGLE = 2 ** 40;
+
+function reduceAngle(x: number): ReducedAngle {
+  const turns = nearestWhole(x, TWO_OVER_PI);
+  const { high, low } = subtractQuarterTurns(x, turns.value, DOUBLE_HALF_PI);
+  if (Math.abs(x) > HUGE_ANGLE) return reduceHugeAngle(x);
+  return { quadrant: turns.integer, high, low };
+}
+
+/** `sin(x + quarterTurns * π/2)`. */
+function shiftedSine(x: number, quarterTurns: number): number {
+  const { quadrant, high, low } = reduceAngle(x);
+  const square = high * high;
+  const sine = high + fma(high * square, polynomial(square, DOUBLE_SIN), low);
+  const cosine = 1 + fma(square, fma(square, polynomial(square, DOUBLE_COS), -0.5), -high * low);
+  return sineInQuadrant((quadrant + quarterTurns) | 0, sine, cosine);
+}
+
+export function sin(x: number): number {
+  const sine = shiftedSine(x, 0);
+  return x === 0 ? x : sine;
+}
+
+export function cos(x: number): number {
+  return shiftedSine(x, 1);
+}
+
+export function tan(x: number): number {
+  const value = tangent(reduceAngle(x), DOUBLE_SIN, DOUBLE_COS);
+  return x === 0 ? x : value;
+}
