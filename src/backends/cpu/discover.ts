@@ -1,0 +1,58 @@
+import { endianness } from 'node:os';
+import { DeviceError } from '../../errors.ts';
+import type { DeviceLimits, Discovery, Driver, FoundDevice } from '../driver.ts';
+import { findCompiler, INSTALL_ADVICE, type Compiler } from './compiler.ts';
+import { CpuDriver } from './driver.ts';
+import { describeProcessor, usableMemory, usableThreads } from './processor.ts';
+import { buildThreadPool, loadThreadPool } from './thread-pool.ts';
+
+/** A group is one call of the kernel, and its shared memory is that call's stack. */
+const KERNEL_STACK_BYTES = 256 * 1024;
+
+export function discoverCpu(): Discovery {
+  if (process.platform === 'win32') {
+    return { absent: 'The cpu device needs POSIX threads. On Windows, run Node under WSL with gcc installed.' };
+  }
+  if (!process.arch.endsWith('64') || endianness() !== 'LE') {
+    return { absent: 'The cpu device needs a 64-bit, little-endian build of Node.' };
+  }
+  try {
+    return { devices: [findDevice()] };
+  } catch (error) {
+    if (error instanceof DeviceError) return { absent: error.message };
+    throw error;
+  }
+}
+
+function findDevice(): FoundDevice {
+  const processor = describeProcessor();
+  const limits: DeviceLimits = {
+    memory: usableMemory(),
+    computeUnits: usableThreads(),
+    groupSize: 1,
+    sharedMemory: KERNEL_STACK_BYTES,
+  };
+  const compiler = findCompiler(processor.identity);
+  const poolLibrary = proveCompiler(compiler);
+  let driver: Driver | undefined;
+  return {
+    backend: 'cpu',
+    name: processor.name,
+    type: 'cpu',
+    limits,
+    features: { f64: true, fma: processor.fma },
+    open: (): Driver => (driver ??= new CpuDriver(compiler, loadThreadPool(poolLibrary), limits)),
+  };
+}
+
+/** Building the thread pool shows that the compiler works, and costs one read once it is cached. */
+function proveCompiler(compiler: Compiler): Buffer {
+  try {
+    return buildThreadPool(compiler);
+  } catch (cause) {
+    if (!(cause instanceof DeviceError)) throw cause;
+    const settings = ['CC', 'DERECHO_CFLAGS'].filter((name) => process.env[name]);
+    const check = settings.length > 0 ? `Check ${settings.join(' and ')}. ` : '';
+    throw new DeviceError(`${cause.message}\n${check}${INSTALL_ADVICE}`, { cause });
+  }
+}

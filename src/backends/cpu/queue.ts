@@ -1,0 +1,78 @@
+// A driver's place in the thread pool. It holds at most one background launch, which everything else waits for.
+
+import { DeviceError, OutOfMemoryError } from '../../errors.ts';
+import { PARAMETER_BYTES, type Entry } from '../driver.ts';
+import { koffi, writeAddress } from '../native.ts';
+import { sharedWait } from '../shared-wait.ts';
+import type { ThreadPool } from './thread-pool.ts';
+
+export class CpuQueue {
+  readonly handle: bigint;
+  readonly #pool: ThreadPool;
+  readonly #waitOnPoolThread: () => Promise<void>;
+  #mayBeBusy = false;
+
+  constructor(pool: ThreadPool, threads: number) {
+    const handle = pool.open(threads);
+    if (!handle) throw new OutOfMemoryError('There is no memory left to start the cpu device.');
+    this.handle = handle;
+    this.#pool = pool;
+    this.#waitOnPoolThread = sharedWait(() => pool.waitAsync(handle));
+  }
+
+  launch(launch: bigint): void {
+    this.wait();
+    this.#pool.launch(launch);
+  }
+
+  launchInBackground(launch: bigint): void {
+    this.wait();
+    this.#mayBeBusy = this.#pool.launchInBackground(launch);
+    if (!this.#mayBeBusy) throw new DeviceError('The system refused a thread for an asynchronous call.');
+  }
+
+  wait(): void {
+    if (!this.#mayBeBusy) return;
+    this.#pool.wait(this.handle);
+    this.#mayBeBusy = false;
+  }
+
+  waitAsync(): Promise<void> {
+    return this.#mayBeBusy ? this.#waitOnPoolThread() : Promise.resolve();
+  }
+}
+
+/** The thread pool's `Launch`: four 64-bit fields, then the shape. */
+const SHAPE_OFFSET = 32;
+const LAUNCH_BYTES = SHAPE_OFFSET + 24;
+
+export class CpuEntry implements Entry {
+  readonly parameters: ArrayBuffer;
+  readonly shape: Uint32Array;
+  readonly #words: Uint32Array;
+  readonly #queue: CpuQueue;
+  readonly #launch: bigint;
+
+  constructor(queue: CpuQueue, kernel: bigint, parameterCount: number) {
+    const launch = new ArrayBuffer(LAUNCH_BYTES);
+    this.parameters = new ArrayBuffer(parameterCount * PARAMETER_BYTES);
+    this.shape = new Uint32Array(launch, SHAPE_OFFSET).fill(1);
+    this.#words = new Uint32Array(this.parameters);
+    this.#queue = queue;
+    this.#launch = koffi().address(launch);
+    const fields = [queue.handle, kernel, koffi().address(this.parameters), BigInt(this.parameters.byteLength)];
+    new BigUint64Array(launch).set(fields);
+  }
+
+  setAddress(slot: number, address: number): void {
+    writeAddress(this.#words, slot, address);
+  }
+
+  launch(): void {
+    this.#queue.launch(this.#launch);
+  }
+
+  launchInBackground(): void {
+    this.#queue.launchInBackground(this.#launch);
+  }
+}
