@@ -1,0 +1,100 @@
+// Reads closures and private members through V8's inspector.
+import type { Debugger } from 'node:inspector';
+import { types } from 'node:util';
+import { CompileError } from '../errors.ts';
+import { ScriptFunctionCode } from './function-code.ts';
+import type { AnyFunction, FunctionCode, FunctionFacts, PrivateMember, SourceReader } from './reader.ts';
+import { batch } from './scripts.ts';
+import { inspect, internalProperty, valueOf, type Properties } from './session.ts';
+
+/** An element of `[[Scopes]]`. */
+interface ScopeEntry {
+  /** "Module", "Closure (name)", "Block", "With Block", "Script", "Global" and so on. */
+  readonly description: string;
+  readonly object: Record<string, unknown>;
+}
+
+const OPAQUE: FunctionFacts = { kind: 'opaque' };
+
+/** Held strongly: compiled kernels are cached by these objects, which must outlive the closures that come and go. */
+const codeByPlace = new Map<string, FunctionCode>();
+
+function read(fn: AnyFunction): FunctionFacts {
+  if (types.isProxy(fn)) return OPAQUE;
+  return inspect(fn, (properties) => readClosure(fn, properties) ?? readBound(properties) ?? OPAQUE);
+}
+
+function readClosure(fn: AnyFunction, properties: Properties): FunctionFacts | undefined {
+  const location = internalProperty(properties, '[[FunctionLocation]]')?.value as Debugger.Location | undefined;
+  if (!location) return undefined;
+  const entries = internalList<ScopeEntry>(properties, '[[Scopes]]');
+  // The global object ends every chain, except that of WebAssembly and V8's own functions, which have none.
+  if (!entries.pop()) return undefined;
+
+  const place = `${location.scriptId}:${location.lineNumber}:${location.columnNumber}`;
+  let code = codeByPlace.get(place);
+  if (!code) {
+    const privateNames = entries
+      .filter(({ description }) => description !== 'Script' && description !== 'With Block')
+      .flatMap(({ object }) => Object.keys(object));
+    code = new ScriptFunctionCode(Function.prototype.toString.call(fn), location, privateNames);
+    codeByPlace.set(place, code);
+  }
+  return { kind: 'closure', code, scopes: entries.map(variablesOf) };
+}
+
+function variablesOf({ description, object }: ScopeEntry): Record<string, unknown> {
+  // The object of a `with` statement is the user's own, not a copy.
+  if (description === 'With Block') return object;
+  for (const name in object) {
+    try {
+      void object[name];
+    } catch {
+      // For a variable in its temporal dead zone, Node 20 shows `undefined` and later versions throw.
+      Object.defineProperty(object, name, { value: undefined });
+    }
+  }
+  return object;
+}
+
+function readBound(properties: Properties): FunctionFacts | undefined {
+  const target = internalProperty(properties, '[[TargetFunction]]');
+  return (
+    target && {
+      kind: 'bound',
+      target: valueOf(target) as AnyFunction,
+      receiver: valueOf(internalProperty(properties, '[[BoundThis]]')!),
+      args: internalList(properties, '[[BoundArgs]]'),
+    }
+  );
+}
+
+function readPrivate(object: object, name: string): PrivateMember | undefined {
+  return inspect(object, (properties) => {
+    const methods = internalList<{ name: string; value: unknown }>(properties, '[[PrivateMethods]]');
+    const members: PrivateMember[] = methods
+      .filter((method) => method.name === name)
+      .map(({ value }) => ({ kind: 'value', value }));
+    for (const { name: memberName, value, get } of properties.privateProperties ?? []) {
+      if (memberName !== name) continue;
+      members.push(
+        value
+          ? { kind: 'value', value: valueOf(value) }
+          : { kind: 'accessor', get: get && (valueOf(get) as AnyFunction | undefined) },
+      );
+    }
+    if (members.length > 1)
+      throw new CompileError(
+        `\`${name}\` is declared by more than one of this object's classes, and Derecho cannot tell them apart.\nRename one of them.`,
+      );
+    return members[0];
+  });
+}
+
+/** The inspector's own arrays have no prototype. */
+function internalList<T>(properties: Properties, name: string): T[] {
+  const list = internalProperty(properties, name);
+  return list ? Array.from(valueOf(list) as ArrayLike<T>) : [];
+}
+
+export const inspectorReader: SourceReader = { read, readPrivate, batch };

@@ -1,0 +1,20 @@
+// Libraries that load on first use, so that importing the package stays fast.
+import { createRequire } from 'node:module';
+
+interface Libraries {
+  '@babel/code-frame': typeof import('@babel/code-frame');
+  '@jridgewell/trace-mapping': typeof import('@jridgewell/trace-mapping');
+  'eslint-scope': typeof import('eslint-scope');
+  'node:inspector': typeof import('node:inspector');
+}
+
+const require = createRequire(import.meta.url);
+
+export function library<Name extends keyof Libraries>(name: Name): Libraries[Name] {
+  return require(name) as Libraries[Name];
+}
+
+/** The paths of the files that have been loaded as CommonJS. */
+export function commonJsFiles(): string[] {
+  return Object.keys(require.cache);
+}
