@@ -3,7 +3,7 @@ import { isAbsolute, relative, sep } from 'node:path';
 import { CompileError } from '../errors.ts';
 import { library } from './libraries.ts';
 import { LINE_BREAK } from './lines.ts';
-import { originalSpan } from './original-span.ts';
+import { locateStart, originalSpan } from './original-span.ts';
 import type { Position } from './position.ts';
 import type { SourceLocation } from './reader.ts';
 
@@ -14,7 +14,7 @@ const INNERMOST_CALLERS = 5;
 const OUTERMOST_CALLERS = 2;
 
 export function locationOf(position: Position): SourceLocation {
-  return position.code.locate(position.start);
+  return locateStart(position);
 }
 
 /** For example "src/filter.ts:14:23, in keepPositive". */

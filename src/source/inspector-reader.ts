@@ -51,7 +51,8 @@ function variablesOf({ description, object }: ScopeEntry): Record<string, unknow
       void object[name];
     } catch {
       // For a variable in its temporal dead zone, Node 20 shows `undefined` and later versions throw.
-      Object.defineProperty(object, name, { value: undefined });
+      delete object[name];
+      object[name] = undefined;
     }
   }
   return object;

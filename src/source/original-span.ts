@@ -16,9 +16,20 @@ export interface OriginalSpan {
   readonly lead: number;
 }
 
-export function originalSpan({ code, start, end }: Position): OriginalSpan | undefined {
+/** An opening parenthesis may have no mapping of its own, and would then be placed at the token before the span. */
+export function locateStart({ code, start, end }: Position): SourceLocation {
+  const location = code.locate(start);
+  const parentheses = /^[(\s]*/.exec(code.slice(start, end))![0].length;
+  if (parentheses === 0) return location;
+  const before = code.locate(start - 1);
+  const isBorrowed = before.line === location.line && before.column === location.column;
+  return isBorrowed ? code.locate(start + parentheses) : location;
+}
+
+export function originalSpan(position: Position): OriginalSpan | undefined {
+  const { code, start, end } = position;
   const generated = code.slice(start, end);
-  const first = code.locate(start);
+  const first = locateStart(position);
   const tokens = [...generated.matchAll(TOKEN)];
   const source = first.text;
   if (source === undefined || tokens.length === 0) return undefined;

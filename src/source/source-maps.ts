@@ -1,5 +1,6 @@
 // From a place in a loaded script to the place in the file that the user wrote.
 import { readFileSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { TraceMap } from '@jridgewell/trace-mapping';
 import { library } from './libraries.ts';
@@ -53,7 +54,9 @@ function locateInMap(map: TraceMap, place: LineAndColumn): SourceLocation | unde
   const { originalPositionFor, sourceContentFor } = library('@jridgewell/trace-mapping');
   const { source, line, column } = originalPositionFor(map, { line: place.line + 1, column: place.column });
   if (source === null) return undefined;
-  const file = pathOf(source);
+  // The format asks for URLs, but tsx writes a path as it is.
+  const written = map.sources[map.resolvedSources.indexOf(source)];
+  const file = written && isAbsolute(written) && !map.sourceRoot ? written : pathOf(source);
   const texts = originalTextsOf(map);
   if (!texts.has(source)) texts.set(source, sourceContentFor(map, source) ?? readIfPresent(file));
   const text = texts.get(source);
@@ -75,7 +78,8 @@ function readIfPresent(file: string): string | undefined {
 }
 
 function pathOf(url: string): string {
-  return url.startsWith('file:///') ? fileURLToPath(url) : url;
+  // tsc does not escape a percent sign in a file's name.
+  return url.startsWith('file:///') ? fileURLToPath(url.replace(/%(?![\da-f]{2})/gi, '%25')) : url;
 }
 
 function clean(text: string): string {
