@@ -1,0 +1,144 @@
+// The cuda device, through NVIDIA's driver alone.
+
+import type { DeviceError } from '../../errors.ts';
+import { cachedBytes, cacheKey } from '../disk-cache.ts';
+import type { Driver, Entry, Mailbox, Module } from '../driver.ts';
+import { ExitHooks } from '../exit-hooks.ts';
+import { koffi } from '../native.ts';
+import {
+  check,
+  CU_MEMHOSTALLOC_DEVICEMAP,
+  CUDA_ERROR_OUT_OF_MEMORY,
+  CUDA_SUCCESS,
+  cudaError,
+  type CudaApi,
+  type Out,
+} from './api.ts';
+import { compilePtx } from './jit.ts';
+import { CudaEntry, CudaQueue } from './queue.ts';
+
+const PADDING = 16;
+
+export interface CudaDevice {
+  readonly handle: number;
+  readonly memory: number;
+  /** The driver's version and the kind of device: what a cubin depends on besides its PTX. */
+  readonly identity: string;
+  /** Whether the device reads ordinary host memory directly, so that a copy from it need not be staged. */
+  readonly readsHostMemory: boolean;
+}
+
+export class CudaDriver implements Driver {
+  readonly addressOf: undefined = undefined;
+  /** Well below the depth at which a launch starts to block. */
+  readonly queueDepth: number = 256;
+  readonly #api: CudaApi;
+  readonly #device: CudaDevice;
+  readonly #queue: CudaQueue;
+  readonly #exitHooks: ExitHooks;
+  readonly #modules = new Map<string, bigint>();
+  readonly #pinned = new Set<ArrayBufferLike>();
+
+  constructor(api: CudaApi, device: CudaDevice) {
+    this.#api = api;
+    this.#device = device;
+    this.#queue = new CudaQueue(api, device.handle);
+    this.#exitHooks = new ExitHooks(api.hooks.synchronize, this.#queue.stream);
+    this.#exitHooks.own(api.hooks.destroyStream, this.#queue.stream);
+  }
+
+  load(code: string): Module {
+    const key = cacheKey(this.#device.identity, code);
+    const module = this.#modules.get(key) ?? this.#loadModule(key, code);
+    return {
+      entry: (name: string, parameterCount: number): Entry => {
+        const kernel: Out<bigint> = [0n];
+        this.#queue.makeCurrent();
+        check(this.#api, this.#api.cuModuleGetFunction(kernel, module, name), `find the kernel ${name}`);
+        return new CudaEntry(this.#queue, kernel[0], name, parameterCount);
+      },
+    };
+  }
+
+  allocate(bytes: number): number {
+    const size = Math.max(1, Math.ceil(bytes / PADDING)) * PADDING;
+    const address: Out<number> = [0];
+    this.#queue.makeCurrent();
+    // An absurd size would not survive conversion to size_t.
+    const status = size <= this.#device.memory ? this.#api.cuMemAlloc(address, size) : CUDA_ERROR_OUT_OF_MEMORY;
+    if (status !== CUDA_SUCCESS) throw this.#allocationError(status, bytes);
+    this.#exitHooks.own(this.#api.hooks.free, address[0]);
+    return address[0];
+  }
+
+  free(address: number): void {
+    this.#queue.makeCurrent();
+    this.#queue.wait();
+    check(this.#api, this.#api.cuMemFree(address), 'free memory');
+    this.#exitHooks.disown(this.#api.hooks.free, address);
+  }
+
+  upload(address: number, source: ArrayBufferView): void {
+    if (source.byteLength === 0) return;
+    this.#queue.enter();
+    const status = this.#api.cuMemcpyHtoDAsync(address, source, source.byteLength, this.#queue.stream);
+    check(this.#api, status, 'copy to the device');
+    // The driver stages memory that the device cannot reach before it returns; the rest it reads later.
+    if (this.#device.readsHostMemory || this.#pinned.has(source.buffer)) this.#queue.wait();
+  }
+
+  download(target: ArrayBufferView, address: number): void {
+    if (target.byteLength === 0) return;
+    this.#queue.enter();
+    const status = this.#api.cuMemcpyDtoHAsync(target, address, target.byteLength, this.#queue.stream);
+    check(this.#api, status, 'copy from the device');
+    this.#queue.wait();
+  }
+
+  clear(address: number, bytes: number): void {
+    if (bytes === 0) return;
+    this.#queue.enter();
+    check(this.#api, this.#api.cuMemsetD8Async(address, 0, bytes, this.#queue.stream), 'clear memory');
+  }
+
+  mailbox(bytes: number): Mailbox {
+    const api = this.#api;
+    const pointer: Out<bigint> = [0n];
+    const address: Out<number> = [0];
+    this.#queue.makeCurrent();
+    const status = api.cuMemHostAlloc(pointer, Math.max(bytes, PADDING), CU_MEMHOSTALLOC_DEVICEMAP);
+    check(api, status, `pin ${bytes} bytes of host memory`);
+    this.#exitHooks.own(api.hooks.freeHost, pointer[0]);
+    check(api, api.cuMemHostGetDevicePointer(address, pointer[0], 0), 'map host memory');
+    const buffer = koffi().view(pointer[0], bytes);
+    new Uint8Array(buffer).fill(0);
+    this.#pinned.add(buffer);
+    return { address: address[0], bytes: buffer };
+  }
+
+  wait(): void {
+    this.#queue.wait();
+  }
+
+  waitAsync(): Promise<void> {
+    return this.#queue.waitAsync();
+  }
+
+  #loadModule(key: string, ptx: string): bigint {
+    const module: Out<bigint> = [0n];
+    this.#queue.makeCurrent();
+    const cubin = cachedBytes(key, 'cubin', () => compilePtx(this.#api, ptx));
+    check(this.#api, this.#api.cuModuleLoadData(module, cubin), 'load compiled code');
+    this.#exitHooks.own(this.#api.hooks.unloadModule, module[0]);
+    this.#modules.set(key, module[0]);
+    return module[0];
+  }
+
+  #allocationError(status: number, bytes: number): DeviceError {
+    const free: Out<number> = [0];
+    const total: Out<number> = [0];
+    const known = this.#api.cuMemGetInfo(free, total) === CUDA_SUCCESS;
+    const detail = known ? ` The device has ${free[0]} of its ${total[0]} bytes free.` : '';
+    return cudaError(this.#api, status, `allocate ${bytes} bytes`, detail);
+  }
+}

@@ -1,0 +1,100 @@
+// A stream in a device's primary context, and the kernels launched on it.
+
+import { promisify } from 'node:util';
+import { PARAMETER_BYTES, type Entry } from '../driver.ts';
+import { koffi, writeAddress } from '../native.ts';
+import { sharedWait } from '../shared-wait.ts';
+import { check, CU_STREAM_NON_BLOCKING, CUDA_SUCCESS, cudaError, type CudaApi, type Out } from './api.ts';
+
+/** A context is current for one thread, and each worker has its own copy of this module. */
+let currentQueue: CudaQueue | undefined;
+
+export class CudaQueue {
+  readonly api: CudaApi;
+  readonly stream: bigint;
+  readonly waitAsync: () => Promise<void>;
+  readonly #context: bigint;
+
+  /** The context is never released: it is slow to make, and other workers may follow. */
+  constructor(api: CudaApi, device: number) {
+    const context: Out<bigint> = [0n];
+    const stream: Out<bigint> = [0n];
+    check(api, api.cuDevicePrimaryCtxRetain(context, device), 'open the device');
+    this.api = api;
+    this.#context = context[0];
+    this.makeCurrent();
+    check(api, api.cuStreamCreate(stream, CU_STREAM_NON_BLOCKING), 'create a stream');
+    this.stream = stream[0];
+    // No context is current on a pool thread, but a stream knows its own.
+    const synchronize: (stream: bigint) => Promise<number> = promisify(api.cuStreamSynchronize.async);
+    this.waitAsync = sharedWait(async () => check(api, await synchronize(this.stream), 'finish queued work'));
+  }
+
+  /** For calls that name no stream, and would silently use a context that another library has made current. */
+  makeCurrent(): void {
+    check(this.api, this.api.cuCtxSetCurrent(this.#context), 'select the device');
+    // oxlint-disable-next-line typescript/no-this-alias
+    currentQueue = this;
+  }
+
+  enter(): void {
+    if (currentQueue !== this) this.makeCurrent();
+  }
+
+  wait(): void {
+    check(this.api, this.api.cuStreamSynchronize(this.stream), 'finish queued work');
+  }
+}
+
+export class CudaEntry implements Entry {
+  readonly parameters: ArrayBuffer;
+  readonly shape: Uint32Array = new Uint32Array(6).fill(1);
+  readonly #words: Uint32Array;
+  readonly #queue: CudaQueue;
+  readonly #kernel: bigint;
+  readonly #name: string;
+  /** The driver takes a list of pointers to arguments, and the whole block is the only argument. */
+  readonly #argumentList: BigUint64Array;
+  readonly #argumentListAddress: bigint;
+
+  constructor(queue: CudaQueue, kernel: bigint, name: string, parameterCount: number) {
+    this.parameters = new ArrayBuffer(parameterCount * PARAMETER_BYTES);
+    this.#words = new Uint32Array(this.parameters);
+    this.#queue = queue;
+    this.#kernel = kernel;
+    this.#name = name;
+    this.#argumentList = BigUint64Array.of(koffi().address(this.parameters));
+    this.#argumentListAddress = koffi().address(this.#argumentList);
+  }
+
+  setAddress(slot: number, address: number): void {
+    writeAddress(this.#words, slot, address);
+  }
+
+  launch(): void {
+    const { shape } = this;
+    const { api, stream } = this.#queue;
+    this.#queue.enter();
+    const status = api.cuLaunchKernel(
+      this.#kernel,
+      shape[0],
+      shape[1],
+      shape[2],
+      shape[3],
+      shape[4],
+      shape[5],
+      0,
+      stream,
+      this.#argumentListAddress,
+      0n,
+    );
+    if (status !== CUDA_SUCCESS) {
+      const size = `${shape.subarray(0, 3).join('×')} groups of ${shape.subarray(3).join('×')} threads`;
+      throw cudaError(api, status, `launch ${this.#name} with ${size}`);
+    }
+  }
+
+  launchInBackground(): void {
+    this.launch();
+  }
+}
