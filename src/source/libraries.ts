@@ -4,6 +4,7 @@ import { createRequire } from 'node:module';
 interface Libraries {
   '@babel/code-frame': typeof import('@babel/code-frame');
   '@jridgewell/trace-mapping': typeof import('@jridgewell/trace-mapping');
+  acorn: typeof import('acorn');
   'eslint-scope': typeof import('eslint-scope');
   'node:inspector': typeof import('node:inspector');
 }

@@ -1,6 +1,8 @@
 // Parses the text of one function, which V8 has accepted in a context that the text no longer shows.
-import { Parser, type Expression, type Options } from 'acorn';
+import type { Expression, Options, Parser } from 'acorn';
 import { CompileError } from '../errors.ts';
+import { library } from './libraries.ts';
+import { memoize } from './memoize.ts';
 import type { FunctionCode } from './reader.ts';
 
 export interface ParsedFunction {
@@ -17,8 +19,8 @@ const OPTIONS: Options = {
 };
 
 /** Acorn has no options for these two, which an arrow function may borrow from its surroundings. */
-const FragmentParser = Parser.extend(
-  (Base) =>
+const fragmentParser = memoize(
+  (Base: typeof Parser): typeof Parser =>
     class extends Base {
       get allowNewDotTarget(): boolean {
         return true;
@@ -59,10 +61,11 @@ const FORMS: readonly Form[] = [
 ];
 
 export function parseFunction(text: string): ParsedFunction {
+  const parser = fragmentParser(library('acorn').Parser);
   const failures: Error[] = [];
   for (const { prefix, suffix, unwrap } of FORMS) {
     try {
-      const node = unwrap(FragmentParser.parseExpressionAt(prefix + text + suffix, 0, OPTIONS));
+      const node = unwrap(parser.parseExpressionAt(prefix + text + suffix, 0, OPTIONS));
       if (isFunctionOrClass(node)) return { node, textStart: prefix.length };
     } catch (error) {
       if (!(error instanceof SyntaxError || error instanceof RangeError)) throw error;

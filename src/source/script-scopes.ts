@@ -1,5 +1,5 @@
 // The scopes of a whole script: which variable a name means, and who refers to it.
-import { parse, type AnyNode, type Program } from 'acorn';
+import type { AnyNode, Program } from 'acorn';
 import type { Scope } from 'eslint';
 import type * as ESTree from 'estree';
 import { commonJsFiles, library } from './libraries.ts';
@@ -36,7 +36,7 @@ export const scopesOf: (script: Script) => ScriptScopes | undefined = memoize((s
 function analyze(script: Script): ScriptScopes {
   const sourceType = script.isModule ? 'module' : 'script';
   const isCommonJs = !script.isModule && script.file !== undefined && commonJsFiles().includes(script.file);
-  const program = parse(script.text, {
+  const program = library('acorn').parse(script.text, {
     ecmaVersion: 'latest',
     sourceType,
     ranges: true,

@@ -41,7 +41,7 @@ export function locateInScript(script: ScriptText, offset: number): SourceLocati
   const column = place.line === 0 && script.text.startsWith(BYTE_ORDER_MARK) ? place.column - 1 : place.column;
   const map = sourceMapOf(script);
   return (
-    (map && locateInMap(map, place)) ?? {
+    (map && locateInMap(map, place, script.url)) ?? {
       file: pathOf(script.url) || '<anonymous>',
       line: place.line + 1,
       column: column + 1,
@@ -50,17 +50,22 @@ export function locateInScript(script: ScriptText, offset: number): SourceLocati
   );
 }
 
-function locateInMap(map: TraceMap, place: LineAndColumn): SourceLocation | undefined {
+function locateInMap(map: TraceMap, place: LineAndColumn, scriptUrl: string): SourceLocation | undefined {
   const { originalPositionFor, sourceContentFor } = library('@jridgewell/trace-mapping');
   const { source, line, column } = originalPositionFor(map, { line: place.line + 1, column: place.column });
   if (source === null) return undefined;
-  // The format asks for URLs, but tsx writes a path as it is.
-  const written = map.sources[map.resolvedSources.indexOf(source)];
-  const file = written && isAbsolute(written) && !map.sourceRoot ? written : pathOf(source);
+  const file = sourcePath(map, source, pathOf(scriptUrl));
   const texts = originalTextsOf(map);
   if (!texts.has(source)) texts.set(source, sourceContentFor(map, source) ?? readIfPresent(file));
   const text = texts.get(source);
   return { file, line, column: column + 1, text: text && clean(text) };
+}
+
+function sourcePath(map: TraceMap, source: string, scriptPath: string): string {
+  // The format asks for URLs, but tsx writes a path as it is, at times with `.ts` for `.mts` or `.cts`.
+  const written = map.sources[map.resolvedSources.indexOf(source)];
+  if (!written || !isAbsolute(written) || map.sourceRoot) return pathOf(source);
+  return written === scriptPath.replace(/\.[cm]ts$/, '.ts') ? scriptPath : written;
 }
 
 function decodeDataUrl(url: string): string {

@@ -105,7 +105,7 @@ test("CommonJS's own variables are parameters", () => {
 test('importing loads nothing heavy, and reading leaves no global and holds no value', () => {
   const folder = project({
     'main.cjs': `${REQUIRE}
-      const heavy = Object.keys(require.cache).filter((file) => /eslint-scope|code-frame|trace-mapping/.test(file));
+      const heavy = Object.keys(require.cache).filter((file) => /acorn|eslint-scope|code-frame|trace-mapping/.test(file));
       const globals = Reflect.ownKeys(globalThis);
       const reference = ((array) => (inspectorReader.read(() => array).code.binding('array'), new WeakRef(array)))([]);
       const added = Reflect.ownKeys(globalThis).filter((key) => !globals.includes(key));
