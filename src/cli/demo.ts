@@ -1,0 +1,62 @@
+import { writeFileSync } from 'node:fs';
+import { PNG } from 'pngjs';
+import { device, kernel } from '../index.ts';
+import { renderJulia } from './julia.ts';
+
+const WIDTH = 1280;
+const HEIGHT = 720;
+const WARM_CALLS = 3;
+
+type Selector = Parameters<typeof device>[0];
+
+function milliseconds(work: () => void): number {
+  const start = performance.now();
+  work();
+  return performance.now() - start;
+}
+
+function report(label: string, value: string): void {
+  console.log(`${label.padEnd(18)}${value}`);
+}
+
+/** Orbits agree bit for bit in f64. Only the last place of a logarithm or cosine may differ, and tip a rounding. */
+function countWrong(pixels: Uint8ClampedArray, expected: Uint8ClampedArray): number {
+  return pixels.reduce((count, level, index) => count + Number(Math.abs(level - expected[index]) > 1), 0);
+}
+
+function encodePng(pixels: Uint8ClampedArray): Buffer {
+  const image = new PNG({ width: WIDTH, height: HEIGHT });
+  image.data.set(pixels);
+  return PNG.sync.write(image);
+}
+
+/** `derecho demo` */
+export function runDemo(options: { readonly device?: string; readonly output: string }): void {
+  const target = device(options.device as Selector);
+  report('Device', `${target.name} (${target.id})`);
+
+  const render = kernel(renderJulia, { device: target });
+  const pixels = new Uint8ClampedArray(WIDTH * HEIGHT * 4);
+  const timeKernel = (): number => milliseconds(() => render(pixels, WIDTH, HEIGHT));
+  report('First call', `${timeKernel().toFixed(1)} ms, compiling included`);
+  const kernelTime = Math.min(...Array.from({ length: WARM_CALLS }, timeKernel));
+  report('Derecho', `${kernelTime.toFixed(1)} ms, the best of ${WARM_CALLS} more calls, any copies included`);
+
+  writeFileSync(options.output, encodePng(pixels));
+  report('Picture', `${options.output}, a Julia set of ${WIDTH} × ${HEIGHT} pixels`);
+
+  const expected = new Uint8ClampedArray(pixels.length);
+  const plainTime = milliseconds(() => renderJulia(expected, WIDTH, HEIGHT));
+  report('Plain JavaScript', `${plainTime.toFixed(1)} ms for the same function`);
+
+  const wrong = countWrong(pixels, expected);
+  if (wrong > 0) {
+    console.error(
+      `error: ${wrong} of ${pixels.length} colour values differ from plain JavaScript's by more than one level`,
+    );
+    process.exitCode = 1;
+    return;
+  }
+  report('Check', "every pixel matches plain JavaScript's, to within one level of 255");
+  report('Speed-up', `${(plainTime / kernelTime).toFixed(1)}×`);
+}

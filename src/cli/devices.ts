@@ -1,0 +1,36 @@
+import { absentBackends } from '../api/devices.ts';
+import { type Device, device, devices } from '../index.ts';
+
+function describe({ name, type, limits, features }: Device): string {
+  const units = `${limits.computeUnits} ${type === 'gpu' ? 'multiprocessor' : 'core'}${limits.computeUnits === 1 ? '' : 's'}`;
+  const memory = `${(limits.memory / 2 ** 30).toFixed(1)} GiB`;
+  const present = Object.entries(features).flatMap(([feature, has]) => (has ? [feature] : []));
+  return `${name} (${[units, memory, ...present].join(', ')})`;
+}
+
+/** `derecho devices` */
+export function listDevices(options: { readonly json?: boolean }): void {
+  const found = devices();
+  const absent = absentBackends();
+  const defaultId = device().id;
+
+  if (options.json) {
+    const records = found.map(({ id, backend, name, type, limits, features }) => ({
+      id,
+      backend,
+      name,
+      type,
+      limits,
+      features,
+    }));
+    console.log(JSON.stringify({ default: defaultId, devices: records, absent }, undefined, 2));
+    return;
+  }
+
+  const width = Math.max(...found.map(({ id }) => id.length), ...absent.map(({ backend }) => backend.length));
+  console.log('Devices (* is the default):');
+  for (const each of found)
+    console.log(`${each.id === defaultId ? '*' : ' '} ${each.id.padEnd(width)}  ${describe(each)}`);
+  if (absent.length > 0) console.log('\nAbsent:');
+  for (const { backend, reason } of absent) console.log(`  ${backend.padEnd(width)}  ${reason}`);
+}
