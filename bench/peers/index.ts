@@ -1,0 +1,9 @@
+import type { Device } from 'derecho';
+import type { Contender } from '../contender.ts';
+import { cPeers } from './c.ts';
+import { cudaPeers } from './cuda.ts';
+import { javascriptPeer } from './javascript.ts';
+
+export function peersFor(device: Device): readonly Contender[] {
+  return device.type === 'gpu' ? cudaPeers : [javascriptPeer, ...cPeers];
+}
