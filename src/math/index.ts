@@ -1,9 +1,9 @@
 // The functions of `Math`, and `%`, written in the kernel language for the compiler to inline.
 //
 // `common/` holds the algorithms, which take their constants as arguments; `double/` and `single/` supply the constants
-// and whatever depends on the layout of the bits. The routines rely on exact rounding errors, so the compiler must round
-// every operation on an argument at the routine's precision, even when that argument is a constant, and must neither
-// fuse nor reassociate. For the same reason the single routines are only right when compiled.
+// and whatever depends on the layout of the bits. The routines rely on exact rounding errors, so the compiler must
+// round every operation on an argument at the routine's precision, even when that argument is a constant, and must
+// neither fuse nor reassociate. For the same reason the single routines are only right when compiled.
 
 import * as double from './double/index.ts';
 import * as single from './single/index.ts';

@@ -1,15 +1,15 @@
 // Payne and Hanek's reduction of angles too large for a three-part π/2.
 //
-// An angle m 2^e, with m whole, is m (2^e / 2π) turns. The whole part of the second factor adds only whole turns, and its
-// far bits add too little to matter, so a short window into the bits of 2/π is enough. Multiplying the window by m in
-// integers, and dropping what overflows, leaves the fraction of a turn: two bits of quadrant, then the rest.
+// An angle m 2^e, with m whole, is m (2^e / 2π) turns. The whole part of the second factor adds only whole turns, and
+// its far bits add too little to matter, so a short window into the bits of 2/π is enough. Multiplying the window by m
+// in integers, and dropping what overflows, leaves the fraction of a turn: two bits of quadrant, then the rest.
 
 import { copySign, fma } from '../../language/primitives.ts';
 import { TWO_OVER_PI_WORDS } from '../coefficients.ts';
 import { exactProduct, orderedSum, type Pair } from './pair.ts';
 import type { ReducedAngle } from './trigonometric.ts';
 
-/** Where the fraction of `2 ** exponent / 2π` starts in the table: after its 64 zeros, less 2 bits since a turn is 4. */
+/** Where the fraction of `2 ** exponent / 2π` starts in the table: after the 64 zeros, less 2 bits to quarter 2/π. */
 export function windowStart(exponent: number): number {
   return (exponent + 62) | 0;
 }

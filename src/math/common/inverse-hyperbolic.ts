@@ -3,7 +3,7 @@
 
 import { addToPair, dividePairs, exactProduct, orderedSum, type Pair, sqrtOfPair } from './pair.ts';
 
-/** `a + √(a² + offset)`. For a huge `a` that is `2a`, which may overflow, so the caller gets `a` and does the doubling. */
+/** `a + √(a² + offset)`. For a huge `a` that is `2a`, which may overflow, so the caller gets `a` to double. */
 export function plusRoot(a: number, offset: number, isHuge: boolean): Pair {
   const sum = addToPair(sqrtOfPair(addToPair(exactProduct(a, a), offset)), a);
   return { high: isHuge ? a : sum.high, low: isHuge ? 0 : sum.low };

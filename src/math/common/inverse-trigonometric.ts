@@ -34,8 +34,8 @@ export function arccosine(x: number, quarterPi: readonly number[], coefficients:
 }
 
 /**
- * The angle, from 0 to π, of the point `rise` above the axis and `run` to the right, or to the left. Neither is negative,
- * and the larger is far from overflow and underflow.
+ * The angle, from 0 to π, of the point `rise` above the axis and `run` to the right, or to the left. Neither is
+ * negative, and the larger is far from overflow and underflow.
  */
 export function arctangent(
   rise: number,

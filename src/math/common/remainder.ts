@@ -1,5 +1,5 @@
-// A remainder is always representable, so one fused multiply-add finds it exactly once the quotient is known. A quotient
-// too long for that is worked off from the top, as in long division, against the divisor times powers of two.
+// A remainder is always representable, so one fused multiply-add finds it exactly once the quotient is known. A
+// quotient too long for that is worked off from the top, as in long division, against the divisor times powers of two.
 
 import { fma, roundToEven } from '../../language/primitives.ts';
 

@@ -1,4 +1,4 @@
-/** The number `significand * 2 ** exponent`, with the significand between √½ and √2, where its logarithm is least. */
+/** The number `significand * 2 ** exponent`, with the significand between √½ and √2, so its logarithm is small. */
 export interface Decomposed {
   readonly significand: number;
   readonly exponent: number;
