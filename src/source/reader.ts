@@ -39,7 +39,12 @@ export type FunctionFacts =
       /** A snapshot of the enclosing scopes, innermost first, without the global object. */
       readonly scopes: readonly Readonly<Record<string, unknown>>[];
     }
-  | { readonly kind: 'bound'; readonly target: AnyFunction; readonly receiver: unknown; readonly args: readonly unknown[] }
+  | {
+      readonly kind: 'bound';
+      readonly target: AnyFunction;
+      readonly receiver: unknown;
+      readonly args: readonly unknown[];
+    }
   /** Native code or a proxy. */
   | { readonly kind: 'opaque' };
 

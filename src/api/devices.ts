@@ -1,0 +1,118 @@
+import { totalmem } from 'node:os';
+import { type Backend, BACKENDS } from '../backends/backend.ts';
+import { DeviceError } from '../errors.ts';
+import { type TypedArray, typedArrayName } from '../language/arrays.ts';
+import { type DeviceArray, requireAttached, Resident } from '../runtime/device-array.ts';
+import { type Device, RuntimeDevice } from '../runtime/devices.ts';
+
+/**
+ * `'auto'`, `'gpu'`, a back end such as `'cuda'` or `'cpu'`, one device such as `'cuda:1'`, a device itself,
+ * or a function that scores devices: the highest score wins, and a negative one rules a device out.
+ */
+export type DeviceSelector = 'auto' | 'gpu' | Device['backend'] | (string & {}) | Device | ((device: Device) => number);
+
+interface Found {
+  readonly devices: readonly RuntimeDevice[];
+  readonly absent?: string;
+}
+
+const found = new Map<Backend, Found>();
+
+const plainJavaScript = new RuntimeDevice('js', {
+  backend: 'js',
+  name: `V8 ${process.versions.v8}`,
+  type: 'cpu',
+  limits: { memory: totalmem(), computeUnits: 1, groupSize: 1, sharedMemory: 0 },
+  features: { f64: true, fma: false },
+});
+
+/** Each back end is looked for only when it is asked for, since starting a driver is slow. */
+function find(backend: Backend): Found {
+  if (!found.has(backend)) {
+    const discovery = backend.discover();
+    const made = ('devices' in discovery ? discovery.devices : []).map((each, position) => {
+      const id = backend.name === 'cpu' ? 'cpu' : `${backend.name}:${position}`;
+      return new RuntimeDevice(id, each, { implementation: backend, found: each });
+    });
+    found.set(backend, { devices: made, absent: 'absent' in discovery ? discovery.absent : undefined });
+  }
+  return found.get(backend)!;
+}
+
+function allDevices(): RuntimeDevice[] {
+  return [...BACKENDS.flatMap((backend) => find(backend).devices), plainJavaScript];
+}
+
+/** The devices that are present, best first. */
+export function devices(): Device[] {
+  return allDevices();
+}
+
+export function absentBackends(): { backend: string; reason: string }[] {
+  return BACKENDS.flatMap((backend) => {
+    const { absent } = find(backend);
+    return absent === undefined ? [] : [{ backend: backend.name, reason: absent }];
+  });
+}
+
+let automatic: RuntimeDevice | undefined;
+
+function best(): RuntimeDevice {
+  for (const backend of BACKENDS) automatic ??= find(backend).devices[0];
+  if (automatic) return automatic;
+  const reasons = absentBackends().map(({ backend, reason }) => `\n  ${backend}: ${reason}`);
+  process.emitWarning(
+    `Derecho found no GPU and no C compiler, so kernels run as plain JavaScript.${reasons.join('')}`,
+    'DerechoWarning',
+  );
+  return (automatic = plainJavaScript);
+}
+
+function missing(wanted: string, reason: string = ''): never {
+  const present = allDevices().map(({ id, name }) => `${id} (${name})`);
+  throw new DeviceError(
+    `No device matches ${wanted}. ${reason && `${reason} `}The devices here are: ${present.join(', ')}.`,
+  );
+}
+
+function byName(selector: string): RuntimeDevice {
+  const [, name, position = '0'] = /^([a-z]+)(?::(\d+))?$/.exec(selector.trim().toLowerCase()) ?? [];
+  if (name === 'auto') return best();
+  const backend = BACKENDS.find((candidate) => candidate.name === name);
+  const candidates = backend
+    ? find(backend).devices
+    : name === 'js'
+      ? [plainJavaScript]
+      : name === 'gpu'
+        ? allDevices().filter(({ type }) => type === 'gpu')
+        : [];
+  return candidates[Number(position)] ?? missing(`'${selector}'`, backend && find(backend).absent);
+}
+
+export function selectDevice(selector: DeviceSelector | undefined): RuntimeDevice {
+  if (selector instanceof RuntimeDevice) return selector;
+  if (selector === undefined || typeof selector === 'string')
+    return byName(selector ?? (process.env.DERECHO_DEVICE?.trim() || 'auto'));
+  if (typeof selector !== 'function')
+    throw new TypeError('A device selector is a name, a device from devices(), or a scoring function.');
+  const scored = allDevices().map((candidate) => ({ candidate, score: Number(selector(candidate)) }));
+  return (
+    scored.filter(({ score }) => score >= 0).toSorted((a, b) => b.score - a.score)[0]?.candidate ??
+    missing('the scoring function')
+  );
+}
+
+/** The device that a selector picks. Without one, the device that `DERECHO_DEVICE` names, or else the best. */
+export function device(selector?: DeviceSelector): Device {
+  return selectDevice(selector);
+}
+
+/** Copies a typed array to a device, where it stays between calls. */
+export function toDevice<T extends TypedArray>(array: T, selector?: DeviceSelector): DeviceArray<T> {
+  const type = ArrayBuffer.isView(array) ? typedArrayName(array) : undefined;
+  if (!type) throw new TypeError('toDevice takes a typed array, such as a Float32Array.');
+  requireAttached(array, 'The array');
+  const resident = new Resident(selectDevice(selector), type, array.length);
+  resident.write(array);
+  return resident as unknown as DeviceArray<T>;
+}

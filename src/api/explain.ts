@@ -1,0 +1,143 @@
+import { inspect } from 'node:util';
+import type { Backend } from '../backends/backend.ts';
+import type { BackendName } from '../backends/driver.ts';
+import { implementation } from '../ir/evaluate.ts';
+import type { Dispatch, Program, Remark, Value } from '../ir/nodes.ts';
+import type { Literal } from '../ir/types.ts';
+import { findAll } from '../ir/walk.ts';
+import type { Resident } from '../runtime/device-array.ts';
+import { disjoint, Span } from '../runtime/span.ts';
+import { describePosition, locationOf } from '../source/diagnostics.ts';
+
+export interface LaunchReport {
+  /** The loop or statement, as `file:line:column, in function`. */
+  readonly source: string;
+  readonly line: number | undefined;
+  /** The variant that these arguments get: `fast` unless its guard is seen to fail. */
+  readonly variant: 'fast' | 'general';
+  readonly grid: string;
+  /** The optimisations that were made. */
+  readonly applied: readonly string[];
+  readonly missed: readonly string[];
+  /** The checks that are left in the code. */
+  readonly checks: readonly string[];
+  readonly atomics: readonly string[];
+  readonly code: string;
+}
+
+/** What a call would do. It prints as a report. */
+export interface Explanation {
+  readonly backend: BackendName;
+  readonly precision: 'f32' | 'f64';
+  readonly launches: readonly LaunchReport[];
+  toString(): string;
+}
+
+/** A value of the host's, if the inputs alone decide it. */
+function predictor(inputs: readonly unknown[]): (value: Value) => Literal | undefined {
+  const known = new Map<Value, Literal | undefined>();
+  const spanOf = (array: Value): Span | undefined =>
+    array.kind === 'input' && !Array.isArray(inputs[array.slot])
+      ? new Span().locate(inputs[array.slot] as ArrayBufferView | Resident)
+      : undefined;
+
+  function compute(value: Value): Literal | undefined {
+    if (value.kind === 'constant') return value.value;
+    if (value.kind === 'input') return inputs[value.slot] as Literal;
+    if (value.kind !== 'operation') return undefined;
+    if (value.operator === 'disjoint') {
+      const [a, b] = value.args.map(spanOf);
+      return a && b && disjoint(a, b);
+    }
+    const args = value.args.map(predict);
+    if (value.operator === 'and' && args.includes(false)) return false;
+    return args.every((arg) => arg !== undefined)
+      ? implementation(value.operator, value.args[0].type, value.type)?.(...args)
+      : undefined;
+  }
+
+  function predict(value: Value): Literal | undefined {
+    if (!known.has(value)) known.set(value, compute(value));
+    return known.get(value);
+  }
+  return predict;
+}
+
+function report(
+  dispatch: Dispatch,
+  backend: Backend,
+  predict: (value: Value) => Literal | undefined,
+  guardFails: boolean,
+): LaunchReport {
+  const { position, variant, extents, remarks, kernel } = dispatch;
+  const texts = (wanted: Remark['kind']): string[] =>
+    remarks
+      .filter(({ kind }) => kind === wanted)
+      .map(({ text, position: at }) => (at ? `${text} (${describePosition(at)})` : text));
+  const sizes = extents.map((extent) => predict(extent) ?? '?');
+  const guardNote =
+    'the fast variant is not used, because these arguments overlap, are too large for 32 bits, or cannot be proven in bounds';
+  return {
+    source: position ? describePosition(position) : '',
+    line: position && locationOf(position).line,
+    variant,
+    grid: [...(sizes.length > 0 ? [`${sizes.join(' × ')} iterations`] : []), ...texts('grid')].join(', '),
+    applied: texts('applied'),
+    missed: [...(guardFails ? [guardNote] : []), ...texts('missed')],
+    checks: texts('check'),
+    atomics: texts('atomic'),
+    code: backend.emit([kernel]),
+  };
+}
+
+function launchReports(program: Program, backend: Backend, inputs: readonly unknown[]): LaunchReport[] {
+  const predict = predictor(inputs);
+  const unused = new Set<Dispatch>();
+  const afterFailedGuard = new Set<Dispatch>();
+  for (const { condition, consequent, alternate } of findAll(program.body, 'if')) {
+    const [fast, general] = [consequent, alternate].map((arm) =>
+      arm.find((statement) => statement.kind === 'dispatch'),
+    );
+    if (fast?.variant !== 'fast' || !general) continue;
+    const fails = predict(condition) === false;
+    unused.add(fails ? fast : general);
+    if (fails) afterFailedGuard.add(general);
+  }
+  const dispatches = findAll(program.body, 'dispatch').filter((dispatch) => !unused.has(dispatch));
+  return dispatches.map((dispatch) => report(dispatch, backend, predict, afterFailedGuard.has(dispatch)));
+}
+
+function format({ backend, precision, launches }: Explanation): string {
+  const list = (label: string, items: readonly string[]): string[] => items.map((item) => `  ${label}: ${item}`);
+  const sections = launches.map(({ source, variant, grid, applied, missed, checks, atomics, code }, number) =>
+    [
+      `Launch ${number + 1}, ${variant} variant: ${source}`,
+      ...list('grid', [grid]),
+      ...list('applied', applied),
+      ...list('missed', missed),
+      ...list('checks left', checks.length > 0 ? checks : ['none']),
+      ...list('shared', atomics),
+      '',
+      code.trimEnd().replaceAll(/^(?=.)/gm, '    '),
+    ].join('\n'),
+  );
+  return [
+    `${backend}, ${precision}, ${launches.length} ${launches.length === 1 ? 'launch' : 'launches'}`,
+    ...sections,
+  ].join('\n\n');
+}
+
+/** Without a program, the call runs as JavaScript. */
+export function explainProgram(
+  compiled: { program: Program; backend: Backend; inputs: readonly unknown[] } | undefined,
+): Explanation {
+  const explanation: Explanation = compiled
+    ? {
+        backend: compiled.backend.name,
+        precision: compiled.program.precision,
+        launches: launchReports(compiled.program, compiled.backend, compiled.inputs),
+      }
+    : { backend: 'js', precision: 'f64', launches: [] };
+  const print = { value: (): string => format(explanation) };
+  return Object.defineProperties(explanation, { toString: print, [inspect.custom]: print });
+}

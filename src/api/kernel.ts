@@ -1,0 +1,60 @@
+import type { CodeFormat } from '../backends/backend.ts';
+import { plainFunctions } from '../language/aliases.ts';
+import type { TypedArray } from '../language/arrays.ts';
+import type { DeviceArray } from '../runtime/device-array.ts';
+import type { Explanation } from './explain.ts';
+import { Launcher } from './launcher.ts';
+import { checkOptions, type KernelOptions } from './options.ts';
+import { familyOf } from './specialization.ts';
+
+/** What a kernel takes for a parameter of type `T`: the same, with a device array for any typed array in it. */
+export type KernelArgument<T> = T extends TypedArray
+  ? T | DeviceArray<T>
+  : T extends (...args: never[]) => unknown
+    ? T
+    : T extends object
+      ? T | { [Key in keyof T]: KernelArgument<T[Key]> }
+      : T;
+
+type KernelArguments<Args extends readonly unknown[]> = { [Position in keyof Args]: KernelArgument<Args[Position]> };
+
+/** A function that runs on a device. It blocks until host arrays and its result are up to date. */
+export interface Kernel<Args extends readonly unknown[], Result, This = unknown> {
+  (this: This, ...args: KernelArguments<Args>): Result;
+  /** The same call, which leaves the event loop free. Leave its arrays alone until it settles. */
+  async(...args: KernelArguments<Args>): Promise<Result>;
+  /** Compiles without running, and tells what the call would do. */
+  explain(...args: KernelArguments<Args>): Explanation;
+  /** The generated code, one entry for each module. It needs no such device. */
+  emit(target: CodeFormat, ...args: KernelArguments<Args>): string[];
+}
+
+/** Makes a function run on a GPU or on all cores. It is compiled on first use, once for each kind of arguments. */
+export function kernel<Args extends readonly unknown[], Result, This = unknown>(
+  fn: (this: This, ...args: Args) => Result,
+  options: KernelOptions = {},
+): Kernel<Args, Result, This> {
+  if (typeof fn !== 'function')
+    throw new TypeError(`kernel takes a function, not ${fn === null ? 'null' : typeof fn}.`);
+  const plain = plainFunctions.get(fn) ?? (fn as unknown as (...args: never[]) => unknown);
+  const launcher = new Launcher(plain, familyOf(plain, checkOptions(options)), options);
+
+  function run(this: unknown, ...args: unknown[]): unknown {
+    return launcher.run(this, args);
+  }
+  // In `k.async(...)` the receiver is the kernel; a method's own is given by `k.async.call(object, ...)`.
+  const receiverOf = (self: unknown): unknown => (self === run ? undefined : self);
+  plainFunctions.set(run, plain);
+  Object.defineProperties(run, { name: { value: fn.name }, length: { value: fn.length } });
+  return Object.assign(run, {
+    async(this: unknown, ...args: unknown[]): Promise<unknown> {
+      return launcher.runAsync(receiverOf(this), args);
+    },
+    explain(this: unknown, ...args: unknown[]): Explanation {
+      return launcher.explain(receiverOf(this), args);
+    },
+    emit(this: unknown, target: CodeFormat, ...args: unknown[]): string[] {
+      return launcher.emit(target, receiverOf(this), args);
+    },
+  }) as unknown as Kernel<Args, Result, This>;
+}

@@ -1,0 +1,110 @@
+// One call of a kernel, from its arguments to its device.
+import { type Backend, BACKENDS, type CodeFormat } from '../backends/backend.ts';
+import { DeviceError } from '../errors.ts';
+import { ResidentArray } from '../language/arrays.ts';
+import type { Resident } from '../runtime/device-array.ts';
+import type { RuntimeDevice } from '../runtime/devices.ts';
+import { kernelsOf } from '../runtime/executable.ts';
+import { runAsJavaScript } from '../runtime/javascript.ts';
+import type { AnyFunction } from '../source/reader.ts';
+import { type DeviceSelector, selectDevice } from './devices.ts';
+import { explainProgram, type Explanation } from './explain.ts';
+import type { KernelOptions } from './options.ts';
+import type { Family, Specialization } from './specialization.ts';
+
+function isResident(value: unknown): value is Resident {
+  return typeof value === 'object' && !ArrayBuffer.isView(value) && value instanceof ResidentArray;
+}
+
+export class Launcher {
+  readonly #selector: DeviceSelector | undefined;
+  readonly #seed: number | undefined;
+  #selected: RuntimeDevice | undefined;
+
+  constructor(
+    readonly fn: AnyFunction,
+    readonly family: Family,
+    { device, seed }: KernelOptions,
+  ) {
+    this.#selector = device;
+    this.#seed = seed;
+  }
+
+  run(receiver: unknown, args: readonly unknown[]): unknown {
+    const specialization = this.#bind(receiver, args);
+    if (!specialization) return runAsJavaScript(this.fn, receiver, args, this.#seed);
+    try {
+      const device = this.#deviceFor(specialization.inputs);
+      return device.implementation
+        ? specialization.on(device).run(specialization.inputs, this.#seed)
+        : runAsJavaScript(this.fn, receiver, args, this.#seed);
+    } finally {
+      specialization.forgetInputs();
+    }
+  }
+
+  async runAsync(receiver: unknown, args: readonly unknown[]): Promise<unknown> {
+    const call = this.#prepare(receiver, args);
+    return call
+      ? call.specialization.on(call.device).runAsync(call.inputs, this.#seed)
+      : runAsJavaScript(this.fn, receiver, args, this.#seed);
+  }
+
+  explain(receiver: unknown, args: readonly unknown[]): Explanation {
+    const call = this.#prepare(receiver, args);
+    if (!call) return explainProgram(undefined);
+    const { specialization, device, inputs } = call;
+    const backend = device.implementation!;
+    return explainProgram({ program: specialization.schedule(backend, device), backend, inputs });
+  }
+
+  emit(format: CodeFormat, receiver: unknown, args: readonly unknown[]): string[] {
+    const backend: Backend | undefined = BACKENDS.find((candidate) => candidate.format === format);
+    if (!backend)
+      throw new TypeError(
+        `Derecho cannot emit '${String(format)}'. The targets are: ${BACKENDS.map((each) => each.format).join(', ')}.`,
+      );
+    const specialization = this.family.bind(this.fn, receiver, args);
+    specialization.forgetInputs();
+    const kernels = kernelsOf(specialization.schedule(backend));
+    return kernels.length > 0 ? [backend.emit(kernels)] : [];
+  }
+
+  /** Undefined if the call is to run as JavaScript. */
+  #prepare(
+    receiver: unknown,
+    args: readonly unknown[],
+  ): { specialization: Specialization; device: RuntimeDevice; inputs: unknown[] } | undefined {
+    const specialization = this.#bind(receiver, args);
+    if (!specialization) return undefined;
+    const inputs = [...specialization.inputs];
+    specialization.forgetInputs();
+    const device = this.#deviceFor(inputs);
+    return device.implementation && { specialization, device, inputs };
+  }
+
+  /** The `js` device needs no compiler, and so takes any function. */
+  #bind(receiver: unknown, args: readonly unknown[]): Specialization | undefined {
+    const isCompiled = this.#selected?.implementation && !this.#followsArrays;
+    return isCompiled || this.#deviceFor(args).implementation ? this.family.bind(this.fn, receiver, args) : undefined;
+  }
+
+  get #followsArrays(): boolean {
+    return this.#selector === undefined || this.#selector === 'auto';
+  }
+
+  #deviceFor(values: readonly unknown[]): RuntimeDevice {
+    let device = this.#followsArrays ? undefined : (this.#selected ??= selectDevice(this.#selector));
+    for (let position = 0; position < values.length; position++) {
+      const value = values[position];
+      if (!isResident(value)) continue;
+      device ??= value.device;
+      if (value.device !== device) {
+        throw new DeviceError(
+          `A kernel that runs on ${device.id} was given an array on ${value.device.id}. Move it with toDevice(array.read(), '${device.id}').`,
+        );
+      }
+    }
+    return device ?? (this.#selected ??= selectDevice(this.#selector));
+  }
+}

@@ -1,0 +1,55 @@
+import type { DeviceSelector } from './devices.ts';
+
+export interface KernelOptions {
+  /** Default: the device of the kernel's device arrays, else the one in `DERECHO_DEVICE`, else the best. */
+  readonly device?: DeviceSelector | undefined;
+  /** Of everything but integers. `'auto'` is f32 if the kernel touches a Float32Array and no Float64Array. */
+  readonly precision?: 'auto' | 'f32' | 'f64' | undefined;
+  /** Allows fusing and the hardware's approximate functions. Integers are never affected. */
+  readonly fastMath?: boolean | undefined;
+  /** Default true. Without checks, an index outside its array can corrupt memory. */
+  readonly boundsChecks?: boolean | undefined;
+  /** Parameters, by name or position, whose values become constants. Each new value compiles again. */
+  readonly specialize?: readonly (string | number)[] | undefined;
+  /** Makes `Math.random` give the same numbers at every call. */
+  readonly seed?: number | undefined;
+}
+
+/** The options that shape the generated code. */
+export interface CompileOptions {
+  readonly precision: 'auto' | 'f32' | 'f64';
+  readonly fastMath: boolean;
+  readonly boundsChecks: boolean;
+  readonly specialize: readonly (string | number)[];
+}
+
+const isBoolean = (value: unknown): boolean => typeof value === 'boolean';
+
+const RULES: Readonly<Record<keyof KernelOptions, readonly [wanted: string, test: (value: unknown) => boolean]>> = {
+  device: [
+    'a name, a device or a scoring function',
+    (value) => value !== null && ['string', 'object', 'function'].includes(typeof value),
+  ],
+  precision: ["'auto', 'f32' or 'f64'", (value) => value === 'auto' || value === 'f32' || value === 'f64'],
+  fastMath: ['true or false', isBoolean],
+  boundsChecks: ['true or false', isBoolean],
+  specialize: [
+    'an array of parameter names or positions',
+    (value) => Array.isArray(value) && value.every((item) => typeof item === 'string' || Number.isInteger(item)),
+  ],
+  seed: ['a whole number', Number.isSafeInteger],
+};
+
+export function checkOptions(options: KernelOptions): CompileOptions {
+  if (typeof options !== 'object' || options === null)
+    throw new TypeError("A kernel's options are an object, such as { device: 'cpu' }.");
+  for (const [name, value] of Object.entries(options)) {
+    if (!Object.hasOwn(RULES, name))
+      throw new TypeError(`There is no option \`${name}\`. The options are: ${Object.keys(RULES).join(', ')}.`);
+    const [wanted, test] = RULES[name as keyof KernelOptions];
+    if (value !== undefined && !test(value))
+      throw new TypeError(`The option \`${name}\` must be ${wanted}, not ${String(value)}.`);
+  }
+  const { precision = 'auto', fastMath = false, boundsChecks = true, specialize = [] } = options;
+  return { precision, fastMath, boundsChecks, specialize: [...specialize] };
+}

@@ -1,0 +1,116 @@
+// What has been compiled so far. A specialization is a function lowered for one kind of arguments. Its
+// guards test everything that it assumed, the function included, so closures of one text can share it.
+import type { Backend } from '../backends/backend.ts';
+import { Compiler, verifyEachStage } from '../compiler/compile.ts';
+import { CompileError } from '../errors.ts';
+import type { Program } from '../ir/nodes.ts';
+import type { Signature } from '../ir/signature.ts';
+import { contains } from '../ir/walk.ts';
+import { type Binder, makeBinder } from '../runtime/binder.ts';
+import type { RuntimeDevice } from '../runtime/devices.ts';
+import { Executable } from '../runtime/executable.ts';
+import { inspectorReader } from '../source/inspector-reader.ts';
+import type { AnyFunction } from '../source/reader.ts';
+import type { CompileOptions } from './options.ts';
+
+/** Past these, the least recently used is forgotten. */
+const KINDS_PER_FUNCTION = 64;
+const FUNCTIONS = 256;
+
+const compiler = new Compiler(inspectorReader, process.env.DERECHO_VERIFY ? verifyEachStage : undefined);
+
+export class Specialization {
+  readonly signature: Signature;
+  readonly bind: Binder;
+  /** The inputs of the current call. */
+  readonly inputs: unknown[];
+  readonly #lowered: Program;
+  readonly #executables = new Map<RuntimeDevice, Executable>();
+
+  constructor(
+    readonly family: Family,
+    fn: AnyFunction,
+    receiver: unknown,
+    args: readonly unknown[],
+  ) {
+    ({ program: this.#lowered, signature: this.signature } = compiler.lower({ fn, receiver, args }, family.options));
+    this.bind = makeBinder(this.signature, inspectorReader);
+    this.inputs = Array.from({ length: this.signature.inputCount });
+  }
+
+  schedule(backend: Backend, device?: RuntimeDevice): Program {
+    return compiler.schedule(this.#lowered, backend.target(device), this.family.options.fastMath);
+  }
+
+  on(device: RuntimeDevice): Executable {
+    let executable = this.#executables.get(device);
+    if (!executable) {
+      const backend = device.implementation!;
+      executable = new Executable(this.schedule(backend, device), this.signature, backend, device.queue!);
+      this.#executables.set(device, executable);
+      if (
+        device.type === 'gpu' &&
+        !contains(this.#lowered.body, (statement) => statement.kind === 'for' && statement.order !== 'serial')
+      )
+        this.family.warnOfSerialCode();
+    }
+    return executable;
+  }
+
+  /** Lets go of the call's arrays. */
+  forgetInputs(): void {
+    for (let slot = 0; slot < this.inputs.length; slot++) this.inputs[slot] = undefined;
+  }
+}
+
+/** The specializations of one function's text under one set of options, most recently used first. */
+export class Family {
+  readonly #members: Specialization[] = [];
+  #warned = false;
+
+  constructor(
+    readonly name: string,
+    readonly options: CompileOptions,
+  ) {}
+
+  /** The specialization for a call, with its inputs filled in. */
+  bind(fn: AnyFunction, receiver: unknown, args: readonly unknown[]): Specialization {
+    const members = this.#members;
+    for (let position = 0; position < members.length; position++) {
+      const member = members[position];
+      if (!member.bind(fn, receiver, args, member.inputs)) continue;
+      if (position > 0) members.unshift(...members.splice(position, 1));
+      return member;
+    }
+    const member = inspectorReader.batch(() => new Specialization(this, fn, receiver, args));
+    if (!member.bind(fn, receiver, args, member.inputs)) {
+      throw new CompileError(
+        'A getter that the kernel uses gives a value of another kind each time it is read. Read it once, before the call.',
+      );
+    }
+    members.length = Math.min(members.unshift(member), KINDS_PER_FUNCTION);
+    return member;
+  }
+
+  warnOfSerialCode(): void {
+    if (this.#warned) return;
+    this.#warned = true;
+    const advice = 'Write `for (const i of parallel(n))` for the loops whose iterations are independent.';
+    process.emitWarning(
+      `The kernel ${this.name && `\`${this.name}\` `}has no parallel loop, so it uses one thread of the GPU. ${advice}`,
+      'DerechoWarning',
+    );
+  }
+}
+
+const families = new Map<string, Family>();
+
+/** `keyFunction` is the function whose text tells this family from others. */
+export function familyOf(keyFunction: AnyFunction, options: CompileOptions, purpose: string = ''): Family {
+  const key = `${purpose} ${JSON.stringify(options)} ${Function.prototype.toString.call(keyFunction)}`;
+  const family = families.get(key) ?? new Family(keyFunction.name, options);
+  families.delete(key);
+  families.set(key, family);
+  if (families.size > FUNCTIONS) families.delete(families.keys().next().value!);
+  return family;
+}

@@ -1,0 +1,273 @@
+// Kernels as PTX. Each value gets a register of its own, and the assembler allocates the real ones.
+import type {
+  Access,
+  Allocate,
+  Atomic,
+  Body,
+  Constant,
+  For,
+  Input,
+  Kernel,
+  Label,
+  Local,
+  Statement,
+  Value,
+} from '../../ir/nodes.ts';
+import { ELEMENT_BYTES, isSigned, registerType, type Space, type Type } from '../../ir/types.ts';
+import { constant, scalarTypeOf } from '../../ir/values.ts';
+import { flatten, operandsOf } from '../../ir/walk.ts';
+import { PARAMETER_BYTES } from '../driver.ts';
+import { bitsName, instruction, literal, missing, typeName } from './instructions.ts';
+
+const SPACES: Readonly<Record<Space, string>> = {
+  global: 'global',
+  private: 'local',
+  shared: 'shared',
+  constant: 'global',
+};
+const SPECIAL_REGISTERS: Readonly<Record<string, string>> = {
+  thread: '%tid',
+  group: '%ctaid',
+  groupSize: '%ntid',
+  groupCount: '%nctaid',
+};
+const ATOMICS: Partial<Record<Atomic['operator'], string>> = { exchange: 'exch', compareExchange: 'cas' };
+
+const spaceOf = (array: Value): string => SPACES[array.kind === 'allocate' ? array.space : 'global'];
+
+class KernelPrinter {
+  readonly #declarations: string[] = [];
+  readonly #code: string[] = [];
+  readonly #registers = new Map<Value | Local, string>();
+  readonly #counts = new Map<string, number>();
+  readonly #labels = new Map<Label, string>();
+  readonly #used: ReadonlySet<Value>;
+  #labelCount = 0;
+
+  constructor(readonly kernel: Kernel) {
+    this.#used = new Set(flatten(kernel.body).flatMap(operandsOf));
+  }
+
+  print(): string {
+    const { name, parameters, body } = this.kernel;
+    for (const parameter of parameters) this.#parameter(parameter);
+    this.#body(body);
+    const registers = [...this.#counts].map(([type, count]) => `.reg .${type} %${type}_<${count}>;`);
+    const header = `.visible .entry ${name}(.param .align 8 .b8 parameters[${PARAMETER_BYTES * Math.max(parameters.length, 1)}])`;
+    const lines = [...registers, ...this.#declarations, ...this.#code, 'ret;'].map((line) =>
+      line.endsWith(':') ? line : `  ${line}`,
+    );
+    return [header, '{', ...lines, '}'].join('\n');
+  }
+
+  #emit(operation: string, ...operands: string[]): void {
+    this.#code.push(`${operation} ${operands.join(', ')};`);
+  }
+
+  #temporary(type: Type): string {
+    const name = typeName(type);
+    const number = this.#counts.get(name) ?? 0;
+    this.#counts.set(name, number + 1);
+    return `%${name}_${number}`;
+  }
+
+  /** Emits an instruction into a new register. */
+  #compute(type: Type, operation: string, ...operands: string[]): string {
+    const register = this.#temporary(type);
+    this.#emit(operation, register, ...operands);
+    return register;
+  }
+
+  #register(holder: Value | Local): string {
+    if (!this.#registers.has(holder)) this.#registers.set(holder, this.#temporary(holder.type));
+    return this.#registers.get(holder)!;
+  }
+
+  #value(value: Value): string {
+    if (value.kind !== 'constant') return this.#register(value);
+    // Most instructions take no immediate predicate.
+    return value.type === 'bool' ? this.#compute('bool', 'mov.pred', literal(value)) : literal(value);
+  }
+
+  #move(holder: Value | Local, source: string): void {
+    this.#emit(`mov.${typeName(holder.type)}`, this.#register(holder), source);
+  }
+
+  #newLabel(): string {
+    return `L${this.#labelCount++}`;
+  }
+
+  #parameter(parameter: Input): void {
+    const { type, slot } = parameter;
+    const source = `[parameters+${slot * PARAMETER_BYTES}]`;
+    const register = this.#register(parameter);
+    if (type === 'bool') this.#emit('setp.ne.u32', register, this.#compute('u32', 'ld.param.u32', source), '0');
+    else if (type === 'array') this.#emit('cvta.to.global.u64', register, this.#compute('u64', 'ld.param.u64', source));
+    else this.#emit(`ld.param.${typeName(type)}`, register, source);
+  }
+
+  #address({ array, element, index }: Access): string {
+    const [base, size] = [this.#value(array), ELEMENT_BYTES[element]];
+    if (index.kind === 'constant') return this.#compute('u64', 'add.u64', base, String(Number(index.value) * size));
+    return this.#compute(
+      'u64',
+      index.type === 'i32' ? 'mad.wide.s32' : 'mad.lo.s64',
+      this.#value(index),
+      String(size),
+      base,
+    );
+  }
+
+  #body(body: Body): void {
+    for (const statement of body) this.#statement(statement);
+  }
+
+  #statement(statement: Statement): void {
+    switch (statement.kind) {
+      case 'operation': {
+        const [operation, ...operands] = instruction(
+          statement,
+          statement.args.map((arg) => this.#value(arg)),
+        );
+        if (statement.operator !== 'select' || statement.type !== 'bool')
+          return this.#emit(operation, this.#register(statement), ...operands);
+        this.#move(statement, operands[1]);
+        return this.#emit(`@${operands[2]} mov.pred`, this.#register(statement), operands[0]);
+      }
+      case 'get':
+        return this.#move(statement, this.#register(statement.local));
+      case 'declare':
+        return this.#move(statement.local, literal(constant(scalarTypeOf(statement.local), 0)));
+      case 'set':
+        return this.#move(statement.local, this.#value(statement.value));
+      case 'ask': {
+        const [, name, axis] = /^(\D+)(\d)$/.exec(statement.query) ?? missing(statement.query);
+        return this.#move(statement, `${SPECIAL_REGISTERS[name]}.${'xyz'[Number(axis)]}`);
+      }
+      case 'load': {
+        const { array, element } = statement;
+        const { disjoint, written } = this.kernel;
+        // Only a read-only load may be moved past a store, or use the texture path.
+        const readOnly =
+          array.kind === 'input'
+            ? disjoint && !written.has(array)
+            : array.kind === 'allocate' && array.space === 'constant';
+        return this.#emit(
+          `ld.${spaceOf(array)}${readOnly ? '.nc' : ''}.${typeName(element)}`,
+          this.#register(statement),
+          `[${this.#address(statement)}]`,
+        );
+      }
+      case 'store':
+        return this.#emit(
+          `st.${spaceOf(statement.array)}.${typeName(statement.element)}`,
+          `[${this.#address(statement)}]`,
+          this.#value(statement.value),
+        );
+      case 'atomic':
+        return ELEMENT_BYTES[statement.element] < 4 ? this.#exchangeWithinWord(statement) : this.#atomic(statement);
+      case 'allocate':
+        return this.#allocate(statement);
+      case 'if':
+        return this.#if(statement.condition, statement.consequent, statement.alternate);
+      case 'block':
+      case 'loop':
+      case 'for': {
+        const [start, end] = [this.#newLabel(), this.#newLabel()];
+        this.#labels.set(statement.label, end);
+        if (statement.kind === 'for') this.#for(statement, start, end);
+        else {
+          this.#code.push(`${start}:`);
+          this.#body(statement.body);
+          if (statement.kind === 'loop') this.#emit('bra', start);
+        }
+        return void this.#code.push(`${end}:`);
+      }
+      case 'break':
+        return this.#emit('bra', this.#labels.get(statement.label)!);
+      case 'barrier':
+        return this.#emit('bar.sync', '0');
+      case 'fence':
+        return void this.#code.push('membar.gl;');
+      default:
+        return missing(statement.kind);
+    }
+  }
+
+  #if(condition: Value, consequent: Body, alternate: Body): void {
+    const [first] = consequent;
+    if (first?.kind === 'break') {
+      this.#emit(`@${this.#value(condition)} bra`, this.#labels.get(first.label)!);
+      return this.#body(alternate);
+    }
+    const [otherwise, end] = [this.#newLabel(), this.#newLabel()];
+    this.#emit(`@!${this.#value(condition)} bra`, otherwise);
+    this.#body(consequent);
+    if (alternate.length > 0) this.#emit('bra', end);
+    this.#code.push(`${otherwise}:`);
+    this.#body(alternate);
+    return void this.#code.push(`${end}:`);
+  }
+
+  /** With the test at the bottom, which is the form that the assembler unrolls. */
+  #for({ index, start, end, body }: For, top: string, exit: string): void {
+    const [counter, type] = [this.#register(index), typeName(index.type)];
+    const goesOn = (): string => this.#compute('bool', `setp.lt.${type}`, counter, this.#value(end));
+    this.#move(index, this.#value(start));
+    this.#emit(`@!${goesOn()} bra`, exit);
+    this.#code.push(`${top}:`);
+    this.#body(body);
+    this.#emit(`add.${type}`, counter, counter, literal(constant(index.type, 1)));
+    this.#emit(`@${goesOn()} bra`, top);
+  }
+
+  #atomic(atomic: Atomic): void {
+    const { operator, type, array } = atomic;
+    const isArithmetic = operator === 'add' || operator === 'min' || operator === 'max';
+    const suffix = !isArithmetic ? bitsName(type) : operator === 'add' && type === 'i64' ? 'u64' : typeName(type);
+    const operation = `${spaceOf(array)}.${ATOMICS[operator] ?? operator}.${suffix}`;
+    const operands = [`[${this.#address(atomic)}]`, ...atomic.args.map((arg) => this.#value(arg))];
+    if (this.#used.has(atomic) || operator in ATOMICS)
+      this.#emit(`atom.${operation}`, this.#register(atomic), ...operands);
+    else this.#emit(`red.${operation}`, ...operands);
+  }
+
+  /** Compare-and-exchange of a byte or two, through the word that holds them. It retries when only their neighbours have changed. */
+  #exchangeWithinWord(atomic: Atomic): void {
+    const bits = String(8 * ELEMENT_BYTES[atomic.element]);
+    const address = this.#address(atomic);
+    const word = `[${this.#compute('u64', 'and.b64', address, '-4')}]`;
+    const shift = this.#compute(
+      'u32',
+      'shl.b32',
+      this.#compute('u32', 'and.b32', this.#compute('u32', 'cvt.u32.u64', address), '3'),
+      '3',
+    );
+    const [expected, wanted] = atomic.args.map((arg) => this.#value(arg));
+    const seen = this.#compute('u32', 'ld.volatile.global.u32', word);
+    const [retry, done] = [this.#newLabel(), this.#newLabel()];
+    this.#code.push(`${retry}:`);
+    const before = this.#compute('u32', 'bfi.b32', expected, seen, shift, bits);
+    this.#emit(`@${this.#compute('bool', 'setp.ne.u32', before, seen)} bra`, done);
+    this.#emit('atom.global.cas.b32', seen, word, before, this.#compute('u32', 'bfi.b32', wanted, before, shift, bits));
+    this.#emit(`@${this.#compute('bool', 'setp.ne.u32', before, seen)} bra`, retry);
+    this.#code.push(`${done}:`);
+    this.#emit(isSigned(atomic.element) ? 'bfe.s32' : 'bfe.u32', this.#register(atomic), seen, shift, bits);
+  }
+
+  #allocate(array: Allocate): void {
+    const { element, length, contents } = array;
+    const name = `storage${this.#declarations.length}`;
+    const bytes = Math.max(Number((length as Constant).value) * ELEMENT_BYTES[element], 1);
+    const data =
+      typeof contents === 'string' ? undefined : contents.map((item) => literal(constant(registerType(element), item)));
+    this.#declarations.push(
+      `.${spaceOf(array)} .align 8 ${data ? `.${typeName(element)} ${name}[${data.length}] = {${data.join(', ')}}` : `.b8 ${name}[${bytes}]`};`,
+    );
+    this.#move(array, name);
+  }
+}
+
+export function emitPtx(kernels: readonly Kernel[]): string {
+  return `${['.version 7.0\n.target sm_60\n.address_size 64', ...kernels.map((kernel) => new KernelPrinter(kernel).print())].join('\n\n')}\n`;
+}

@@ -1,0 +1,43 @@
+// From a function and the arguments of a call to a program for a target. Nothing here does I/O or knows a driver.
+import type { Program, Routine } from '../ir/nodes.ts';
+import { verify } from '../ir/verify.ts';
+import { type Call, type Lowered, lowerKernel, type LoweringOptions, lowerRoutine } from '../lower/lower.ts';
+import { doubleRoutines, singleRoutines } from '../math/index.ts';
+import type { PassContext, Target } from '../passes/pass.ts';
+import { prepareRoutine, runPasses } from '../passes/pipeline.ts';
+import type { SourceReader } from '../source/reader.ts';
+
+export type Observer = (stage: string, program: Program) => void;
+
+/** Checks the IR's rules after each stage. */
+export const verifyEachStage: Observer = (stage, { body }) => verify(body, stage);
+
+export class Compiler {
+  readonly #routines = new Map<string, Routine>();
+
+  constructor(
+    readonly reader: SourceReader,
+    readonly observe?: Observer,
+  ) {}
+
+  /** The half that is the same for all devices. */
+  lower(call: Call, options: LoweringOptions): Lowered {
+    const lowered = this.reader.batch(() => lowerKernel(this.reader, call, options));
+    this.observe?.('lowering', lowered.program);
+    return lowered;
+  }
+
+  schedule(program: Program, target: Target, fastMath: boolean): Program {
+    return runPasses(program, { target, fastMath, routine: this.#routine }, this.observe);
+  }
+
+  readonly #routine: PassContext['routine'] = (name, type) => {
+    let routine = this.#routines.get(`${name} ${type}`);
+    if (!routine) {
+      const fn = (type === 'f32' ? singleRoutines : doubleRoutines)[name];
+      routine = prepareRoutine(lowerRoutine(this.reader, fn, type, fn.length), type, this.#routine);
+      this.#routines.set(`${name} ${type}`, routine);
+    }
+    return routine;
+  };
+}

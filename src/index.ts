@@ -1,0 +1,10 @@
+export { device, devices, type DeviceSelector, toDevice } from './api/devices.ts';
+export type { Explanation, LaunchReport } from './api/explain.ts';
+export { type Kernel, kernel, type KernelArgument } from './api/kernel.ts';
+export type { KernelOptions } from './api/options.ts';
+export { parallelFor } from './api/parallel-for.ts';
+export { CompileError, DeviceError, OutOfMemoryError } from './errors.ts';
+export type { TypedArray } from './language/arrays.ts';
+export { parallel } from './language/ranges.ts';
+export type { DeviceArray } from './runtime/device-array.ts';
+export type { Device } from './runtime/devices.ts';

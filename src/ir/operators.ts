@@ -1,0 +1,105 @@
+// Every operator is pure and total, so passes may move, share and drop it. `evaluate.ts` defines what each means.
+
+/** Functions that devices get from the math library. */
+export const LIBRARY_FUNCTIONS = [
+  'sin',
+  'cos',
+  'tan',
+  'asin',
+  'acos',
+  'atan',
+  'atan2',
+  'sinh',
+  'cosh',
+  'tanh',
+  'asinh',
+  'acosh',
+  'atanh',
+  'exp',
+  'expm1',
+  'log',
+  'log2',
+  'log10',
+  'log1p',
+  'pow',
+  'cbrt',
+  'hypot',
+] as const;
+
+export type LibraryFunction = (typeof LIBRARY_FUNCTIONS)[number];
+
+export type Comparison = 'lt' | 'le' | 'eq' | 'ne';
+
+/** What every emitter implements, on machine types. */
+export type MachineOperator =
+  | Comparison
+  | 'add'
+  | 'sub'
+  | 'mul'
+  | 'neg'
+  | 'abs'
+  /** On machine integers these truncate, and passes use them only where the divisor is proven not to be zero. */
+  | 'div'
+  | 'rem'
+  /** JavaScript's on floats, where a pass expands them. */
+  | 'min'
+  | 'max'
+  | 'sqrt'
+  | 'fma'
+  | 'copySign'
+  | 'floor'
+  | 'ceil'
+  | 'trunc'
+  | 'roundEven'
+  /** Bitwise on integers, logical on `bool`. */
+  | 'and'
+  | 'or'
+  | 'xor'
+  | 'not'
+  /** The count is an i32 below the type's width (for `big`, any `big`). `shr` keeps the sign of signed types. */
+  | 'shl'
+  | 'shr'
+  /** Leading zeros of a u32, and the upper half of an unsigned product. */
+  | 'clz'
+  | 'mulHigh'
+  | 'select'
+  /** Keeps the low bits between integers. From a float to an integer the value must fit. */
+  | 'convert'
+  | 'bitcast';
+
+/** Offered by targets that list them, and used only under `fastMath`. All are f32. */
+export type ApproximateOperator =
+  | 'approxDiv'
+  | 'approxSqrt'
+  | 'approxRsqrt'
+  | 'approxExp2'
+  | 'approxLog2'
+  | 'approxSin'
+  | 'approxCos';
+
+/** Gone from device code before it is emitted. */
+export type AbstractOperator =
+  | LibraryFunction
+  /** JavaScript's ToInt32. */
+  | 'wrap'
+  /** `Math.floor(a / b)` and its kin, on `int`. */
+  | 'divFloor'
+  | 'divCeil'
+  | 'divTrunc'
+  /** `0 <= index < length`. */
+  | 'inBounds'
+  /** Of a `big` and a constant `int` width. */
+  | 'asIntN'
+  | 'asUintN'
+  /** Whether two arrays share no byte. Host only. */
+  | 'disjoint';
+
+export type Operator = MachineOperator | ApproximateOperator | AbstractOperator;
+
+export function isLibraryFunction(operator: Operator): operator is LibraryFunction {
+  return (LIBRARY_FUNCTIONS as readonly Operator[]).includes(operator);
+}
+
+export function isComparison(operator: Operator): operator is Comparison {
+  return operator === 'lt' || operator === 'le' || operator === 'eq' || operator === 'ne';
+}

@@ -1,0 +1,88 @@
+// Making and recognising values.
+import type { Constant, Index, Input, Label, Local, Operation, Value } from './nodes.ts';
+import type { Operator } from './operators.ts';
+import { isWide, type Literal, type ScalarType, type Type } from './types.ts';
+
+let lastId = 0;
+
+export function freshId(): number {
+  return ++lastId;
+}
+
+export function constant(type: ScalarType, value: Literal): Constant {
+  if (type === 'bool') return { kind: 'constant', type, value: Boolean(value) };
+  if (type === 'big' || isWide(type)) return { kind: 'constant', type, value: BigInt(value) };
+  return { kind: 'constant', type, value: type === 'f32' ? Math.fround(Number(value)) : Number(value) };
+}
+
+export const TRUE = constant('bool', true);
+export const FALSE = constant('bool', false);
+
+export function int(value: number): Constant {
+  return constant('int', value);
+}
+
+export function input(type: Type, slot: number, name: string, bounds?: Input['bounds']): Input {
+  return { kind: 'input', id: freshId(), type, slot, name, bounds };
+}
+
+export function newIndex(type: ScalarType): Index {
+  return { kind: 'index', id: freshId(), type };
+}
+
+export function newLocal(type: Type, name: string): Local {
+  return { id: freshId(), type, name };
+}
+
+export function newLabel(): Label {
+  return { id: freshId() };
+}
+
+/** Equal for the same value, and for equal constants. */
+export function keyOf(value: Value): string {
+  if (value.kind !== 'constant') return String(value.id);
+  return `${value.type}:${Object.is(value.value, -0) ? '-0' : value.value}`;
+}
+
+export function same(a: Value, b: Value): boolean {
+  return (
+    a === b || (a.kind === 'constant' && b.kind === 'constant' && a.type === b.type && Object.is(a.value, b.value))
+  );
+}
+
+export function isConstant(value: Value, literal: number | boolean): boolean {
+  if (value.kind !== 'constant') return false;
+  return Object.is(typeof value.value === 'bigint' ? Number(value.value) : value.value, literal);
+}
+
+/** The value of a constant that is held as a number. */
+export function numberOf(value: Value): number | undefined {
+  return value.kind === 'constant' && typeof value.value === 'number' ? value.value : undefined;
+}
+
+/** The value as an operation, if it applies one of these operators. */
+export function match(value: Value, ...operators: Operator[]): Operation | undefined {
+  return value.kind === 'operation' && operators.includes(value.operator) ? value : undefined;
+}
+
+export function scalarTypeOf(value: Value | Local): ScalarType {
+  return value.type as ScalarType;
+}
+
+/** What an array is called in reports. */
+export function arrayName(array: Value): string {
+  if (array.kind === 'get') return array.local.name;
+  return array.kind === 'input' || array.kind === 'allocate' ? array.name : 'array';
+}
+
+/** Whether other iterations can see the array. */
+export function isGlobal(array: Value): boolean {
+  return array.kind !== 'allocate' || array.space === 'global';
+}
+
+/** Whether two arrays might share a byte, judging by where they come from. */
+export function mayOverlap(a: Value, b: Value): boolean {
+  if (a === b) return true;
+  if (!isGlobal(a) || !isGlobal(b)) return false;
+  return a.kind === 'get' || b.kind === 'get' || (a.kind === 'input' && b.kind === 'input');
+}

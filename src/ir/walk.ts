@@ -1,0 +1,150 @@
+// Reading the tree.
+import type { Access, Body, Label, Local, Statement, Store, Value } from './nodes.ts';
+import { isConstant, same } from './values.ts';
+
+/** The values that a statement itself needs, without those of the statements in it. */
+export function operandsOf(statement: Statement): readonly Value[] {
+  switch (statement.kind) {
+    case 'operation':
+      return statement.args;
+    case 'load':
+      return [statement.array, statement.index];
+    case 'store':
+      return [statement.array, statement.index, statement.value];
+    case 'atomic':
+      return [statement.array, statement.index, ...statement.args];
+    case 'allocate':
+      return [statement.length];
+    case 'set':
+    case 'assume':
+      return [statement.value];
+    case 'if':
+      return [statement.condition];
+    case 'for':
+      return [statement.start, statement.end];
+    case 'check':
+      return [statement.condition, ...statement.operands];
+    case 'launch':
+    case 'dispatch': {
+      const overwrites = statement.overwrites.flatMap(({ array, bytes }) => [array, bytes]);
+      return [
+        ...statement.extents,
+        ...statement.shape,
+        ...overwrites,
+        ...(statement.kind === 'dispatch' ? statement.args : []),
+      ];
+    }
+    case 'return':
+      return statement.operands;
+    case 'get':
+    case 'ask':
+    case 'declare':
+    case 'block':
+    case 'loop':
+    case 'break':
+    case 'barrier':
+    case 'fence':
+    case 'wait':
+      return [];
+  }
+}
+
+export function bodiesOf(statement: Statement): readonly Body[] {
+  if (statement.kind === 'if') return [statement.consequent, statement.alternate];
+  return 'body' in statement ? [statement.body] : [];
+}
+
+/** A copy of the statement with each of its bodies replaced. */
+export function mapBodies(statement: Statement, map: (body: Body) => Body): Statement {
+  if (statement.kind === 'if') {
+    return { ...statement, consequent: map(statement.consequent), alternate: map(statement.alternate) };
+  }
+  return 'body' in statement ? { ...statement, body: map(statement.body) } : statement;
+}
+
+/** The value that a statement brings into being. */
+export function definitionOf(statement: Statement): Value | undefined {
+  if (statement.kind === 'for') return statement.index;
+  return 'id' in statement ? statement : undefined;
+}
+
+/** Every statement at any depth, each before those that it holds. */
+export function flatten(body: Body, into: Statement[] = []): Statement[] {
+  for (const statement of body) {
+    into.push(statement);
+    for (const inner of bodiesOf(statement)) flatten(inner, into);
+  }
+  return into;
+}
+
+export function findAll<K extends Statement['kind']>(body: Body, ...kinds: K[]): (Statement & { kind: K })[] {
+  return flatten(body).filter((statement): statement is Statement & { kind: K } => kinds.includes(statement.kind as K));
+}
+
+export function contains(body: Body, test: (statement: Statement) => boolean): boolean {
+  return body.some((statement) => test(statement) || bodiesOf(statement).some((inner) => contains(inner, test)));
+}
+
+export function definedIn(body: Body): Set<Value> {
+  return new Set(flatten(body).flatMap((statement) => definitionOf(statement) ?? []));
+}
+
+/** The values that a body uses and does not define, other than constants, in order of first use. */
+export function freeValues(body: Body): Value[] {
+  const defined = definedIn(body);
+  const used = new Set(flatten(body).flatMap(operandsOf));
+  return [...used].filter((value) => value.kind !== 'constant' && !defined.has(value));
+}
+
+export function localsIn(body: Body, ...kinds: ('get' | 'set' | 'declare')[]): Set<Local> {
+  return new Set(findAll(body, ...kinds).map(({ local }) => local));
+}
+
+export function accessesIn(body: Body): (Statement & Access)[] {
+  return findAll(body, 'load', 'store', 'atomic');
+}
+
+export function writtenArrays(body: Body): Set<Value> {
+  return new Set(findAll(body, 'store', 'atomic').map(({ array }) => array));
+}
+
+/** The labels outside the body that it breaks to. */
+export function exitsOf(body: Body): Set<Label> {
+  const exits = new Set(findAll(body, 'break').map(({ label }) => label));
+  for (const { label } of findAll(body, 'block', 'loop', 'for')) exits.delete(label);
+  return exits;
+}
+
+/** Whether control never reaches the end of the body. */
+export function neverFinishes(body: Body): boolean {
+  const last = body.at(-1);
+  if (last?.kind === 'if') return neverFinishes(last.consequent) && neverFinishes(last.alternate);
+  return last?.kind === 'break' || (last?.kind === 'check' && isConstant(last.condition, false));
+}
+
+export function isParallel(
+  statement: Statement,
+): statement is Statement & { kind: 'for'; order: 'parallel' | 'optional' } {
+  return statement.kind === 'for' && statement.order !== 'serial';
+}
+
+/** Whether the value is `source`, or is computed from it by operations alone. */
+export function dependsOn(value: Value, source: Value, seen: Set<Value> = new Set()): boolean {
+  if (value === source) return true;
+  if (value.kind !== 'operation' || seen.has(value) || (source.kind !== 'constant' && value.id < source.id))
+    return false;
+  seen.add(value);
+  return value.args.some((arg) => dependsOn(arg, source, seen));
+}
+
+/** The load whose element a store replaces with a function of it, if the store is an update. */
+export function updatedLoad(store: Store): Value | undefined {
+  return store.updates.find(
+    (load) =>
+      load.kind === 'load' &&
+      load.array === store.array &&
+      load.element === store.element &&
+      same(load.index, store.index) &&
+      dependsOn(store.value, load),
+  );
+}

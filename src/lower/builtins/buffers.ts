@@ -1,0 +1,93 @@
+// ArrayBuffers, through which one piece of memory is viewed as several types.
+import { isFloat } from '../../ir/types.ts';
+import { int } from '../../ir/values.ts';
+import { ResidentArray, type TypedArray, type TypedArrayName } from '../../language/arrays.ts';
+import { newBytes } from '../allocation.ts';
+import { elementBytes, ELEMENTS } from '../elements.ts';
+import type { Evaluator } from '../evaluator.ts';
+import { requireThat } from '../failures.ts';
+import type { Source } from '../inputs.ts';
+import { toInteger, toNumber } from '../numbers.ts';
+import { requireMemory } from '../objects.ts';
+import {
+  type Bytes,
+  type Definite,
+  isUndefined,
+  type JsValue,
+  type Key,
+  type List,
+  scalar,
+  UNDEFINED,
+  type View,
+} from '../values.ts';
+import type { Entry } from './builtin.ts';
+
+const bytesOfBuffer = (buffer: ArrayBuffer): Uint8Array => new Uint8Array(buffer);
+const bytesOfArray = (array: TypedArray): Uint8Array | undefined => array.buffer && new Uint8Array(array.buffer);
+
+function hostBytes(ev: Evaluator, source: Source, whole: (actual: never) => unknown): Bytes {
+  const { storage, length } = ev.inputs.computed('bytes', [source], whole).value as View;
+  return { kind: 'bytes', storage, length };
+}
+
+export function asBytes(ev: Evaluator, value: Definite): Bytes | undefined {
+  if (value.kind === 'bytes') return value;
+  const isBuffer =
+    value.kind === 'host' &&
+    (value.source.actual instanceof ArrayBuffer || value.source.actual instanceof SharedArrayBuffer);
+  return isBuffer ? hostBytes(ev, value.source, bytesOfBuffer) : undefined;
+}
+
+/** `buffer` and `byteOffset` of a typed array. */
+export function bufferMember(ev: Evaluator, array: View | List, key: Key): JsValue | undefined {
+  if (key !== 'buffer' && key !== 'byteOffset') return undefined;
+  if (array.kind === 'list') return requireMemory(ev, array);
+  const { b } = ev;
+  const { storage, offset, type } = array;
+  const { source, bytes } = storage;
+  if (source ? source.actual instanceof ResidentArray : !bytes) {
+    ev.refuse(
+      `\`${key}\` is not available on ${source ? 'a device array' : 'an array that is chosen at run time'}.`,
+      'Pass in a view of the type that you need.',
+    );
+  }
+  if (key === 'buffer')
+    return source ? hostBytes(ev, source, bytesOfArray) : { kind: 'bytes', storage, length: bytes! };
+  const base = source ? toNumber(ev, ev.inputs.property(source, 'byteOffset').value) : int(0);
+  return scalar(b.op('add', base, b.op('mul', offset, int(elementBytes(type)))));
+}
+
+export function viewOfBytes(
+  ev: Evaluator,
+  type: TypedArrayName,
+  bytes: Bytes,
+  [start = UNDEFINED, count = UNDEFINED]: readonly JsValue[],
+): View {
+  const { b } = ev;
+  const element = ELEMENTS[type];
+  if (isFloat(element)) ev.madeFloats.add(element);
+  const size = int(elementBytes(type));
+  const byteOffset = toInteger(ev, start);
+  const rest = b.op('sub', bytes.length, byteOffset);
+  const length = isUndefined(count) ? b.op('divFloor', rest, size) : toInteger(ev, count);
+  const used = b.op('mul', length, size);
+  const conditions = [
+    b.op('eq', b.op('rem', byteOffset, size), int(0)),
+    b.op('le', int(0), b.op('min', byteOffset, length)),
+    b.op(isUndefined(count) ? 'eq' : 'le', used, rest),
+  ];
+  const misfit = (): Error => new RangeError(`This ${type} does not fit its buffer, or is not aligned in it.`);
+  for (const condition of conditions) requireThat(ev, condition, 'view', misfit);
+  return { kind: 'view', type, storage: bytes.storage, offset: b.op('divFloor', byteOffset, size), length };
+}
+
+export function bufferBuiltins(): Entry[] {
+  const construct = (ev: Evaluator, [size = UNDEFINED]: readonly JsValue[]): Bytes => {
+    const length = toInteger(ev, size);
+    return { kind: 'bytes', storage: newBytes(ev, length), length };
+  };
+  return [
+    [ArrayBuffer, { construct }],
+    [SharedArrayBuffer, { construct }],
+  ];
+}

@@ -1,0 +1,129 @@
+// Number, BigInt, Boolean and String.
+import type { Value } from '../../ir/nodes.ts';
+import { FALSE, int } from '../../ir/values.ts';
+import { mapOption, selectOption } from '../control.ts';
+import type { Evaluator } from '../evaluator.ts';
+import { requireThat } from '../failures.ts';
+import { isFinite, isInteger, like, rounded, toBig, toNumber } from '../numbers.ts';
+import { text, truthy } from '../operators.ts';
+import {
+  isBig,
+  isNumber,
+  type JsValue,
+  literal,
+  type Primitive,
+  primitiveOf,
+  type Scalar,
+  scalar,
+  type Text,
+  UNDEFINED,
+} from '../values.ts';
+import { type Call, entriesFor, type Entry } from './builtin.ts';
+import { numeric } from './math.ts';
+
+function isNaN({ b }: Evaluator, x: Value): Value {
+  return b.op('ne', x, x);
+}
+
+function isSafeInteger(ev: Evaluator, x: Value): Value {
+  return ev.b.op('and', isInteger(ev, x), ev.b.op('lt', ev.b.op('abs', x), like(x, 2 ** 53)));
+}
+
+/** A test that is false for anything but a number. */
+function ofNumbers(test: (ev: Evaluator, x: Value) => Value): Call {
+  return (ev, [value = UNDEFINED]) =>
+    scalar(selectOption(ev, value, (option) => (isNumber(option) ? test(ev, option.value) : FALSE)));
+}
+
+const toBigInt: Call = (ev, [given = UNDEFINED]) =>
+  mapOption(ev, given, (value) => {
+    if (isBig(value)) return value;
+    const known = primitiveOf(value)?.value;
+    if (Number.isInteger(known) || (typeof known === 'string' && /^(-?\d+|0x[\da-f]+)$/i.test(known)))
+      return literal(BigInt(known as number));
+    const { b } = ev;
+    const x = toNumber(ev, value);
+    const notWhole = ([number]: readonly unknown[]): Error =>
+      new RangeError(`The number ${number} cannot be converted to a BigInt because it is not an integer`);
+    const tooLarge = ([number]: readonly unknown[]): Error =>
+      new RangeError(`A kernel converts numbers below 2^63 to BigInts, and ${number} is not one.`);
+    requireThat(ev, isInteger(ev, x), 'whole number', notWhole, [x]);
+    requireThat(ev, b.op('lt', b.op('abs', x), like(x, 2 ** 63)), '64-bit number', tooLarge, [x]);
+    return scalar(b.convert('big', b.convert('i64', rounded(ev, 'trunc', x))));
+  });
+
+function wrapBig(operator: 'asIntN' | 'asUintN'): Call {
+  return (ev, [width = UNDEFINED, value = UNDEFINED]) => {
+    const bits = ev.demandConstant(toNumber(ev, width));
+    if (bits === undefined || !Number.isInteger(bits) || bits < 0)
+      return ev.refuse(`The width for \`BigInt.${operator}\` must be a whole number that is known at compile time.`);
+    return scalar(ev.b.op(operator, toBig(ev, value), int(bits)));
+  };
+}
+
+/** A function without effects, which is run now if all its operands are known. Otherwise `later` may stand in. */
+function onConstants(fn: (...args: never[]) => unknown, later?: (operands: readonly JsValue[]) => JsValue): Call {
+  return (ev, args, receiver) => {
+    const operands = [receiver.kind === 'host' ? UNDEFINED : receiver, ...args];
+    const known = operands.map(primitiveOf);
+    if (!known.every((operand) => operand !== undefined)) {
+      if (later) return later(operands);
+      return ev.refuse(
+        `In a kernel, \`${fn.name}\` only works on values that are known at compile time.`,
+        'Pass text as a Uint8Array or Uint16Array of its codes.',
+      );
+    }
+    const [self, ...rest] = known.map(({ value }) => value);
+    return literal(Reflect.apply(fn, self, rest) as Primitive);
+  };
+}
+
+function formatter(fn: (...args: never[]) => string): Entry {
+  const render: Text['render'] = ([self, ...rest]) => Reflect.apply(fn, self, rest);
+  return [fn, { call: onConstants(fn, (parts) => ({ kind: 'text', parts, render })) }];
+}
+
+const STRING_METHODS = [
+  'at',
+  'charAt',
+  'charCodeAt',
+  'codePointAt',
+  'endsWith',
+  'includes',
+  'indexOf',
+  'slice',
+  'startsWith',
+  'substring',
+  'toLowerCase',
+  'toUpperCase',
+  'trim',
+] as const;
+
+export function conversionBuiltins(): Entry[] {
+  const toNumberCall: Call = (ev, [value = literal(0)]) =>
+    mapOption(ev, value, (option) =>
+      scalar(isBig(option) ? ev.b.convert('int', (option as Scalar).value) : toNumber(ev, option)),
+    );
+  const { toFixed, toPrecision, toExponential, toString } = Number.prototype;
+  return [
+    [Number, { call: toNumberCall }],
+    [BigInt, { call: toBigInt }],
+    [Boolean, { call: (ev, [value = UNDEFINED]) => scalar(truthy(ev, value)) }],
+    [String, { call: (_ev, args) => text(args.slice(0, 1)) }],
+    ...entriesFor(Number, {
+      isNaN: ofNumbers(isNaN),
+      isFinite: ofNumbers(isFinite),
+      isInteger: ofNumbers(isInteger),
+      isSafeInteger: ofNumbers(isSafeInteger),
+    }),
+    ...entriesFor(globalThis, {
+      isNaN: numeric(isNaN),
+      isFinite: numeric(isFinite),
+      parseInt: onConstants(parseInt),
+      parseFloat: onConstants(parseFloat),
+    }),
+    ...entriesFor(BigInt, { asIntN: wrapBig('asIntN'), asUintN: wrapBig('asUintN') }),
+    ...[toFixed, toPrecision, toExponential, toString, BigInt.prototype.toString].map(formatter),
+    ...STRING_METHODS.map((name): Entry => [String.prototype[name], { call: onConstants(String.prototype[name]) }]),
+  ];
+}

@@ -1,0 +1,28 @@
+// Everything built in that a kernel may call. Any other native function is refused.
+import { arrayBuiltins } from './arrays.ts';
+import { atomicBuiltins } from './atomics.ts';
+import { bufferBuiltins } from './buffers.ts';
+import type { Builtin } from './builtin.ts';
+import { conversionBuiltins } from './conversions.ts';
+import { mathBuiltins } from './math.ts';
+import { objectBuiltins } from './objects.ts';
+import { primitiveBuiltins } from './primitives.ts';
+import { rangeBuiltins } from './ranges.ts';
+
+const TABLES = [
+  rangeBuiltins,
+  mathBuiltins,
+  conversionBuiltins,
+  arrayBuiltins,
+  bufferBuiltins,
+  atomicBuiltins,
+  objectBuiltins,
+  primitiveBuiltins,
+];
+
+let builtins: ReadonlyMap<unknown, Builtin> | undefined;
+
+export function builtinFor(fn: unknown): Builtin | undefined {
+  builtins ??= new Map(TABLES.flatMap((table) => table()));
+  return builtins.get(fn);
+}

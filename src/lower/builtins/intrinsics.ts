@@ -1,0 +1,28 @@
+// What the prelude needs beyond the language. Like the prelude, these are compiled and never run.
+import { InternalError } from '../../errors.ts';
+
+/** Any array. The prelude moves elements without looking at them, so they are typed as numbers. */
+export interface Items {
+  readonly length: number;
+  [index: number]: number;
+}
+
+function compiledOnly(): never {
+  throw new InternalError('An intrinsic was called as JavaScript');
+}
+
+/** A range that is parallel where that pays. */
+export const anyOrder: (start: number, end: number) => Iterable<number> = () => compiledOnly();
+
+/** A serial range that is unrolled if it is short, whatever its body. */
+export const inOrder: (start: number, end: number) => Iterable<number> = () => compiledOnly();
+
+/** A new array of the same class, whose elements are yet to be written. */
+export const arrayLike: (model: Items, length: number) => Items = () => compiledOnly();
+
+/** A position as `slice` reads it: counted from the end if negative, and kept within the array. */
+export const relativeIndex: (position: number | undefined, length: number, fallback: number) => number = () =>
+  compiledOnly();
+
+/** Copies all of `source`, which may overlap the target. */
+export const copyInto: (target: Items, offset: number, source: Items) => void = () => compiledOnly();

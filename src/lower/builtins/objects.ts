@@ -1,0 +1,99 @@
+// Object, Function and the other reflective corners that helpers and tools' output use.
+import type { Value } from '../../ir/nodes.ts';
+import { constant } from '../../ir/values.ts';
+import { arrayOf } from '../allocation.ts';
+import { call } from '../calls.ts';
+import { defineAccessor, newExpression } from '../classes.ts';
+import { mapOption, selectOption } from '../control.ts';
+import type { Evaluator } from '../evaluator.ts';
+import { itemsOf } from '../iteration.ts';
+import { getMember, member } from '../members.ts';
+import { exactOp, like } from '../numbers.ts';
+import { defineField, newInstance } from '../objects.ts';
+import { isNullish, strictlyEqual } from '../operators.ts';
+import { ownKeys, prototypeOf, staticKey } from '../prototypes.ts';
+import { type Definite, describe, isNumber, isUndefined, type JsValue, literal, scalar, UNDEFINED } from '../values.ts';
+import { type Call, entriesFor, type Entry } from './builtin.ts';
+
+function sameValue(ev: Evaluator, x: Definite, y: Definite): Value {
+  if (!isNumber(x) || !isNumber(y)) return strictlyEqual(ev, x, y);
+  const { b } = ev;
+  const signOf = (value: Value): Value => {
+    const real = value.type === 'int' ? b.convert('f64', value) : value;
+    return b.op('lt', b.op('copySign', like(real, 1), real), like(real, 0));
+  };
+  const bothNaN = b.op('and', b.op('ne', x.value, x.value), b.op('ne', y.value, y.value));
+  return b.op(
+    'or',
+    bothNaN,
+    b.op('and', exactOp(ev, 'eq', x.value, y.value), b.op('eq', signOf(x.value), signOf(y.value))),
+  );
+}
+
+const defineProperty: Call = (ev, [object = UNDEFINED, name = UNDEFINED, descriptor = UNDEFINED]) => {
+  const key = staticKey(ev, name);
+  // A function's name only shows in messages.
+  if (object.kind === 'closure' && key === 'name') return object;
+  if (object.kind !== 'instance')
+    return ev.refuse(`A kernel cannot define a property on ${describe(object)} from outside it.`);
+  const accessors = (['get', 'set'] as const).filter((kind) => !isUndefined(getMember(ev, descriptor, literal(kind))));
+  for (const kind of accessors) defineAccessor(object, key, kind, getMember(ev, descriptor, literal(kind)));
+  if (accessors.length === 0) defineField(ev, object, key, getMember(ev, descriptor, literal('value')));
+  return object;
+};
+
+function overKeys(item: (ev: Evaluator, object: JsValue, key: JsValue) => JsValue): Call {
+  return (ev, [object = UNDEFINED]) =>
+    arrayOf(
+      ev,
+      'Array',
+      ownKeys(ev, object).map((key) => item(ev, object, literal(key))),
+    );
+}
+
+function hasOwn(ev: Evaluator, object: JsValue, key: JsValue): JsValue {
+  return scalar(
+    selectOption(ev, object, (option) => constant('bool', ownKeys(ev, option).includes(staticKey(ev, key) as string))),
+  );
+}
+
+const ERROR_CLASSES = [Error, RangeError, TypeError, SyntaxError, ReferenceError, EvalError, URIError];
+const CONSOLE_METHODS = ['log', 'info', 'warn', 'error', 'debug'] as const;
+
+export function objectBuiltins(): Entry[] {
+  const print: Call = (ev) =>
+    ev.refuse('A kernel cannot print.', 'To debug, call the function directly: it is plain JavaScript.');
+  return [
+    ...entriesFor(Object, {
+      is: (ev, [x = UNDEFINED, y = UNDEFINED]) =>
+        scalar(selectOption(ev, x, (first) => selectOption(ev, y, (second) => sameValue(ev, first, second)))),
+      keys: overKeys((_ev, _object, key) => key),
+      values: overKeys(getMember),
+      entries: overKeys((ev, object, key) => arrayOf(ev, 'Array', [key, getMember(ev, object, key)])),
+      assign(ev, [target = UNDEFINED, ...sources]) {
+        for (const source of sources)
+          for (const key of ownKeys(ev, source).map(literal)) member(ev, target, key).write(getMember(ev, source, key));
+        return target;
+      },
+      create: (ev, [prototype = UNDEFINED]) => mapOption(ev, prototype, (parent) => newInstance(ev, parent)),
+      getPrototypeOf: (ev, [object = UNDEFINED]) => mapOption(ev, object, (option) => prototypeOf(ev, option)),
+      freeze: (_ev, [object = UNDEFINED]) => object,
+      hasOwn: (ev, [object = UNDEFINED, key = UNDEFINED]) => hasOwn(ev, object, key),
+      defineProperty,
+    }),
+    [Object.prototype.hasOwnProperty, { call: (ev, [key = UNDEFINED], object) => hasOwn(ev, object, key) }],
+    ...entriesFor(Function.prototype, {
+      call: (ev, [receiver = UNDEFINED, ...args], fn) => call(ev, fn, receiver, args),
+      apply: (ev, [receiver = UNDEFINED, args = UNDEFINED], fn) =>
+        call(ev, fn, receiver, args.kind !== 'choice' && isNullish(args) ? [] : itemsOf(ev, args)),
+      bind: (ev, [receiver = UNDEFINED, ...args], target) =>
+        ev.register({ kind: 'bound', site: ev.newSite('bound'), region: ev.region, target, receiver, args } as const),
+    }),
+    ...ERROR_CLASSES.map((Class): Entry => [
+      Class,
+      { call: (ev, args) => newExpression(ev, ev.inputs.fixed(Class), args) },
+    ]),
+    ...entriesFor(Error, { captureStackTrace: () => UNDEFINED }),
+    ...entriesFor(console, Object.fromEntries(CONSOLE_METHODS.map((name) => [name, print]))),
+  ];
+}

@@ -1,0 +1,47 @@
+import type { Value } from '../../ir/nodes.ts';
+import { int, isConstant } from '../../ir/values.ts';
+import { parallel, rangeStartError, rangeStepError } from '../../language/ranges.ts';
+import type { Evaluator } from '../evaluator.ts';
+import { requireThat } from '../failures.ts';
+import { isInteger, like, rounded, toNumber } from '../numbers.ts';
+import { mayBe } from '../operators.ts';
+import { describe, type IntegerRange, isNumber, isUndefined, type JsValue, literal, UNDEFINED } from '../values.ts';
+import type { Entry } from './builtin.ts';
+import { anyOrder, inOrder } from './intrinsics.ts';
+
+function range(ev: Evaluator, order: IntegerRange['order'], args: readonly JsValue[]): IntegerRange {
+  const { b } = ev;
+  const [first = UNDEFINED, second = UNDEFINED, third = UNDEFINED] = args;
+  const given = isUndefined(second) ? [literal(0), first] : [first, second];
+  const [from, to, by] = [...given, isUndefined(third) ? literal(1) : third].map((bound): Value => {
+    if (!mayBe(bound, isNumber)) ev.refuse(`The bounds of a range are numbers, and this is ${describe(bound)}.`);
+    return toNumber(ev, bound);
+  });
+  if (order === 'parallel') {
+    requireThat(ev, isInteger(ev, from), 'range start', ([start]) => rangeStartError(start), [from]);
+    requireThat(
+      ev,
+      b.op('and', isInteger(ev, by), b.op('lt', like(by, 0), by)),
+      'range step',
+      ([step]) => rangeStepError(step),
+      [by],
+    );
+  }
+  const [start, step] = [from, by].map((bound) => rounded(ev, 'trunc', bound));
+  const span = b.op('sub', rounded(ev, 'ceil', to), start);
+  return {
+    kind: 'range',
+    order,
+    start: isConstant(start, -0) ? int(0) : start,
+    step,
+    count: b.op('divCeil', span, step),
+  };
+}
+
+export function rangeBuiltins(): Entry[] {
+  return [
+    [parallel, { call: (ev, args) => range(ev, 'parallel', args) }],
+    [anyOrder, { call: (ev, args) => range(ev, ev.region.parallel ? 'serial' : 'optional', args) }],
+    [inOrder, { call: (ev, args) => range(ev, 'serial', args) }],
+  ];
+}

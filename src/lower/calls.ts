@@ -1,0 +1,156 @@
+// Every call is inlined.
+import type { ArrowFunctionExpression, Class, Function as FunctionNode } from 'acorn';
+import type { AnyFunction, FunctionFacts } from '../source/reader.ts';
+import { builtinFor } from './builtins/index.ts';
+import { mapOption, withResult } from './control.ts';
+import type { Evaluator, Frame } from './evaluator.ts';
+import { evaluate } from './expressions.ts';
+import { failWithTypeError } from './failures.ts';
+import type { Source } from './inputs.ts';
+import { CALL_DEPTH } from './limits.ts';
+import { bindParameters } from './patterns.ts';
+import { type Activation, Scope } from './scopes.ts';
+import { executeAll } from './statements.ts';
+import { boundNames, hoistedVariables } from './syntax.ts';
+import {
+  type Closure,
+  type Definite,
+  type Definition,
+  describe,
+  type Host,
+  type JsValue,
+  UNDEFINED,
+} from './values.ts';
+
+export function newClosure(ev: Evaluator, node: FunctionNode | Class, name: string, home?: JsValue): Closure {
+  const { code, internal } = ev.frame.definition;
+  const { scope } = ev;
+  // A closure is good for as long as the variables that it sees.
+  const made = { site: ev.newSite('function'), region: scope.region ?? ev.region };
+  return ev.register({
+    kind: 'closure',
+    ...made,
+    node,
+    code,
+    scope,
+    name: node.id?.name ?? name,
+    internal,
+    home,
+    statics: undefined,
+  });
+}
+
+/** The code of a function that is written in JavaScript. */
+export function definitionOf(ev: Evaluator, callee: Definite): Definition | undefined {
+  if (callee.kind === 'closure') return callee;
+  if (callee.kind !== 'host' || typeof callee.source.actual !== 'function') return undefined;
+  const { source } = callee;
+  const facts = ev.inputs.factsOf(source);
+  if (facts.kind !== 'closure') return undefined;
+  const { code } = facts;
+  const { name } = source.actual as AnyFunction;
+  const internal = source.step === undefined;
+  return {
+    node: code.node,
+    code,
+    scope: Scope.around(source),
+    name: typeof name === 'string' ? name : '',
+    internal,
+    home: undefined,
+  };
+}
+
+export function call(ev: Evaluator, callee: JsValue, receiver: JsValue, args: readonly JsValue[]): JsValue {
+  return mapOption(ev, callee, (target) => {
+    if (target.kind === 'bound') return call(ev, target.target, target.receiver, [...target.args, ...args]);
+    const builtin = target.kind === 'host' ? builtinFor(target.source.actual)?.call : undefined;
+    if (builtin) return builtin(ev, args, receiver);
+    const definition = definitionOf(ev, target);
+    if (!definition)
+      return target.kind === 'host' && typeof target.source.actual === 'function'
+        ? callOpaque(ev, target, args)
+        : notCallable(ev, target);
+    if (isClass(definition.node))
+      failWithTypeError(ev, `Class constructor ${definition.name} cannot be invoked without 'new'`);
+    return invoke(ev, definition.node, { receiver, args, callee: target, definition, newTarget: undefined });
+  });
+}
+
+/** Calls one of the functions in `builtins/prelude.ts`. */
+export function callPrelude(ev: Evaluator, fn: AnyFunction, receiver: JsValue, args: readonly JsValue[]): JsValue {
+  return call(ev, ev.inputs.fixed(fn), receiver, args);
+}
+
+export function isClass(node: FunctionNode | Class): node is Class {
+  return node.type === 'ClassExpression' || node.type === 'ClassDeclaration';
+}
+
+function notCallable(ev: Evaluator, callee: Definite): never {
+  // A variable that is still empty on some paths is the program's business, and anything else a mistake.
+  if (callee.kind === 'known' && ev.region.parent) failWithTypeError(ev, `${describe(callee)} is not a function`);
+  return ev.refuse(`This is ${describe(callee)}, not a function.`);
+}
+
+type BoundFacts = Extract<FunctionFacts, { kind: 'bound' }>;
+
+function callOpaque(ev: Evaluator, { source }: Host, args: readonly JsValue[]): JsValue {
+  const facts = ev.inputs.factsOf(source);
+  if (facts.kind !== 'bound') return refuseNative(ev, source);
+  const { inputs } = ev;
+  const part = (key: string, pick: (bound: BoundFacts) => unknown): JsValue => {
+    // The program is only used for this very function, which cannot be bound anew.
+    return inputs.computed(key, [source], () => pick(facts)).value;
+  };
+  const leading = facts.args.map((_, position) => part(`bound argument ${position}`, (bound) => bound.args[position]));
+  return call(
+    ev,
+    part('bound target', (bound) => bound.target),
+    part('bound receiver', (bound) => bound.receiver),
+    [...leading, ...args],
+  );
+}
+
+export function refuseNative(ev: Evaluator, { name }: Source): never {
+  return ev.refuse(
+    `\`${name}\` is not available in a kernel.`,
+    'Call it before the kernel, and pass in what it gives.',
+  );
+}
+
+/** Runs `work` as the body of a call, in a scope of its own. */
+export function withFrame(ev: Evaluator, activation: Activation, work: () => JsValue): JsValue {
+  const { definition } = activation;
+  const depth = ev.frame.depth + 1;
+  if (depth > CALL_DEPTH) {
+    ev.refuse(
+      `Calls nest more than ${CALL_DEPTH} deep at \`${definition.name || 'this function'}\`. A recursion must end at a depth that is known at compile time.`,
+      'Write it as a loop, with a small array as the stack if it needs one.',
+    );
+  }
+  const caller = ev.b.position;
+  const site = ev.newSite(definition.node);
+  const isArrow = definition.node.type === 'ArrowFunctionExpression';
+  return withResult(ev, site, 'return', (leave) => {
+    const frame: Frame = { definition, caller, depth, exits: [], return: leave };
+    const scope = isArrow ? definition.scope.child(ev) : definition.scope.child(ev, activation);
+    return ev.with('site', site, () => ev.with('frame', frame, () => ev.with('scope', scope, work)));
+  });
+}
+
+export function invoke(ev: Evaluator, node: FunctionNode, activation: Activation, first?: () => void): JsValue {
+  return withFrame(ev, activation, () =>
+    ev.at(node, () => {
+      if (node.async || node.generator)
+        ev.refuse(`A kernel cannot run ${node.async ? 'an async function' : 'a generator'}.`, 'Use a plain function.');
+      const { scope } = ev;
+      for (const name of node.params.flatMap(boundNames)) scope.declare(ev, name, undefined);
+      first?.();
+      bindParameters(ev, node.params, activation.args);
+      const { body } = node as ArrowFunctionExpression;
+      if (body.type !== 'BlockStatement') return evaluate(ev, body);
+      for (const name of hoistedVariables(body)) if (!scope.variables.has(name)) scope.declare(ev, name, UNDEFINED);
+      executeAll(ev, body.body);
+      return UNDEFINED;
+    }),
+  );
+}

@@ -1,0 +1,102 @@
+// Converting between JavaScript's values and the elements of arrays.
+import type { Value } from '../ir/nodes.ts';
+import { type Element, ELEMENT_BYTES, isSigned, registerType } from '../ir/types.ts';
+import { constant } from '../ir/values.ts';
+import type { PlainElements, TypedArrayName } from '../language/arrays.ts';
+import type { Evaluator } from './evaluator.ts';
+import { like, toBig, toInt32, toNumber, toType } from './numbers.ts';
+import { mayBe } from './operators.ts';
+import {
+  type ArrayName,
+  describe,
+  isNumber,
+  isUndefined,
+  type JsValue,
+  type Scalar,
+  scalar,
+  typeOf,
+  type View,
+} from './values.ts';
+
+export const ELEMENTS: Readonly<Record<ArrayName, Element>> = {
+  Int8Array: 'i8',
+  Uint8Array: 'u8',
+  Uint8ClampedArray: 'u8',
+  Int16Array: 'i16',
+  Uint16Array: 'u16',
+  Int32Array: 'i32',
+  Uint32Array: 'u32',
+  Float32Array: 'f32',
+  Float64Array: 'f64',
+  BigInt64Array: 'i64',
+  BigUint64Array: 'u64',
+  Array: 'f64',
+};
+
+export function elementBytes(type: ArrayName): number {
+  return ELEMENT_BYTES[ELEMENTS[type]];
+}
+
+export function toTypedElement(ev: Evaluator, type: TypedArrayName, value: JsValue): Value {
+  const { b } = ev;
+  const element = ELEMENTS[type];
+  if (element === 'f32' || element === 'f64') return toType(ev, toNumber(ev, value), element);
+  if (element === 'i64' || element === 'u64') return b.convert(element, toBig(ev, value));
+  if (type !== 'Uint8ClampedArray') return b.convert(registerType(element), toInt32(ev, value));
+  const x = toNumber(ev, value);
+  const [low, high] = [like(x, 0), like(x, 255)];
+  const clamped = b.select(b.op('lt', low, x), b.select(b.op('lt', x, high), x, high), low);
+  return b.convert('i32', x.type === 'int' ? clamped : b.op('roundEven', clamped));
+}
+
+export function fromTypedElement(ev: Evaluator, element: Element, loaded: Value): Scalar {
+  if (element === 'f32' || element === 'f64') return scalar(ev.b.convert(ev.settings.precision, loaded));
+  return scalar(ev.b.convert(element === 'i64' || element === 'u64' ? 'big' : 'int', loaded));
+}
+
+/** What reading the element would give after storing the value in it. */
+export function asElementOf(ev: Evaluator, type: ArrayName, value: JsValue): JsValue {
+  if (type === 'Array') return value;
+  const { b } = ev;
+  const element = ELEMENTS[type];
+  let stored = toTypedElement(ev, type, value);
+  const unusedBits = 32 - 8 * ELEMENT_BYTES[element];
+  if (unusedBits > 0 && isSigned(element)) {
+    const count = constant('i32', unusedBits);
+    stored = b.op('shr', b.op('shl', stored, count), count);
+  } else if (unusedBits > 0) stored = b.op('and', stored, constant('i32', -1 >>> unusedBits));
+  return fromTypedElement(ev, element, stored);
+}
+
+export function toElement(ev: Evaluator, { type, storage }: View, value: JsValue): Value {
+  if (type !== 'Array') return toTypedElement(ev, type, value);
+  const { facts } = storage.plain!;
+  const number = toNumber(ev, value);
+  const isBoolean = mayBe(value, (option) => typeOf(option) === 'boolean');
+  const held: PlainElements = isBoolean ? 'bool' : number.type === 'int' ? 'int' : 'real';
+  const mixed = facts.elements !== undefined && (facts.elements === 'bool') !== isBoolean;
+  const foreign = mayBe(
+    value,
+    (option) =>
+      (isBoolean ? typeOf(option) !== 'boolean' : !isNumber(option)) &&
+      !(value.kind === 'choice' && isUndefined(option)),
+  );
+  if (mixed || foreign) {
+    ev.refuse(
+      `An array that is indexed at run time holds only numbers or only booleans, and this is ${describe(value)}.`,
+      'Use one typed array for each field.',
+    );
+  }
+  if (facts.elements !== held && facts.elements !== 'real') {
+    facts.elements = held;
+    ev.learned = true;
+  }
+  return ev.b.convert('f64', number);
+}
+
+export function fromElement(ev: Evaluator, { type, storage }: View, loaded: Value): Scalar {
+  const { b } = ev;
+  const held = storage.plain?.facts.elements;
+  if (type !== 'Array' || held === 'real') return fromTypedElement(ev, ELEMENTS[type], loaded);
+  return scalar(held === 'bool' ? b.op('ne', loaded, like(loaded, 0)) : b.convert('int', loaded));
+}

@@ -1,0 +1,144 @@
+import type { Node } from 'acorn';
+import { Builder } from '../ir/builder.ts';
+import type { Value } from '../ir/nodes.ts';
+import type { Precision } from '../ir/types.ts';
+import { compileError } from '../source/diagnostics.ts';
+import type { Position } from '../source/position.ts';
+import type { Exit, Handler } from './control.ts';
+import { RESTART, type Site } from './facts.ts';
+import type { Inputs } from './inputs.ts';
+import { EVALUATION_STEPS } from './limits.ts';
+import { Region } from './regions.ts';
+import type { Scope } from './scopes.ts';
+import type { Definition, JsValue, Made } from './values.ts';
+
+export interface Settings {
+  readonly precision: Precision;
+  readonly boundsChecks: boolean;
+}
+
+/** A call that is being inlined. */
+export interface Frame {
+  readonly definition: Definition;
+  readonly caller: Position | undefined;
+  readonly depth: number;
+  /** The statements that `break` and `continue` may name, innermost last. */
+  readonly exits: Exit[];
+  readonly return: (value: JsValue) => never;
+}
+
+/** The state of one pass of the partial evaluator. The other modules of this layer are its operations. */
+export class Evaluator {
+  readonly b = new Builder();
+  region!: Region;
+  scope!: Scope;
+  frame!: Frame;
+  /** The `try` statements that hold the current code, innermost last. */
+  handlers: readonly Handler[] = [];
+  /** The parallel loops that hold the current code, for error messages. */
+  iterations: readonly { readonly name: string; readonly index: Value }[] = [];
+  /** Whether this pass has found a new fact, which makes its output worthless. */
+  learned = false;
+  /** How many of the user's parallel loops have been lowered. */
+  parallelLoops = 0;
+  /** The float arrays that the kernel has made. */
+  readonly madeFloats = new Set<Precision>();
+  /** What this pass has made, by site. */
+  readonly made = new Map<Site, unknown>();
+  #clock = 0;
+  #steps = 0;
+  #node: Node | undefined;
+  readonly #visits = new Map<Site, number>();
+  readonly #uniform = new Map<Value, boolean>();
+
+  constructor(
+    readonly settings: Settings,
+    readonly inputs: Inputs,
+    public site: Site,
+  ) {}
+
+  tick(): number {
+    return ++this.#clock;
+  }
+
+  /** Evaluates on behalf of a node, which errors and new sites then refer to. */
+  at<T>(node: Node, work: () => T): T {
+    const { b } = this;
+    const outerNode = this.#node;
+    const outerPosition = b.position;
+    const { definition, caller } = this.frame;
+    this.#node = node;
+    if (!definition.internal) {
+      b.position = { code: definition.code, start: node.start, end: node.end, functionName: definition.name, caller };
+    }
+    if (++this.#steps > EVALUATION_STEPS) {
+      this.refuse('The kernel is too large once its helpers are inlined.', 'Split it, or call its helpers from loops.');
+    }
+    try {
+      return work();
+    } finally {
+      this.#node = outerNode;
+      b.position = outerPosition;
+    }
+  }
+
+  /** Runs `work` with part of the state replaced. */
+  with<K extends 'site' | 'scope' | 'frame' | 'handlers' | 'iterations', T>(key: K, value: this[K], work: () => T): T {
+    const outer = this[key];
+    this[key] = value;
+    try {
+      return work();
+    } finally {
+      this[key] = outer;
+    }
+  }
+
+  /** A site for something that the current node makes. */
+  newSite(purpose: unknown): Site {
+    const site = this.site.child(this.#node).child(purpose);
+    const visits = this.#visits.get(site) ?? 0;
+    this.#visits.set(site, visits + 1);
+    return visits === 0 ? site : site.repetition(visits);
+  }
+
+  register<T extends Made>(object: T): T {
+    this.made.set(object.site, object);
+    return object;
+  }
+
+  /** Starts a region in the builder's current body. */
+  enter(kind: Region['kind']): Region {
+    return (this.region = new Region(this.region, kind, this.b.current, this.tick()));
+  }
+
+  restart(): never {
+    throw RESTART;
+  }
+
+  /** The value as a number, for which the program is specialised if need be. Undefined if only the run can tell. */
+  demandConstant(value: Value): number | undefined {
+    if (value.kind === 'constant') return Number(value.value);
+    return this.inputs.bake(value) ? this.restart() : undefined;
+  }
+
+  refuse(message: string, hint?: string): never {
+    throw compileError(message, this.b.position, hint);
+  }
+
+  /** Marks a value that was read from a variable or an array, and gives it back. */
+  noteRead(value: Value): Value {
+    this.#uniform.set(value, this.region.parallel === undefined);
+    return value;
+  }
+
+  /** Whether the value is the same for all iterations of the enclosing parallel loops. */
+  isUniform(value: Value): boolean {
+    if (value.kind === 'constant') return true;
+    let uniform = this.#uniform.get(value);
+    if (uniform === undefined) {
+      uniform = value.kind === 'operation' ? value.args.every((arg) => this.isUniform(arg)) : value.kind === 'input';
+      this.#uniform.set(value, uniform);
+    }
+    return uniform;
+  }
+}

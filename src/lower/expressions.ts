@@ -1,0 +1,404 @@
+import type {
+  AssignmentExpression,
+  CallExpression,
+  ChainExpression,
+  Expression,
+  LogicalOperator,
+  MemberExpression,
+  MethodDefinition,
+  ObjectExpression,
+  Pattern,
+  Property,
+  PropertyDefinition,
+  SpreadElement,
+  UnaryExpression,
+  UpdateExpression,
+  BinaryOperator,
+} from 'acorn';
+import type { Value } from '../ir/nodes.ts';
+import { FALSE, TRUE } from '../ir/values.ts';
+import type { Position } from '../source/position.ts';
+import { arrayOf } from './allocation.ts';
+import { call, newClosure } from './calls.ts';
+import { defineAccessor, evaluateClass, newExpression, superCall, superProperty } from './classes.ts';
+import { branch, conditional, mapOption, narrowed, withResult } from './control.ts';
+import type { Evaluator } from './evaluator.ts';
+import { readOptionalElement, type Reference } from './indexing.ts';
+import { itemsOf } from './iteration.ts';
+import { asIndexable, asSubscript, getMember, member } from './members.ts';
+import { toNumber } from './numbers.ts';
+import { defineField, newRecord, noteWrite } from './objects.ts';
+import { binary, complement, isNullish, mayBe, negate, nullish, text, truthy, typeofValue } from './operators.ts';
+import { bind } from './patterns.ts';
+import { ownKeys, staticKey } from './prototypes.ts';
+import { assignVariable, lookUp, readVariable } from './scopes.ts';
+import {
+  type Definite,
+  isBig,
+  isObject,
+  type JsValue,
+  type Key,
+  literal,
+  type Primitive,
+  type Scalar,
+  scalar,
+  UNDEFINED,
+} from './values.ts';
+
+/** Ends an optional chain with `undefined`. */
+type ShortCircuit = (() => never) | undefined;
+
+export function evaluate(ev: Evaluator, node: Expression, shortCircuit?: ShortCircuit): JsValue {
+  return ev.at(node, (): JsValue => {
+    switch (node.type) {
+      case 'Literal':
+        return node.regex ? ev.refuse('A kernel cannot use regular expressions.') : literal(node.value as Primitive);
+      case 'Identifier':
+        return node.name === 'arguments' && ev.scope.activation
+          ? arrayOf(ev, 'Array', ev.scope.activation.args)
+          : readVariable(ev, node.name);
+      case 'ThisExpression':
+        return thisValue(ev);
+      case 'TemplateLiteral':
+        return text(
+          node.quasis.flatMap((quasi, at) => [
+            literal(quasi.value.cooked!),
+            ...(quasi.tail ? [] : [evaluate(ev, node.expressions[at])]),
+          ]),
+        );
+      case 'ArrayExpression':
+        return arrayOf(ev, 'Array', evaluateList(ev, node.elements));
+      case 'ObjectExpression':
+        return objectLiteral(ev, node);
+      case 'FunctionExpression':
+      case 'ArrowFunctionExpression':
+      case 'ClassExpression':
+        return evaluateNamed(ev, node, '');
+      case 'UnaryExpression':
+        return unary(ev, node);
+      case 'UpdateExpression':
+        return update(ev, node);
+      case 'BinaryExpression': {
+        const left = node.left.type === 'PrivateIdentifier' ? literal(`#${node.left.name}`) : evaluate(ev, node.left);
+        return binary(ev, node.operator, left, evaluate(ev, node.right));
+      }
+      case 'LogicalExpression':
+        return logical(
+          ev,
+          node.operator,
+          node.operator === '??' ? evaluateOptional(ev, node.left) : evaluate(ev, node.left),
+          () => evaluate(ev, node.right),
+        );
+      case 'AssignmentExpression':
+        return assignment(ev, node);
+      case 'ConditionalExpression':
+        return conditional(
+          ev,
+          condition(ev, node.test),
+          () => evaluate(ev, node.consequent),
+          () => evaluate(ev, node.alternate),
+        );
+      case 'SequenceExpression':
+        for (const effect of node.expressions.slice(0, -1)) discard(ev, effect);
+        return evaluate(ev, node.expressions.at(-1)!);
+      case 'MemberExpression':
+        if (node.object.type === 'Super') return superProperty(ev, staticKey(ev, keyOf(ev, node)));
+        return referenceTo(ev, node, objectOf(ev, node, shortCircuit)).read();
+      case 'CallExpression':
+        return callExpression(ev, node, shortCircuit);
+      case 'ChainExpression':
+        return chain(ev, node);
+      case 'NewExpression':
+        return newExpression(ev, evaluate(ev, node.callee), evaluateList(ev, node.arguments));
+      case 'MetaProperty':
+        return node.meta.name === 'new'
+          ? (ev.scope.activation?.newTarget ?? UNDEFINED)
+          : ev.refuse('A kernel cannot use `import.meta`.');
+      case 'ParenthesizedExpression':
+        return evaluate(ev, node.expression);
+      case 'TaggedTemplateExpression':
+        return ev.refuse('A kernel cannot use tagged templates.');
+      case 'AwaitExpression':
+      case 'YieldExpression':
+      case 'ImportExpression':
+        return ev.refuse('A kernel cannot wait or yield.', 'Do that before the kernel, and pass in the result.');
+    }
+  });
+}
+
+/** Evaluates an expression that names an anonymous function after what it is assigned to. */
+export function evaluateNamed(ev: Evaluator, node: Expression, name: string): JsValue {
+  if (node.type === 'ClassExpression') return ev.at(node, () => evaluateClass(ev, node, name));
+  if (node.type !== 'FunctionExpression' && node.type !== 'ArrowFunctionExpression') return evaluate(ev, node);
+  if (!node.id) return ev.at(node, () => newClosure(ev, node, name));
+  const ownName = node.id.name;
+  return ev.with('scope', ev.scope.child(ev), () => {
+    const closure = ev.at(node, () => newClosure(ev, node, name));
+    ev.scope.declare(ev, ownName, closure, true);
+    return closure;
+  });
+}
+
+/** Evaluates for effect alone, so that `a && b()` needs no variable for its value. */
+export function discard(ev: Evaluator, node: Expression): void {
+  ev.at(node, () => {
+    if (node.type === 'SequenceExpression') for (const effect of node.expressions) discard(ev, effect);
+    else if (node.type === 'ConditionalExpression')
+      branch(
+        ev,
+        condition(ev, node.test),
+        () => discard(ev, node.consequent),
+        () => discard(ev, node.alternate),
+      );
+    else if (node.type === 'LogicalExpression' && node.operator !== '??')
+      when(ev, node.left, node.operator === '&&', () => discard(ev, node.right));
+    else evaluate(ev, node);
+  });
+}
+
+/** Evaluates for truth alone. */
+export function condition(ev: Evaluator, node: Expression): Value {
+  return ev.at(node, () => {
+    if (node.type === 'UnaryExpression' && node.operator === '!') return ev.b.op('not', condition(ev, node.argument));
+    if (node.type !== 'LogicalExpression' || node.operator === '??') return truthy(ev, evaluate(ev, node));
+    const left = condition(ev, node.left);
+    const right = (): JsValue => scalar(condition(ev, node.right));
+    const result =
+      node.operator === '&&'
+        ? conditional(ev, left, right, () => scalar(FALSE))
+        : conditional(ev, left, () => scalar(TRUE), right);
+    return (result as Scalar).value;
+  });
+}
+
+/** Does `work` if the test has the wanted truth. A conjunction becomes nested branches, each of which the analyses understand. */
+export function when(ev: Evaluator, test: Expression, wanted: boolean, work: () => void): void {
+  if (test.type === 'LogicalExpression' && test.operator === (wanted ? '&&' : '||')) {
+    return when(ev, test.left, wanted, () => when(ev, test.right, wanted, work));
+  }
+  const value = condition(ev, test);
+  branch(ev, wanted ? value : ev.b.op('not', value), work);
+}
+
+function evaluateList(ev: Evaluator, nodes: readonly (Expression | SpreadElement | null)[]): JsValue[] {
+  return nodes.flatMap((node) => {
+    if (node === null) return [UNDEFINED];
+    return node.type === 'SpreadElement'
+      ? ev.at(node, () => itemsOf(ev, evaluate(ev, node.argument)))
+      : [evaluate(ev, node)];
+  });
+}
+
+function thisValue(ev: Evaluator): JsValue {
+  const { activation } = ev.scope;
+  if (!activation) {
+    ev.refuse(
+      'Derecho cannot see the `this` that an arrow function takes from outside the kernel.',
+      'Copy what it needs first: const { data } = this;',
+    );
+  }
+  return activation.receiver ?? ev.refuse('`this` is used before `super` is called.');
+}
+
+export function propertyKey(ev: Evaluator, { key, computed }: Property | PropertyDefinition | MethodDefinition): Key {
+  if (key.type === 'PrivateIdentifier') return `#${key.name}`;
+  return !computed && key.type === 'Identifier' ? key.name : staticKey(ev, evaluate(ev, key));
+}
+
+function objectLiteral(ev: Evaluator, node: ObjectExpression): JsValue {
+  const record = newRecord(ev);
+  for (const property of node.properties) {
+    if (property.type === 'SpreadElement') {
+      const from = evaluate(ev, property.argument);
+      for (const key of ownKeys(ev, from)) defineField(ev, record, key, getMember(ev, from, literal(key)));
+      continue;
+    }
+    const key = propertyKey(ev, property);
+    const { value, kind, method, shorthand, computed } = property;
+    if (key === '__proto__' && !shorthand && !computed) ev.refuse('A kernel cannot set `__proto__`.', 'Use a class.');
+    const isMethod = value.type === 'FunctionExpression' && (method || kind !== 'init');
+    const made = isMethod
+      ? ev.at(value, () => newClosure(ev, value, String(key), record))
+      : evaluateNamed(ev, value, String(key));
+    if (kind === 'init') defineField(ev, record, key, made);
+    else defineAccessor(record, key, kind, made);
+  }
+  return record;
+}
+
+function unary(ev: Evaluator, { operator, argument }: UnaryExpression): JsValue {
+  switch (operator) {
+    case '!':
+      return scalar(ev.b.op('not', condition(ev, argument)));
+    case '-':
+      return negate(ev, evaluate(ev, argument));
+    case '+':
+      return scalar(toNumber(ev, evaluate(ev, argument)));
+    case '~':
+      return complement(ev, evaluate(ev, argument));
+    case 'typeof':
+      return typeofValue(
+        argument.type === 'Identifier' ? (lookUp(ev, argument.name) ?? UNDEFINED) : evaluate(ev, argument),
+      );
+    case 'void':
+      discard(ev, argument);
+      return UNDEFINED;
+    case 'delete': {
+      const object = argument.type === 'MemberExpression' ? objectOf(ev, argument) : undefined;
+      if (object?.kind !== 'instance' || object.region !== ev.region) {
+        return ev.refuse(
+          '`delete` only works on an object that is made in the same block.',
+          'Assign `undefined` instead.',
+        );
+      }
+      noteWrite(ev, object);
+      object.fields.delete(staticKey(ev, keyOf(ev, argument as MemberExpression)));
+      return scalar(TRUE);
+    }
+  }
+}
+
+function logical(ev: Evaluator, operator: LogicalOperator, left: JsValue, right: () => JsValue): JsValue {
+  const leftIf = (keep: (option: Definite) => boolean) => (): JsValue => narrowed(left, keep);
+  if (operator === '??')
+    return conditional(
+      ev,
+      nullish(ev, left),
+      right,
+      leftIf((option) => !isNullish(option)),
+    );
+  if (operator === '&&')
+    return conditional(
+      ev,
+      truthy(ev, left),
+      right,
+      leftIf((option) => !isObject(option)),
+    );
+  return conditional(
+    ev,
+    truthy(ev, left),
+    leftIf((option) => !isNullish(option)),
+    right,
+  );
+}
+
+/** The left side of `??`, where an index outside its array is no error. */
+function evaluateOptional(ev: Evaluator, node: Expression): JsValue {
+  if (node.type === 'ChainExpression') return chain(ev, node, true);
+  return node.type === 'MemberExpression' && node.object.type !== 'Super'
+    ? optionalMember(ev, node, objectOf(ev, node))
+    : evaluate(ev, node);
+}
+
+function optionalMember(ev: Evaluator, node: MemberExpression, object: JsValue): JsValue {
+  return ev.at(node, () => {
+    const key = keyOf(ev, node);
+    return mapOption(ev, object, (option) => {
+      const array = asIndexable(ev, option);
+      const subscript = array && asSubscript(ev, key, 'array');
+      return subscript ? readOptionalElement(ev, array, subscript) : getMember(ev, option, key);
+    });
+  });
+}
+
+function chain(ev: Evaluator, { expression }: ChainExpression, lenient: boolean = false): JsValue {
+  return withResult(ev, ev.newSite('chain'), '?.', (leave) => {
+    const shortCircuit = (): never => leave(UNDEFINED);
+    if (!lenient || expression.type !== 'MemberExpression') return evaluate(ev, expression, shortCircuit);
+    return optionalMember(ev, expression, objectOf(ev, expression, shortCircuit));
+  });
+}
+
+function present(ev: Evaluator, value: JsValue, shortCircuit: ShortCircuit): JsValue {
+  branch(ev, nullish(ev, value), shortCircuit!);
+  return narrowed(value, (option) => !isNullish(option));
+}
+
+function objectOf(ev: Evaluator, node: MemberExpression, shortCircuit?: ShortCircuit): JsValue {
+  if (node.object.type === 'Super') return ev.refuse('A kernel cannot assign through `super`.', 'Use `this`.');
+  const { object, optional } = node;
+  if (!optional) return evaluate(ev, object, shortCircuit);
+  // In `a[i]?.x` the user expects that there may be no such element.
+  const isElement = object.type === 'MemberExpression' && object.object.type !== 'Super';
+  return present(
+    ev,
+    isElement ? optionalMember(ev, object, objectOf(ev, object, shortCircuit)) : evaluate(ev, object, shortCircuit),
+    shortCircuit,
+  );
+}
+
+function keyOf(ev: Evaluator, { property, computed }: MemberExpression): JsValue {
+  if (property.type === 'PrivateIdentifier') return literal(`#${property.name}`);
+  return computed ? evaluate(ev, property) : literal((property as { name: string }).name);
+}
+
+export function referenceTo(ev: Evaluator, node: MemberExpression, object: JsValue = objectOf(ev, node)): Reference {
+  const name: Position | string = ev.frame.definition.internal
+    ? 'the array'
+    : { ...ev.b.position!, start: node.object.start, end: node.object.end };
+  const reference = member(ev, object, keyOf(ev, node), name);
+  return { read: () => ev.at(node, reference.read), write: (value) => ev.at(node, () => reference.write(value)) };
+}
+
+/** Hands `use` the place that an expression names. Where its object is one of several, `use` runs for each. */
+function withReference(ev: Evaluator, node: Expression | Pattern, use: (reference: Reference) => JsValue): JsValue {
+  if (node.type === 'MemberExpression')
+    return mapOption(ev, objectOf(ev, node), (object) => use(referenceTo(ev, node, object)));
+  if (node.type !== 'Identifier') return ev.refuse('This cannot be assigned to.');
+  return use({ read: () => readVariable(ev, node.name), write: (value) => assignVariable(ev, node.name, value) });
+}
+
+function update(ev: Evaluator, { operator, prefix, argument }: UpdateExpression): JsValue {
+  return withReference(ev, argument, (reference) => {
+    const read = reference.read();
+    const big = mayBe(read, isBig);
+    const before = big ? read : scalar(toNumber(ev, read));
+    const after = binary(ev, operator === '++' ? '+' : '-', before, literal(big ? 1n : 1));
+    reference.write(after);
+    return prefix ? after : before;
+  });
+}
+
+function assignment(ev: Evaluator, { operator, left, right }: AssignmentExpression): JsValue {
+  if (left.type === 'ArrayPattern' || left.type === 'ObjectPattern') {
+    const value = evaluate(ev, right);
+    bind(ev, left, value, 'assignment');
+    return value;
+  }
+  return withReference(ev, left, (reference) => {
+    const assign = (value: JsValue): JsValue => (reference.write(value), value);
+    const given = (): JsValue => evaluateNamed(ev, right, left.type === 'Identifier' ? left.name : '');
+    if (operator === '=') return assign(given());
+    const combine = operator.slice(0, -1);
+    const before = reference.read();
+    if (combine !== '&&' && combine !== '||' && combine !== '??')
+      return assign(binary(ev, combine as BinaryOperator, before, given()));
+    if (left.type === 'Identifier' || before.kind !== 'scalar')
+      return logical(ev, combine, before, () => assign(given()));
+    // Testing again as the element is written makes the two one shared update.
+    return logical(ev, combine, before, () => {
+      const value = given();
+      if (value.kind !== 'scalar' || (value.value.type === 'bool') !== (before.value.type === 'bool') || isBig(value))
+        return assign(value);
+      const [kept, fresh] = combine === '&&' ? [value, before] : [before, value];
+      return assign(selectScalar(ev, truthy(ev, before), kept, fresh));
+    });
+  });
+}
+
+function selectScalar(ev: Evaluator, test: Value, { value: x }: Scalar, { value: y }: Scalar): Scalar {
+  const type = x.type === y.type ? (x.type as 'int') : 'f64';
+  return scalar(ev.b.select(test, ev.b.convert(type, x), ev.b.convert(type, y)));
+}
+
+function callExpression(ev: Evaluator, node: CallExpression, shortCircuit: ShortCircuit): JsValue {
+  const { callee } = node;
+  if (callee.type === 'Super') return superCall(ev, evaluateList(ev, node.arguments));
+  const callOn = (receiver: JsValue, fn: JsValue): JsValue =>
+    call(ev, node.optional ? present(ev, fn, shortCircuit) : fn, receiver, evaluateList(ev, node.arguments));
+  if (callee.type !== 'MemberExpression') return callOn(UNDEFINED, evaluate(ev, callee, shortCircuit));
+  if (callee.object.type === 'Super') return callOn(thisValue(ev), evaluate(ev, callee));
+  return mapOption(ev, objectOf(ev, callee, shortCircuit), (receiver) =>
+    callOn(receiver, referenceTo(ev, callee, receiver).read()),
+  );
+}

@@ -1,0 +1,62 @@
+// Lowering is optimistic. It treats every variable as a constant, every array as a few registers and
+// every loop as unrollable, until the code shows otherwise. It then records a fact at the place concerned,
+// carries on to find more, and runs again. Facts only accumulate, so this ends; the first pass that learns
+// nothing has produced the program.
+import type { PlainElements } from '../language/arrays.ts';
+import type { Variant } from './slots.ts';
+
+/** Facts about a place in the code and chain of calls, whichever unrolled iteration reaches it. */
+export class Place {
+  /** The loop here is not unrolled. */
+  rolled = false;
+  /** The array made here lives in memory. */
+  inMemory = false;
+  /** The object made here is changed or compared after being stored, so a copy cannot stand for it. */
+  hasIdentity = false;
+  /** What the plain array made here holds. */
+  elements: PlainElements | undefined;
+  readonly #children = new Map<unknown, Place>();
+
+  child(key: unknown): Place {
+    let child = this.#children.get(key);
+    if (!child) this.#children.set(key, (child = new Place()));
+    return child;
+  }
+}
+
+/** One evaluation of a place. It is the same object in every pass. */
+export class Site {
+  /** Control leaves the construct here conditionally, so it needs a label. */
+  labelled = false;
+  /** The variable here depends on run-time control flow. */
+  needsSlot = false;
+  /** What its slot may hold. */
+  variants: Variant[] = [];
+  readonly #children = new Map<unknown, Site>();
+
+  constructor(readonly place: Place) {}
+
+  child(key: unknown): Site {
+    return this.#lookUp(key, this.place.child(key));
+  }
+
+  /** Another evaluation of the same place. */
+  repetition(count: number): Site {
+    return this.#lookUp(-1 - count, this.place);
+  }
+
+  forgetSlots(): void {
+    this.needsSlot = false;
+    this.variants = [];
+    for (const child of this.#children.values()) child.forgetSlots();
+  }
+
+  #lookUp(key: unknown, place: Place): Site {
+    let child = this.#children.get(key);
+    if (!child) this.#children.set(key, (child = new Site(place)));
+    return child;
+  }
+}
+
+/** Thrown to abandon a pass, after a fact that changes how values are held. */
+export const RESTART: unique symbol = Symbol('restart');

@@ -1,0 +1,246 @@
+// Reading and writing the elements of arrays.
+import type { Access, Value } from '../ir/nodes.ts';
+import { isFloat, type Literal } from '../ir/types.ts';
+import { constant, FALSE, freshId, int, isConstant, match, numberOf, same, TRUE } from '../ir/values.ts';
+import { contains } from '../ir/walk.ts';
+import { HOLE_BITS, type TypedArray, typedArrayName } from '../language/arrays.ts';
+import type { Position } from '../source/position.ts';
+import { chooseAmong, conditional } from './control.ts';
+import { asElementOf, ELEMENTS, fromElement, fromTypedElement, toElement } from './elements.ts';
+import type { Evaluator } from './evaluator.ts';
+import { requireHere, requireIndex } from './failures.ts';
+import { CHOICE_LENGTH, SELECT_LENGTH } from './limits.ts';
+import { rounded } from './numbers.ts';
+import { append, noteWrite, requireMemory } from './objects.ts';
+import {
+  type Host,
+  isNumber,
+  isUndefined,
+  type JsValue,
+  type List,
+  type Scalar,
+  scalar,
+  UNDEFINED,
+  type View,
+} from './values.ts';
+
+export type Indexable = View | List | Host;
+
+/** Something that can be assigned to. It is read at most once, and before it is written. */
+export interface Reference {
+  read(): JsValue;
+  write(value: JsValue): void;
+}
+
+/** How an element is asked for. */
+export interface Subscript {
+  readonly index: Value;
+  /** The expression that gave the array, for errors. */
+  readonly name: Position | string;
+}
+
+export function lengthOf(ev: Evaluator, array: Indexable): Value {
+  if (array.kind === 'view') return array.length;
+  if (array.kind === 'list') return int(array.cells.length);
+  return (ev.inputs.property(array.source, 'length').value as Scalar).value;
+}
+
+function checkedIndex(ev: Evaluator, { index, name }: Subscript, length: Value, always: boolean): Value {
+  const { b } = ev;
+  const whole = rounded(ev, 'trunc', index);
+  if (!always && !ev.settings.boundsChecks) return whole;
+  if (index.type !== 'int') requireIndex(ev, b.op('eq', b.op('trunc', index), index), name, index, length);
+  requireIndex(ev, b.op('inBounds', whole, length), name, whole, length);
+  return whole;
+}
+
+export function accessOf(ev: Evaluator, { type, storage, offset, length }: View, subscript: Subscript): Access {
+  const index = checkedIndex(ev, subscript, length, false);
+  return {
+    array: storage.array,
+    element: ELEMENTS[type],
+    index: isConstant(offset, 0) ? index : ev.b.op('add', offset, index),
+  };
+}
+
+export function readElement(ev: Evaluator, array: Indexable, subscript: Subscript): JsValue {
+  return element(ev, array, subscript).read();
+}
+
+/** Reads as JavaScript does, with `undefined` for an index that is outside. */
+export function readOptionalElement(ev: Evaluator, array: Indexable, subscript: Subscript): JsValue {
+  const { b } = ev;
+  const { index } = subscript;
+  const whole = rounded(ev, 'trunc', index);
+  const isWhole = index.type === 'int' ? TRUE : b.op('eq', b.op('trunc', index), index);
+  const inside = b.op('and', isWhole, b.op('inBounds', whole, lengthOf(ev, array)));
+  const read = (): JsValue => {
+    if (array.kind !== 'view') return readElement(ev, array, { ...subscript, index: whole });
+    const access = {
+      array: array.storage.array,
+      element: ELEMENTS[array.type],
+      index: b.op('add', array.offset, whole),
+    };
+    return conditional(
+      ev,
+      isHole(ev, array, access),
+      () => UNDEFINED,
+      () => fromElement(ev, array, ev.noteRead(b.load(access))),
+    );
+  };
+  return conditional(ev, inside, read, () => UNDEFINED);
+}
+
+export function element(ev: Evaluator, array: Indexable, subscript: Subscript): Reference {
+  if (array.kind === 'view') return viewElement(ev, array, subscript);
+  if (array.kind === 'list')
+    return { read: () => readList(ev, array, subscript), write: (value) => writeList(ev, array, subscript, value) };
+  return {
+    read: () => readHostArray(ev, array, subscript),
+    write: () =>
+      ev.refuse(
+        `A kernel cannot assign to the elements of \`${array.source.name}\`.`,
+        'Use a typed array, or an array of only numbers.',
+      ),
+  };
+}
+
+function isHole(ev: Evaluator, { storage }: View, access: Access): Value {
+  if (!storage.plain?.holey) return FALSE;
+  return ev.b.op('eq', ev.b.load({ ...access, element: 'u64' }), constant('u64', HOLE_BITS));
+}
+
+function viewElement(ev: Evaluator, view: View, subscript: Subscript): Reference {
+  const { b } = ev;
+  const { source, plain } = view.storage;
+  const { statements } = b.current;
+  const [firstStatement, firstId] = [statements.length, freshId()];
+  let access: Access | undefined;
+  let loaded: Value | undefined;
+  return {
+    read(): JsValue {
+      // Short plain arrays are mostly vectors and tables, whose elements travel best as scalars.
+      const position = numberOf(subscript.index) ?? NaN;
+      if (plain && source && !source.written && (source.actual as unknown[])[position] !== undefined)
+        return ev.inputs.property(source, position).value;
+      access = accessOf(ev, view, subscript);
+      const message = (): string => 'An element of a plain array is read before it has a value.';
+      requireHere(ev, b.op('not', isHole(ev, view, access)), {
+        reason: 'other',
+        description: 'hole',
+        class: TypeError,
+        message,
+      });
+      loaded = ev.noteRead(b.load(access));
+      return fromElement(ev, view, loaded);
+    },
+    write(value: JsValue): void {
+      if (plain && source && !source.written) {
+        source.written = true;
+        ev.restart();
+      }
+      const stored = toElement(ev, view, value);
+      const target = access ?? accessOf(ev, view, subscript);
+      const candidates = loaded
+        ? [loaded]
+        : operandLoads(stored).filter(
+            (load) => load.kind === 'load' && load.id > firstId && load.array === target.array,
+          );
+      const overwritten = contains(
+        statements.slice(firstStatement),
+        (s) => s.kind === 'store' && s.array === target.array && (!loaded || same(s.index, target.index)),
+      );
+      b.store(target, stored, overwritten ? [] : candidates);
+    },
+  };
+}
+
+/** The operands of the value's outermost operator, so that `a[k] = Math.min(a[k], e)` is an update like `a[k] += e`. */
+function operandLoads(value: Value, outermost?: string): Value[] {
+  const converted = match(value, 'convert', 'wrap');
+  if (converted) return operandLoads(converted.args[0], outermost);
+  const combined = match(value, 'add', 'sub', 'min', 'max', 'and', 'or', 'xor');
+  if (!combined || (outermost ?? combined.operator) !== combined.operator) return outermost ? [value] : [];
+  return combined.args
+    .slice(0, combined.operator === 'sub' ? 1 : 2)
+    .flatMap((arg) => operandLoads(arg, combined.operator));
+}
+
+function readList(ev: Evaluator, list: List, subscript: Subscript): JsValue {
+  const { cells } = list;
+  const index = checkedIndex(ev, subscript, int(cells.length), true);
+  if (index.kind === 'constant') return cells[Number(index.value)].read();
+  const items = cells.map((cell) => cell.read());
+  const table = items.length > 2 && constantTable(ev, items, index);
+  if (table) return table;
+  const onlyScalars = items.every((item) => item.kind === 'scalar' || isUndefined(item));
+  if (onlyScalars && items.length > SELECT_LENGTH) requireMemory(ev, list);
+  return pick(ev, index, items.length, (position) => items[position]);
+}
+
+function constantTable(ev: Evaluator, items: readonly JsValue[], index: Value): JsValue | undefined {
+  const numbers = items.map((item) => (isNumber(item) ? numberOf(item.value) : undefined));
+  if (!numbers.every((number) => number !== undefined)) return undefined;
+  const whole = items.every((item) => (item as Scalar).value.type === 'int');
+  const kind = !whole
+    ? ev.settings.precision
+    : numbers.every((number) => Object.is(number, number | 0))
+      ? 'i32'
+      : 'f64';
+  const loaded = loadConstant(ev, kind, numbers, index);
+  return scalar(whole ? ev.b.convert('int', loaded) : loaded);
+}
+
+function loadConstant(ev: Evaluator, kind: Access['element'], contents: readonly Literal[], index: Value): Value {
+  const data = isFloat(kind) ? contents.map((item) => constant(kind, item).value) : contents;
+  const array = ev.b.allocate({
+    space: 'constant',
+    element: kind,
+    length: int(data.length),
+    contents: data,
+    name: 'table',
+  });
+  return ev.noteRead(ev.b.load({ array, element: kind, index }));
+}
+
+function pick(ev: Evaluator, index: Value, count: number, item: (position: number) => JsValue): JsValue {
+  if (count > CHOICE_LENGTH) {
+    ev.refuse(
+      `A run-time index can choose among ${CHOICE_LENGTH} objects or arrays, and here there are ${count}.`,
+      'Keep the data in flat typed arrays, one for each field.',
+    );
+  }
+  if (count === 0) requireIndex(ev, FALSE, 'array', index, int(0));
+  return chooseAmong(
+    ev,
+    index,
+    Array.from({ length: count }, (_, position) => position),
+    item,
+  );
+}
+
+function writeList(ev: Evaluator, list: List, subscript: Subscript, value: JsValue): void {
+  const position = numberOf(subscript.index);
+  if (position === undefined || ev.region.inParallelBeyond(list.region)) requireMemory(ev, list);
+  if (position === list.cells.length && list.type === 'Array' && ev.region === list.region)
+    return append(ev, list, value);
+  checkedIndex(ev, subscript, int(list.cells.length), true);
+  noteWrite(ev, list);
+  list.cells[Math.abs(position)].write(asElementOf(ev, list.type, value));
+}
+
+function readHostArray(ev: Evaluator, array: Host, subscript: Subscript): JsValue {
+  const { source } = array;
+  const type = typedArrayName(source.actual);
+  // Only Derecho's own tables get here: the user's typed arrays are views.
+  if (type)
+    return fromTypedElement(
+      ev,
+      ELEMENTS[type],
+      loadConstant(ev, ELEMENTS[type], [...(source.actual as TypedArray)], subscript.index),
+    );
+  const length = lengthOf(ev, array);
+  const index = checkedIndex(ev, subscript, length, true);
+  const item = (position: number): JsValue => ev.inputs.property(source, position).value;
+  return index.kind === 'constant' ? item(Number(index.value)) : pick(ev, index, ev.demandConstant(length)!, item);
+}

@@ -1,0 +1,324 @@
+// The host's side of a kernel: arguments, captures and whatever is reached from them. Each value is read
+// when the code first asks for it, and that read becomes a step of the signature. Inputs outlast passes.
+import type { Input, Value } from '../ir/nodes.ts';
+import type { Expectation, Read, Signature, Step } from '../ir/signature.ts';
+import { MAX_LENGTH, type Precision, type Type } from '../ir/types.ts';
+import { input, int } from '../ir/values.ts';
+import { plainFunctions } from '../language/aliases.ts';
+import {
+  isWhole,
+  plainContents,
+  type PlainElements,
+  type TypedArray,
+  typedArrayName,
+  type TypedArrayName,
+} from '../language/arrays.ts';
+import type { AnyFunction, FunctionFacts, SourceReader } from '../source/reader.ts';
+import { LIST_LENGTH } from './limits.ts';
+import {
+  type ArrayName,
+  type Host,
+  type JsValue,
+  literal,
+  type Primitive,
+  type Scalar,
+  scalar,
+  type Storage,
+  type View,
+} from './values.ts';
+
+interface Traits {
+  /** Its scalars become constants. */
+  readonly baked?: boolean;
+  /** It is reached from a constant at the top of a file, so a short array in it has a settled length. */
+  readonly settled?: boolean;
+  /** It is one of several numbers that are not all whole, so its own wholeness is of no interest. */
+  readonly real?: boolean;
+}
+
+/** A host value, and the way to it. */
+export class Source {
+  value!: JsValue;
+  readonly children = new Map<unknown, Source>();
+  /** For a plain array: whether the kernel writes to it, and what it holds. */
+  written = false;
+  elements: PlainElements | undefined;
+  facts: FunctionFacts | undefined;
+
+  constructor(
+    public actual: unknown,
+    readonly name: string,
+    /** Undefined for the language's and Derecho's own values, which never change and need no guard. */
+    readonly step: number | undefined,
+    readonly traits: Traits,
+  ) {}
+}
+
+const UNLIKE_ARRAYS = 8;
+
+export class Inputs {
+  /** The float arrays that have been seen. */
+  readonly floats = new Set<Precision>();
+  readonly #steps: Step[] = [];
+  #inputCount = 0;
+  readonly #objects = new Map<unknown, Source>();
+  readonly #fixed = new Map<unknown, Source>();
+  readonly #scalars = new Map<Value, Source>();
+  readonly #plainArrays: Source[] = [];
+  #globals: Source | undefined;
+
+  constructor(
+    readonly reader: SourceReader,
+    /** Whether the compiler knows a function by its identity. */
+    readonly isBuiltin: (fn: unknown) => boolean,
+  ) {}
+
+  /** Ends the lowering. The program outlives this call, so its values are let go. */
+  finish(): Signature {
+    for (const source of this.#objects.values()) source.actual = source.facts = undefined;
+    this.#objects.clear();
+    for (const source of this.#plainArrays) {
+      const step = this.#steps[source.step!];
+      if (step.expect.kind === 'plainArray') step.expect = { ...step.expect, stored: source.elements ?? 'int' };
+    }
+    return { steps: this.#steps, inputCount: this.#inputCount };
+  }
+
+  root(read: Read, actual: unknown, name: string, traits: Traits = {}): Source {
+    return this.#source(read, actual, name, traits);
+  }
+
+  fixed(object: object): Host {
+    return this.#fixedSource(object, (object as AnyFunction).name ?? 'object').value as Host;
+  }
+
+  property(of: Source, key: PropertyKey): Source {
+    return this.#child(of, key, () => {
+      const name = typeof key === 'number' ? `${of.name}[${key}]` : `${of.name}.${String(key)}`;
+      const actual = (of.actual as Record<PropertyKey, unknown>)[key];
+      if (of.step === undefined) return this.#fixedSource(actual, name);
+      const { writable, configurable } = Object.getOwnPropertyDescriptor(of.actual, key) ?? {};
+      const frozen = of.traits.settled && writable === false && !configurable && typeof actual !== 'object';
+      return this.#source({ kind: 'property', of: of.step, key }, actual, name, {
+        ...of.traits,
+        baked: of.traits.baked || frozen,
+        real: of.elements === 'real',
+      });
+    });
+  }
+
+  /** Something that the host works out from other host values at each call. `key` names the computation. */
+  computed(
+    key: unknown,
+    of: readonly Source[],
+    compute: (...values: never[]) => unknown,
+    traits: Traits = of[0].traits,
+  ): Source {
+    const last = of
+      .slice(1)
+      .reduce((parent, next) => this.#child(parent, next, () => new Source(undefined, '', undefined, {})), of[0]);
+    return this.#child(last, key, () => {
+      const actual = compute(...(of.map((source) => source.actual) as never[]));
+      const live = of.filter((source) => source.step !== undefined);
+      if (live.length === 0) return this.#fixedSource(actual, of[0].name);
+      const withFixed = (...values: unknown[]): unknown => {
+        let next = 0;
+        return compute(
+          ...(of.map((source) => (source.step === undefined ? source.actual : values[next++])) as never[]),
+        );
+      };
+      const read: Read = {
+        kind: 'computed',
+        of: live.map((source) => source.step!),
+        compute: live.length === of.length ? compute : withFixed,
+      };
+      return this.#source(read, actual, of[0].name, traits);
+    });
+  }
+
+  /** A primitive that the host works out, and that the program is specialised for. */
+  question<T extends Primitive>(key: unknown, of: readonly Source[], compute: (...values: never[]) => T): T {
+    return this.computed(key, of, compute, { baked: true }).actual as T;
+  }
+
+  /** A free variable of a host function. */
+  capture(fn: Source, name: string): JsValue | undefined {
+    const facts = this.factsOf(fn);
+    if (facts.kind !== 'closure') return undefined;
+    if ('id' in facts.code.node && facts.code.node.id?.name === name) return fn.value;
+    const scope = facts.scopes.find((variables) => Object.hasOwn(variables, name));
+    if (!scope) return name in globalThis ? this.property(this.#globalsFor(fn), name).value : undefined;
+    return this.#child(fn, `capture ${name}`, () => {
+      if (fn.step === undefined) return this.#fixedSource(scope[name], name);
+      const { stable, topLevel } = facts.code.binding(name);
+      const settled = stable && topLevel;
+      return this.#source({ kind: 'capture', of: fn.step, name }, scope[name], name, {
+        settled,
+        baked: settled && typeof scope[name] !== 'object' && typeof scope[name] !== 'function',
+      });
+    }).value;
+  }
+
+  factsOf(fn: Source): FunctionFacts {
+    if (fn.facts) return fn.facts;
+    fn.facts = this.reader.read(fn.actual as AnyFunction);
+    // Another closure of the same code will do, since captures are steps of their own.
+    if (fn.facts.kind === 'closure' && fn.step !== undefined)
+      this.#steps[fn.step].expect = { kind: 'closure', code: fn.facts.code };
+    return fn.facts;
+  }
+
+  /** Makes the program good for this very object only. */
+  pin(source: Source): unknown {
+    const { actual } = source;
+    if (source.step !== undefined) this.question('pinned', [source], (value: unknown) => value === actual);
+    return actual;
+  }
+
+  /** The input through which a call hands over the host object itself. */
+  slotOf(source: Source): number | undefined {
+    return source.step === undefined ? undefined : (this.#steps[source.step].slot ??= this.#inputCount++);
+  }
+
+  /** Turns the inputs that a value is computed from into constants, if it needs nothing else. */
+  bake(value: Value): boolean {
+    const sources = new Set<Source>();
+    const seen = new Set<Value>();
+    const trace = (part: Value): boolean => {
+      if (part.kind === 'constant' || seen.has(part)) return true;
+      seen.add(part);
+      if (part.kind === 'operation') return part.args.every(trace);
+      const source = this.#scalars.get(part);
+      if (source) sources.add(source);
+      return source !== undefined;
+    };
+    if (!trace(value) || sources.size === 0) return false;
+    for (const source of sources) {
+      this.#scalars.delete((source.value as Scalar).value);
+      this.#steps[source.step!].expect = { kind: 'identical', value: source.actual };
+      source.value = literal(source.actual as Primitive);
+    }
+    return true;
+  }
+
+  #globalsFor(fn: Source): Source {
+    if (fn.step === undefined) return this.#fixedSource(globalThis, 'globalThis');
+    return (this.#globals ??= this.#source({ kind: 'globals' }, globalThis, 'globalThis', { settled: true }));
+  }
+
+  #child(parent: Source, key: unknown, make: () => Source): Source {
+    let child = parent.children.get(key);
+    if (!child) parent.children.set(key, (child = make()));
+    return child;
+  }
+
+  #fixedSource(actual: unknown, name: string): Source {
+    let source = this.#fixed.get(actual);
+    if (source) return source;
+    source = new Source(actual, name, undefined, { baked: true, settled: true });
+    source.value = isReference(actual) ? { kind: 'host', source } : literal(actual as Primitive);
+    if (isReference(actual)) this.#fixed.set(actual, source);
+    return source;
+  }
+
+  #source(read: Read, actual: unknown, name: string, traits: Traits): Source {
+    const step: Step = { read, expect: { kind: 'identical', value: actual }, slot: undefined, name };
+    const number = this.#steps.push(step) - 1;
+    if (typeof actual === 'function' && this.isBuiltin(actual)) return this.#fixedSource(actual, name);
+    const twin = this.#objects.get(actual);
+    if (twin) {
+      step.expect = { kind: 'sameAs', step: twin.step! };
+      return twin;
+    }
+    const source = new Source(actual, name.replace(/^globalThis\./, ''), number, traits);
+    if (isReference(actual)) this.#objects.set(actual, source);
+    source.value = isReference(actual) ? this.#reference(source, step) : this.#primitive(source, step);
+    return source;
+  }
+
+  #input(step: Step, expect: Expectation, type: Type, bounds?: Input['bounds']): Input {
+    step.expect = expect;
+    return input(type, (step.slot = this.#inputCount++), step.name, bounds);
+  }
+
+  #primitive(source: Source, step: Step): JsValue {
+    const { actual } = source;
+    let value: Input;
+    if (source.traits.baked) return literal(actual as Primitive);
+    if (typeof actual === 'boolean') value = this.#input(step, { kind: 'boolean' }, 'bool');
+    else if (typeof actual === 'bigint') {
+      const [min, max] = bigIntKind(actual);
+      value = this.#input(step, { kind: 'bigint', min, max }, 'big', [min, max]);
+    } else if (typeof actual !== 'number') return literal(actual as Primitive);
+    else if (source.traits.real) value = this.#input(step, { kind: 'number' }, 'f64');
+    else if (!isWhole(actual)) value = this.#input(step, { kind: 'fraction' }, 'f64');
+    else {
+      const { read } = step;
+      const isLength =
+        read.kind === 'property' && read.key === 'length' && this.#steps[read.of].expect.kind.endsWith('Array');
+      value = this.#input(
+        step,
+        { kind: 'whole' },
+        'int',
+        isLength ? [0, MAX_LENGTH] : [-Number.MAX_VALUE, Number.MAX_VALUE],
+      );
+    }
+    this.#scalars.set(value, source);
+    return scalar(value);
+  }
+
+  #reference(source: Source, step: Step): JsValue {
+    const { actual } = source;
+    const type = typedArrayName(actual);
+    if (type) {
+      if (type === 'Float32Array' || type === 'Float64Array') this.floats.add(type === 'Float32Array' ? 'f32' : 'f64');
+      const expect: Expectation = { kind: 'typedArray', type, unlike: this.#arraysOf(type).slice(-UNLIKE_ARRAYS) };
+      return this.#view(source, type, this.#input(step, expect, 'array'), undefined);
+    }
+    const contents = Array.isArray(actual) ? plainContents(actual) : undefined;
+    if (contents) {
+      source.elements = contents.elements;
+      const unlike = this.#plainArrays.map((other) => other.step!);
+      this.#plainArrays.push(source);
+      const array = this.#input(step, { kind: 'plainArray', found: contents, stored: 'int', unlike }, 'array');
+      return this.#view(source, 'Array', array, { facts: source, holey: contents.holey });
+    }
+    if (typeof actual === 'object') step.expect = { kind: 'object' };
+    const plain = plainFunctions.get(actual as object);
+    return plain ? this.computed('plain function', [source], () => plain).value : { kind: 'host', source };
+  }
+
+  #arraysOf(type: TypedArrayName): number[] {
+    return this.#steps.flatMap(({ expect }, step) =>
+      expect.kind === 'typedArray' && expect.type === type ? [step] : [],
+    );
+  }
+
+  #view(source: Source, type: ArrayName, array: Input, plain: Storage['plain']): View {
+    const short = (source.actual as TypedArray).length <= LIST_LENGTH;
+    const baked = source.traits.baked || (short && source.traits.settled);
+    const read: Read = { kind: 'property', of: source.step!, key: 'length' };
+    const length = this.#source(read, (source.actual as TypedArray).length, `${source.name}.length`, { baked });
+    return {
+      kind: 'view',
+      type,
+      storage: { array, made: undefined, source, bytes: undefined, plain },
+      offset: int(0),
+      // A later pass may have baked the length.
+      get length(): Value {
+        return (length.value as Scalar).value;
+      },
+    };
+  }
+}
+
+function isReference(value: unknown): value is object {
+  return typeof value === 'function' || (typeof value === 'object' && value !== null);
+}
+
+/** BigInts of one sign and number of 64-bit words are one kind. */
+function bigIntKind(value: bigint): [min: bigint, max: bigint] {
+  let bits = value < 0n ? 63n : 64n;
+  while (value >= 1n << bits || value < -(1n << bits)) bits += 64n;
+  return value < 0n ? [-(1n << bits), -1n] : [0n, (1n << bits) - 1n];
+}

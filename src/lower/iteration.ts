@@ -1,0 +1,148 @@
+// `for ... of`, `for ... in` and spreading.
+import type { ForInStatement, ForOfStatement } from 'acorn';
+import type { Value } from '../ir/nodes.ts';
+import { int, isConstant, numberOf } from '../ir/values.ts';
+import { arrayOf } from './allocation.ts';
+import { Cell } from './cells.ts';
+import { forOption, inRegion, newTarget, withTarget } from './control.ts';
+import type { Evaluator } from './evaluator.ts';
+import { evaluate } from './expressions.ts';
+import { failWithTypeError } from './failures.ts';
+import { lengthOf, readElement } from './indexing.ts';
+import { CHOICE_LENGTH, LIST_LENGTH, SPREAD_LENGTH } from './limits.ts';
+import { round, serialLoop } from './loops.ts';
+import { asIndexable } from './members.ts';
+import { bind } from './patterns.ts';
+import { ownKeys } from './prototypes.ts';
+import { declareAll, execute, inNewScope } from './statements.ts';
+import { boundNames } from './syntax.ts';
+import { type Definite, describe, type IntegerRange, type JsValue, literal, type Scalar, scalar } from './values.ts';
+
+/** Anything iterable, as items by position. */
+interface Sequence {
+  /** A function, because a list may grow while it is walked. */
+  length(): Value;
+  item(position: Value): JsValue;
+  /** Whether its items can only be told apart at compile time, or cost least that way. */
+  readonly unroll: boolean;
+}
+
+function sequenceOf(ev: Evaluator, iterable: Definite): Sequence {
+  if (iterable.kind === 'range') {
+    const unroll = iterable.order !== 'parallel' && (numberOf(iterable.count) ?? Infinity) <= LIST_LENGTH;
+    return { length: () => iterable.count, item: (position) => scalar(rangeItem(ev, iterable, position)), unroll };
+  }
+  if (iterable.kind === 'iterator') {
+    const values = sequenceOf(ev, iterable.array as Definite);
+    if (iterable.yields === 'values') return values;
+    const entry = (position: Value): JsValue => arrayOf(ev, 'Array', [scalar(position), values.item(position)]);
+    return { ...values, item: iterable.yields === 'keys' ? scalar : entry };
+  }
+  if (iterable.kind === 'known' && typeof iterable.value === 'string')
+    return staticSequence([...iterable.value].map(literal));
+  if (iterable.kind === 'known') return failWithTypeError(ev, `${describe(iterable)} is not iterable`);
+  const array = asIndexable(ev, iterable);
+  if (!array)
+    return ev.refuse(
+      `A kernel cannot iterate over ${describe(iterable)} of this kind.`,
+      'Use an array, a typed array or a range.',
+    );
+  const count = array.kind === 'view' ? Infinity : ev.demandConstant(lengthOf(ev, array))!;
+  const item = (index: Value): JsValue => readElement(ev, array, { index, name: 'the array' });
+  return { length: () => lengthOf(ev, array), item, unroll: count <= CHOICE_LENGTH };
+}
+
+function staticSequence(items: readonly JsValue[]): Sequence {
+  return { length: () => int(items.length), item: (position) => items[numberOf(position)!], unroll: true };
+}
+
+function rangeItem({ b }: Evaluator, { start, step }: IntegerRange, position: Value): Value {
+  const distance = b.op('mul', position, step);
+  return isConstant(start, 0) ? distance : b.op('add', start, distance);
+}
+
+/** All the items of something whose length can be known now. */
+export function itemsOf(ev: Evaluator, iterable: JsValue): JsValue[] {
+  const sequence = iterable.kind === 'choice' ? undefined : sequenceOf(ev, iterable);
+  const count = sequence && ev.demandConstant(sequence.length());
+  if (!sequence || count === undefined || count > SPREAD_LENGTH) {
+    return ev.refuse(
+      `Only an array whose length is known at compile time, up to ${SPREAD_LENGTH}, can be spread.`,
+      'Use a loop, or `slice`.',
+    );
+  }
+  return Array.from({ length: count }, (_, position) => sequence.item(int(position)));
+}
+
+function visitor(ev: Evaluator, { left, body }: ForOfStatement | ForInStatement): (item: JsValue) => void {
+  return (item) =>
+    inNewScope(ev, () => {
+      declareAll(ev, [left]);
+      if (left.type === 'VariableDeclaration') bind(ev, left.declarations[0].id, item, 'declaration');
+      else bind(ev, left, item, 'assignment');
+      execute(ev, body);
+    });
+}
+
+export function forIn(ev: Evaluator, node: ForInStatement, names: readonly string[]): void {
+  forOption(ev, evaluate(ev, node.right), (object) =>
+    walk(ev, staticSequence(ownKeys(ev, object).map(literal)), names, visitor(ev, node)),
+  );
+}
+
+export function forOf(ev: Evaluator, node: ForOfStatement, names: readonly string[]): void {
+  const visit = visitor(ev, node);
+  forOption(ev, evaluate(ev, node.right), (iterable) => {
+    const sequence = ev.at(node.right, () => sequenceOf(ev, iterable));
+    if (iterable.kind !== 'range' || iterable.order === 'serial' || sequence.unroll)
+      return walk(ev, sequence, names, visit);
+    const { left } = node;
+    const [name = 'index'] = boundNames(left.type === 'VariableDeclaration' ? left.declarations[0].id : left);
+    parallelLoop(ev, iterable, name, names, visit);
+  });
+}
+
+function walk(ev: Evaluator, sequence: Sequence, names: readonly string[], visit: (item: JsValue) => void): void {
+  const { b } = ev;
+  if (sequence.unroll) {
+    const site = ev.newSite('items');
+    return withTarget(ev, site, (end) => {
+      for (let position = 0; position < numberOf(sequence.length())!; position++) {
+        ev.with('site', site.repetition(position).child('round'), () =>
+          round(ev, names, end, () => visit(sequence.item(int(position)))),
+        );
+      }
+    });
+  }
+  const counter = new Cell(ev, ev.newSite('position'), 'position', literal(0));
+  const position = (): Value => (counter.read() as Scalar).value;
+  serialLoop(ev, {
+    names,
+    tests: [() => b.op('lt', position(), sequence.length())],
+    testsFirst: true,
+    body: () => visit(sequence.item(position())),
+    advance: () => counter.write(scalar(b.op('add', position(), int(1)))),
+  });
+}
+
+function parallelLoop(
+  ev: Evaluator,
+  range: IntegerRange,
+  name: string,
+  names: readonly string[],
+  visit: (item: JsValue) => void,
+): void {
+  const site = ev.newSite('parallel');
+  if (range.order === 'parallel') ev.parallelLoops++;
+  const fill: Parameters<typeof ev.b.for>[2] = (position, label) => {
+    const end = newTarget(ev, site, label);
+    inRegion(ev, 'parallel', () => {
+      const index = rangeItem(ev, range, position);
+      const iterations = range.order === 'parallel' ? [...ev.iterations, { name, index }] : ev.iterations;
+      ev.with('iterations', iterations, () =>
+        ev.with('site', site, () => round(ev, names, end, () => visit(scalar(index)))),
+      );
+    });
+  };
+  ev.b.for(int(0), range.count, fill, range.order);
+}

@@ -1,0 +1,120 @@
+// Serial loops. One whose test is known at compile time is unrolled while it stays small, which
+// keeps the arrays that it indexes in registers.
+import type { DoWhileStatement, Expression, ForStatement, WhileStatement } from 'acorn';
+import type { Value } from '../ir/nodes.ts';
+import { branch, inRegion, jump, newTarget, type Target, UNREACHABLE, withTarget } from './control.ts';
+import type { Evaluator } from './evaluator.ts';
+import { condition, discard } from './expressions.ts';
+import type { Site } from './facts.ts';
+import { UNROLL_ITERATIONS, UNROLL_STATEMENTS } from './limits.ts';
+import { declareAll, execute, inNewScope, withExit } from './statements.ts';
+
+export interface Loop {
+  readonly names: readonly string[];
+  /** All must hold, in turn, for the loop to go on. */
+  readonly tests: readonly (() => Value)[];
+  readonly testsFirst: boolean;
+  body(): void;
+  /** `unrolled` is false where one evaluation stands for all rounds. */
+  advance(unrolled: boolean): void;
+}
+
+/** Evaluates one round of a loop's body. */
+export function round(ev: Evaluator, names: readonly string[], end: Target, body: () => void): void {
+  withTarget(ev, ev.newSite('continue'), (next) =>
+    withExit(ev, { kind: 'loop', names, break: end, continue: next }, body),
+  );
+}
+
+export function serialLoop(ev: Evaluator, loop: Loop): void {
+  const site = ev.newSite('loop');
+  if (site.place.rolled) return rolled(ev, site, loop);
+  withTarget(ev, site, (end) => {
+    const { size } = ev.b;
+    if (unrolled(ev, site, loop, end)) return;
+    site.place.rolled = ev.learned = true;
+    // The wasted attempt must not count against the loops around this one.
+    ev.b.size = size;
+    rolled(ev, site, loop);
+  });
+}
+
+/** Returns false if the loop turns out to need a run-time form. */
+function unrolled(ev: Evaluator, site: Site, loop: Loop, end: Target): boolean {
+  const { b, parallelLoops } = ev;
+  const { size } = b;
+  for (let count = 0; ; count++) {
+    const outcome = ev.with('site', site.repetition(count).child('round'), () => {
+      for (const test of loop.testsFirst || count > 0 ? loop.tests : []) {
+        const holds = test();
+        if (holds.kind !== 'constant') return 'rolled';
+        if (!holds.value) return 'done';
+      }
+      const open = loop.tests.length === 0 && end.jumped;
+      if (open || count >= UNROLL_ITERATIONS || b.size - size > UNROLL_STATEMENTS || ev.parallelLoops > parallelLoops)
+        return 'rolled';
+      round(ev, loop.names, end, loop.body);
+      loop.advance(true);
+      return 'again';
+    });
+    if (outcome !== 'again') return outcome === 'done';
+  }
+}
+
+function rolled(ev: Evaluator, site: Site, loop: Loop): void {
+  let ends = false;
+  ev.b.labelled('loop', (label) => {
+    const end = newTarget(ev, site, label);
+    const test = (): void => {
+      for (const holds of loop.tests) branch(ev, ev.b.op('not', holds()), () => jump(ev, end, 'break'));
+    };
+    ev.with('site', site.child('rounds'), () =>
+      inRegion(ev, 'loop', () => {
+        if (loop.testsFirst) test();
+        round(ev, loop.names, end, loop.body);
+        loop.advance(false);
+        if (!loop.testsFirst) test();
+      }),
+    );
+    ends = end.jumped;
+  });
+  // A pass that is going to be repeated may have taken the counter for a constant.
+  if (!ends && !ev.learned) throw UNREACHABLE;
+}
+
+function conjuncts(test: Expression | null | undefined): Expression[] {
+  if (!test || (test.type === 'Literal' && test.value)) return [];
+  return test.type === 'LogicalExpression' && test.operator === '&&'
+    ? [...conjuncts(test.left), ...conjuncts(test.right)]
+    : [test];
+}
+
+export function classicLoop(
+  ev: Evaluator,
+  node: ForStatement | WhileStatement | DoWhileStatement,
+  names: readonly string[],
+): void {
+  const { init, update } = node.type === 'ForStatement' ? node : { init: undefined, update: undefined };
+  const outer = ev.scope;
+  inNewScope(ev, () => {
+    if (init?.type === 'VariableDeclaration') {
+      declareAll(ev, [init]);
+      execute(ev, init);
+    } else if (init) discard(ev, init);
+    serialLoop(ev, {
+      names,
+      tests: conjuncts(node.test).map((test) => () => condition(ev, test)),
+      testsFirst: node.type !== 'DoWhileStatement',
+      body: () => execute(ev, node.body),
+      advance(isUnrolled: boolean): void {
+        if (isUnrolled) {
+          // Each round has its own `let` variables, which closures may keep.
+          const { variables } = ev.scope;
+          ev.scope = outer.child(ev);
+          for (const [name, { cell, constant }] of variables) ev.scope.declare(ev, name, cell.read(), constant);
+        }
+        if (update) discard(ev, update);
+      },
+    });
+  });
+}

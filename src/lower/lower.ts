@@ -1,0 +1,142 @@
+// The partial evaluator's two entry points: a kernel with the arguments of a call, and a routine of the math library.
+import type { Pattern } from 'acorn';
+import { CompileError, InternalError } from '../errors.ts';
+import type { Body, Program, Routine } from '../ir/nodes.ts';
+import type { Signature } from '../ir/signature.ts';
+import type { Float, Precision } from '../ir/types.ts';
+import { input } from '../ir/values.ts';
+import { isOwnCode } from '../language/aliases.ts';
+import type { AnyFunction, SourceReader } from '../source/reader.ts';
+import { builtinFor } from './builtins/index.ts';
+import { call, definitionOf, isClass } from './calls.ts';
+import { inRegion } from './control.ts';
+import { Evaluator, type Frame, type Settings } from './evaluator.ts';
+import { Place, RESTART, Site } from './facts.ts';
+import { Inputs } from './inputs.ts';
+import { PASSES } from './limits.ts';
+import { toNumber, toType } from './numbers.ts';
+import { reify } from './reify.ts';
+import { type Definite, type Definition, scalar, UNDEFINED } from './values.ts';
+
+export interface LoweringOptions {
+  readonly precision: Precision | 'auto';
+  readonly boundsChecks: boolean;
+  /** Parameters, by name or position, whose values become constants. */
+  readonly specialize: readonly (string | number)[];
+}
+
+export interface Call {
+  readonly fn: AnyFunction;
+  readonly receiver: unknown;
+  readonly args: readonly unknown[];
+}
+
+export interface Lowered {
+  readonly program: Program;
+  readonly signature: Signature;
+}
+
+function newInputs(reader: SourceReader): Inputs {
+  return new Inputs(reader, (fn) => builtinFor(fn) !== undefined || isOwnCode(fn));
+}
+
+/** Repeats `work` until a pass learns nothing; see `facts.ts`. */
+function untilSettled(
+  settings: Settings,
+  inputs: Inputs,
+  work: (ev: Evaluator) => void,
+): { body: Body; ev: Evaluator } {
+  const root = new Site(new Place());
+  for (let pass = 0; pass < PASSES; pass++) {
+    const ev = new Evaluator(settings, inputs, root);
+    ev.frame = {
+      definition: { internal: true } as Definition,
+      caller: undefined,
+      depth: 0,
+      exits: [],
+    } as unknown as Frame;
+    try {
+      const body = ev.b.body(() => inRegion(ev, 'straight', () => work(ev)));
+      if (!ev.learned) return { body, ev };
+    } catch (thrown) {
+      if (thrown === RESTART) root.forgetSlots();
+      else if (thrown instanceof RangeError && /call stack/.test(thrown.message))
+        throw new CompileError('The kernel nests too deeply to be compiled.');
+      // An error may rest on an assumption that this very pass has refuted.
+      else if (!(thrown instanceof CompileError && ev.learned)) throw thrown;
+    }
+  }
+  throw new CompileError(`The kernel is too intricate: its variables did not settle in ${PASSES} passes.`);
+}
+
+function parameterName(pattern: Pattern | undefined): string | undefined {
+  if (pattern?.type === 'AssignmentPattern') return parameterName(pattern.left);
+  return pattern?.type === 'Identifier' ? pattern.name : undefined;
+}
+
+function lowerAt(
+  precision: Precision,
+  reader: SourceReader,
+  { fn, receiver, args }: Call,
+  options: LoweringOptions,
+): Lowered & { floats: Set<Precision> } {
+  const inputs = newInputs(reader);
+  const callee = inputs.root({ kind: 'function' }, fn, fn.name).value as Definite;
+  const probe = new Evaluator({ precision, boundsChecks: true }, inputs, new Site(new Place()));
+  const node = definitionOf(probe, callee)?.node;
+  const names = node && !isClass(node) ? node.params.map(parameterName) : [];
+  const unknown = options.specialize.find((wanted) => typeof wanted === 'string' && !names.includes(wanted));
+  if (unknown !== undefined) {
+    throw new CompileError(
+      `\`specialize\` names \`${unknown}\`, but the parameters are: ${names.filter(Boolean).join(', ')}. After minifying, give positions instead.`,
+    );
+  }
+
+  inputs.root({ kind: 'argumentCount' }, args.length, 'the number of arguments', { baked: true });
+  const values = args.map((arg, index) => {
+    const name = names[index] ?? `argument ${index + 1}`;
+    const baked = options.specialize.includes(index) || options.specialize.includes(name);
+    return inputs.root({ kind: 'argument', index }, arg, name, { baked });
+  });
+  const self =
+    node?.type === 'ArrowFunctionExpression' ? undefined : inputs.root({ kind: 'receiver' }, receiver, 'this');
+
+  const { body, ev } = untilSettled({ precision, boundsChecks: options.boundsChecks }, inputs, (pass) => {
+    const result = call(
+      pass,
+      callee,
+      self?.value ?? UNDEFINED,
+      values.map(({ value }) => value),
+    );
+    pass.b.add({ kind: 'return', ...reify(pass, result, 'returned') });
+  });
+  return {
+    program: { body, precision, failureSites: [] },
+    signature: inputs.finish(),
+    floats: new Set([...inputs.floats, ...ev.madeFloats]),
+  };
+}
+
+export function lowerKernel(reader: SourceReader, kernelCall: Call, options: LoweringOptions): Lowered {
+  if (options.precision !== 'auto') return lowerAt(options.precision, reader, kernelCall, options);
+  // Which arrays the function touches only shows once it is lowered, so a wrong guess costs a second try.
+  const guess = kernelCall.args.some((arg) => arg instanceof Float64Array) ? 'f64' : 'f32';
+  const lowered = lowerAt(guess, reader, kernelCall, options);
+  const right = lowered.floats.has('f32') && !lowered.floats.has('f64') ? 'f32' : 'f64';
+  return right === guess ? lowered : lowerAt(right, reader, kernelCall, options);
+}
+
+export function lowerRoutine(reader: SourceReader, fn: AnyFunction, type: Float, arity: number): Routine {
+  const inputs = newInputs(reader);
+  const parameters = Array.from({ length: arity }, (_, slot) => input(type, slot, `x${slot}`));
+  const { body } = untilSettled({ precision: type, boundsChecks: false }, inputs, (ev) => {
+    // A routine stands for code in a parallel loop, and gets its rules of precision.
+    inRegion(ev, 'parallel', () => {
+      for (const parameter of parameters) ev.noteRead(parameter);
+      const result = toType(ev, toNumber(ev, call(ev, inputs.fixed(fn), UNDEFINED, parameters.map(scalar))), type);
+      ev.b.add({ kind: 'return', operands: [result], build: ([value]) => value });
+    });
+  });
+  if (body.at(-1)?.kind !== 'return') throw new InternalError(`The routine ${fn.name} does not return`);
+  return { parameters, body };
+}

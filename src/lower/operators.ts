@@ -1,0 +1,233 @@
+// JavaScript's unary and binary operators.
+import type { BinaryOperator } from 'acorn';
+import type { Value } from '../ir/nodes.ts';
+import type { Comparison, Operator } from '../ir/operators.ts';
+import { constant, FALSE, same, TRUE } from '../ir/values.ts';
+import { selectOption } from './control.ts';
+import type { Evaluator } from './evaluator.ts';
+import { requireThat } from './failures.ts';
+import { divide, exactOp, like, numberOp, power, toBig, toInt32, toNumber } from './numbers.ts';
+import { requireIdentity } from './objects.ts';
+import { hasProperty, instanceOf } from './prototypes.ts';
+import {
+  type Definite,
+  isBig,
+  isObject,
+  isString,
+  type JsValue,
+  literal,
+  type Primitive,
+  primitiveOf,
+  scalar,
+  type Text,
+  typeOf,
+} from './values.ts';
+
+type ArithmeticOperator = '+' | '-' | '*' | '/' | '%' | '**' | '&' | '|' | '^' | '<<' | '>>' | '>>>';
+
+const ON_CONSTANTS: Partial<Record<BinaryOperator, (a: number, b: number) => Primitive>> = {
+  '+': (a, b) => a + b,
+  '-': (a, b) => a - b,
+  '*': (a, b) => a * b,
+  '/': (a, b) => a / b,
+  '%': (a, b) => a % b,
+  '**': (a, b) => a ** b,
+  '<': (a, b) => a < b,
+  '<=': (a, b) => a <= b,
+  '>': (a, b) => a > b,
+  '>=': (a, b) => a >= b,
+  // oxlint-disable-next-line eqeqeq
+  '==': (a, b) => a == b,
+};
+
+const OPERATORS: Readonly<Record<ArithmeticOperator, Operator>> = {
+  '+': 'add',
+  '-': 'sub',
+  '*': 'mul',
+  '/': 'div',
+  '%': 'rem',
+  '**': 'pow',
+  '&': 'and',
+  '|': 'or',
+  '^': 'xor',
+  '<<': 'shl',
+  '>>': 'shr',
+  '>>>': 'shr',
+};
+
+export function binary(ev: Evaluator, operator: BinaryOperator, left: JsValue, right: JsValue): JsValue {
+  const [x, y] = [primitiveOf(left), primitiveOf(right)];
+  const onConstants = ON_CONSTANTS[operator];
+  if (x && y && onConstants && !isBig(left) && !isBig(right))
+    return literal(onConstants(x.value as number, y.value as number));
+  switch (operator) {
+    case '===':
+      return scalar(strictlyEqual(ev, left, right));
+    case '==':
+      return scalar(looselyEqual(ev, left, right));
+    case '!==':
+    case '!=':
+      return scalar(ev.b.op('not', truthy(ev, binary(ev, operator === '!=' ? '==' : '===', left, right))));
+    case '<':
+    case '<=':
+      return scalar(compare(ev, operator === '<' ? 'lt' : 'le', left, right));
+    case '>':
+    case '>=':
+      return scalar(compare(ev, operator === '>' ? 'lt' : 'le', right, left));
+    case 'in':
+      return scalar(hasProperty(ev, right, left));
+    case 'instanceof':
+      return scalar(instanceOf(ev, left, right));
+    default:
+      if (operator === '+' && (mayBe(left, isString) || mayBe(right, isString))) return concatenation(ev, left, right);
+      if (mayBe(left, isBig) || mayBe(right, isBig))
+        return scalar(bigArithmetic(ev, operator, toBig(ev, left), toBig(ev, right)));
+      return scalar(arithmetic(ev, operator, left, right));
+  }
+}
+
+export function mayBe(value: JsValue, test: (option: Definite) => boolean): boolean {
+  return value.kind === 'choice' ? value.options.some((option) => test(option.value)) : test(value);
+}
+
+const joinParts: Text['render'] = (parts) => parts.map((part) => `${part as string}`).join('');
+
+export function text(parts: readonly JsValue[]): JsValue {
+  const known = parts.map(primitiveOf);
+  if (known.every((part) => part !== undefined)) return literal(joinParts(known.map((part) => part.value)));
+  return { kind: 'text', parts, render: joinParts };
+}
+
+function concatenation(ev: Evaluator, left: JsValue, right: JsValue): JsValue {
+  const notString = (option: Definite): boolean => !isString(option);
+  if (mayBe(left, notString) && mayBe(right, notString))
+    ev.refuse('Whether this `+` adds or joins strings is only known at run time.');
+  return text([left, right]);
+}
+
+function arithmetic(ev: Evaluator, operator: ArithmeticOperator, left: JsValue, right: JsValue): Value {
+  const { b } = ev;
+  switch (operator) {
+    case '&':
+    case '|':
+    case '^':
+      return b.convert('int', b.op(OPERATORS[operator], toInt32(ev, left), toInt32(ev, right)));
+    case '<<':
+    case '>>':
+    case '>>>': {
+      const word = b.convert(operator === '>>>' ? 'u32' : 'i32', toInt32(ev, left));
+      return b.convert('int', b.op(OPERATORS[operator], word, b.op('and', toInt32(ev, right), constant('i32', 31))));
+    }
+    case '/':
+      return divide(ev, toNumber(ev, left), toNumber(ev, right));
+    case '**':
+      return power(ev, toNumber(ev, left), toNumber(ev, right));
+    default:
+      return numberOp(ev, OPERATORS[operator], toNumber(ev, left), toNumber(ev, right));
+  }
+}
+
+function bigArithmetic(ev: Evaluator, operator: ArithmeticOperator, x: Value, y: Value): Value {
+  const { b } = ev;
+  const zero = like(y, 0);
+  if (operator === '>>>') ev.refuse('BigInts have no `>>>`.', 'Use BigInt.asUintN(64, x) >> count.');
+  if (operator === '/' || operator === '%')
+    requireThat(ev, b.op('ne', y, zero), 'division by zero', () => new RangeError('Division by zero'));
+  if (operator === '**')
+    requireThat(ev, b.op('le', zero, y), 'negative exponent', () => new RangeError('Exponent must be non-negative'));
+  return b.op(OPERATORS[operator], x, y);
+}
+
+export function negate(ev: Evaluator, value: JsValue): JsValue {
+  return scalar(ev.b.op('neg', mayBe(value, isBig) ? toBig(ev, value) : toNumber(ev, value)));
+}
+
+export function complement(ev: Evaluator, value: JsValue): JsValue {
+  const { b } = ev;
+  return scalar(
+    mayBe(value, isBig) ? b.op('not', toBig(ev, value)) : b.convert('int', b.op('not', toInt32(ev, value))),
+  );
+}
+
+function compare(ev: Evaluator, operator: Comparison, left: JsValue, right: JsValue): Value {
+  if (!mayBe(left, isBig) && !mayBe(right, isBig)) {
+    if (mayBe(left, isString) && mayBe(right, isString))
+      ev.refuse('Strings can only be ordered when they are known at compile time.');
+    return exactOp(ev, operator, toNumber(ev, left), toNumber(ev, right));
+  }
+  const asBig = (value: JsValue): Value => {
+    const known = primitiveOf(value)?.value;
+    return Number.isInteger(known) ? constant('big', known as number) : toBig(ev, value);
+  };
+  return ev.b.op(operator, asBig(left), asBig(right));
+}
+
+function bothOptions(ev: Evaluator, left: JsValue, right: JsValue, test: (x: Definite, y: Definite) => Value): Value {
+  return selectOption(ev, left, (x) => selectOption(ev, right, (y) => test(x, y)));
+}
+
+export function strictlyEqual(ev: Evaluator, left: JsValue, right: JsValue): Value {
+  return bothOptions(ev, left, right, (x, y) => {
+    if (typeOf(x) !== typeOf(y)) return FALSE;
+    if (x.kind === 'text' || y.kind === 'text')
+      return ev.refuse('A string that is built at run time cannot be compared.', 'Compare the numbers in it.');
+    if (x.kind === 'scalar' && y.kind === 'scalar') return exactOp(ev, 'eq', x.value, y.value);
+    if (x.kind === 'known' || y.kind === 'known')
+      return constant('bool', x.kind === 'known' && y.kind === 'known' && x.value === y.value);
+    return constant('bool', identical(ev, x, y));
+  });
+}
+
+function identical(ev: Evaluator, x: Definite, y: Definite): boolean {
+  for (const object of [x, y])
+    if ('copied' in object && object.copied && x.kind === y.kind) requireIdentity(ev, object);
+  if (x === y) return true;
+  if (x.kind === 'host' && y.kind === 'host') return ev.inputs.question('identical', [x.source, y.source], Object.is);
+  if (x.kind !== 'view' || y.kind !== 'view' || x.type !== y.type) return false;
+  const [first, second] = [x.storage, y.storage];
+  const isWhole = (view: typeof x): boolean => view === view.storage.source?.value;
+  if (isWhole(x) && isWhole(y)) return ev.inputs.question('identical', [first.source!, second.source!], Object.is);
+  if (first.array.kind !== 'get' && second.array.kind !== 'get' && !same(first.array, second.array)) return false;
+  return ev.refuse(
+    'These arrays cannot be compared, because they are chosen at run time.',
+    'Keep a boolean that says which is which.',
+  );
+}
+
+function looselyEqual(ev: Evaluator, left: JsValue, right: JsValue): Value {
+  return bothOptions(ev, left, right, (x, y) => {
+    if (isNullish(x) || isNullish(y)) return constant('bool', isNullish(x) && isNullish(y));
+    if (typeOf(x) === typeOf(y) || (isObject(x) && isObject(y))) return strictlyEqual(ev, x, y);
+    return compare(ev, 'eq', x, y);
+  });
+}
+
+export function isNullish(value: Definite): boolean {
+  return value.kind === 'known' && (value.value === undefined || value.value === null);
+}
+
+export function nullish(ev: Evaluator, value: JsValue): Value {
+  return selectOption(ev, value, (option) => constant('bool', isNullish(option)));
+}
+
+/** JavaScript's ToBoolean. */
+export function truthy(ev: Evaluator, value: JsValue): Value {
+  const { b } = ev;
+  return selectOption(ev, value, (option) => {
+    if (option.kind === 'known') return constant('bool', Boolean(option.value));
+    if (option.kind === 'text') return ev.refuse('A string that is built at run time cannot be tested.');
+    if (option.kind !== 'scalar') return TRUE;
+    const x = option.value;
+    if (x.type === 'bool') return x;
+    const nonZero = b.op('ne', x, like(x, 0));
+    return x.type === 'big' ? nonZero : b.op('and', nonZero, b.op('eq', x, x));
+  });
+}
+
+export function typeofValue(value: JsValue): JsValue {
+  if (value.kind !== 'choice') return literal(typeOf(value));
+  return {
+    ...value,
+    options: value.options.map(({ tag, value: option }) => ({ tag, value: literal(typeOf(option)) })),
+  };
+}

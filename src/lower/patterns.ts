@@ -1,0 +1,103 @@
+// Destructuring, in declarations, parameters and assignments.
+import type { ArrayPattern, ObjectPattern, Pattern } from 'acorn';
+import { int } from '../ir/values.ts';
+import { arrayOf } from './allocation.ts';
+import { conditional, forOption, narrowed, selectOption } from './control.ts';
+import { constant } from '../ir/values.ts';
+import type { Evaluator } from './evaluator.ts';
+import { evaluate, evaluateNamed, referenceTo } from './expressions.ts';
+import { readElement, readOptionalElement } from './indexing.ts';
+import { itemsOf } from './iteration.ts';
+import { getMember } from './members.ts';
+import { newRecord } from './objects.ts';
+import { ownKeys } from './prototypes.ts';
+import { assignVariable } from './scopes.ts';
+import { type Definite, isUndefined, type JsValue, literal, primitiveOf, UNDEFINED } from './values.ts';
+
+/** A declaration may give a constant its value. */
+export type Binding = 'declaration' | 'assignment';
+
+export function bind(ev: Evaluator, pattern: Pattern, value: JsValue, binding: Binding): void {
+  ev.at(pattern, () => {
+    switch (pattern.type) {
+      case 'Identifier':
+        return binding === 'declaration'
+          ? ev.scope.find(pattern.name)!.cell.write(value)
+          : assignVariable(ev, pattern.name, value);
+      case 'MemberExpression':
+        return referenceTo(ev, pattern).write(value);
+      case 'AssignmentPattern': {
+        const missing = selectOption(ev, value, (option) => constant('bool', isUndefined(option)));
+        const name = pattern.left.type === 'Identifier' ? pattern.left.name : '';
+        const given = (): JsValue => narrowed(value, (option) => !isUndefined(option));
+        return bind(
+          ev,
+          pattern.left,
+          conditional(ev, missing, () => evaluateNamed(ev, pattern.right, name), given),
+          binding,
+        );
+      }
+      case 'ArrayPattern':
+        return forOption(ev, value, (array) => bindArray(ev, pattern, array, binding));
+      case 'ObjectPattern':
+        return bindObject(ev, pattern, value, binding);
+      case 'RestElement':
+        return bind(ev, pattern.argument, value, binding);
+    }
+  });
+}
+
+export function bindParameters(
+  ev: Evaluator,
+  patterns: readonly (Pattern | null)[],
+  args: readonly JsValue[],
+  binding: Binding = 'declaration',
+): void {
+  patterns.forEach((pattern, position) => {
+    if (pattern)
+      bind(
+        ev,
+        pattern,
+        pattern.type === 'RestElement' ? arrayOf(ev, 'Array', args.slice(position)) : (args[position] ?? UNDEFINED),
+        binding,
+      );
+  });
+}
+
+function bindArray(ev: Evaluator, { elements }: ArrayPattern, array: Definite, binding: Binding): void {
+  if (array.kind !== 'view' || elements.at(-1)?.type === 'RestElement')
+    return bindParameters(ev, elements, itemsOf(ev, array), binding);
+  elements.forEach((pattern, position) => {
+    const read = pattern?.type === 'AssignmentPattern' ? readOptionalElement : readElement;
+    if (pattern) bind(ev, pattern, read(ev, array, { index: int(position), name: 'the destructured array' }), binding);
+  });
+}
+
+function bindObject(ev: Evaluator, { properties }: ObjectPattern, object: JsValue, binding: Binding): void {
+  const taken = new Set<string>();
+  for (const property of properties) {
+    if (property.type === 'RestElement') {
+      const others = ownKeys(ev, object).filter((key) => !taken.has(key));
+      return bind(
+        ev,
+        property,
+        newRecord(
+          ev,
+          others.map((key) => [key, getMember(ev, object, literal(key))]),
+        ),
+        binding,
+      );
+    }
+    const key =
+      !property.computed && property.key.type === 'Identifier'
+        ? literal(property.key.name)
+        : evaluate(ev, property.key);
+    taken.add(String(primitiveOf(key)?.value));
+    bind(
+      ev,
+      property.value,
+      ev.at(property, () => getMember(ev, object, key)),
+      binding,
+    );
+  }
+}

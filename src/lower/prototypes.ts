@@ -1,0 +1,138 @@
+// Prototype chains, which may start in the kernel and go on among the host's objects.
+import type { Value } from '../ir/nodes.ts';
+import { constant, FALSE } from '../ir/values.ts';
+import { TYPED_ARRAY_CLASSES } from '../language/arrays.ts';
+import { selectOption } from './control.ts';
+import type { Evaluator } from './evaluator.ts';
+import { lengthOf } from './indexing.ts';
+import { getMember, staticsOf } from './members.ts';
+import {
+  type ArrayName,
+  type Definite,
+  describe,
+  type Host,
+  isNumber,
+  isObject,
+  type JsValue,
+  type Key,
+  literal,
+  NULL,
+  primitiveOf,
+} from './values.ts';
+
+export function classOfArray(type: ArrayName): object & { prototype: object } {
+  return type === 'Array' ? Array : (TYPED_ARRAY_CLASSES[type] as unknown as typeof Array);
+}
+
+export function prototypeOf(ev: Evaluator, value: Definite): Definite {
+  const { inputs } = ev;
+  switch (value.kind) {
+    case 'instance':
+      return value.prototype as Definite;
+    case 'host':
+      return inputs.computed('prototype', [value.source], Object.getPrototypeOf).value as Definite;
+    case 'view':
+    case 'list':
+      return inputs.fixed(classOfArray(value.type).prototype);
+    case 'closure':
+      return staticsOf(ev, value).prototype as Definite;
+    case 'bound':
+      return inputs.fixed(Function.prototype);
+    case 'error':
+      return inputs.property(value.class.source, 'prototype').value as Definite;
+    case 'bytes':
+      return inputs.fixed(ArrayBuffer.prototype);
+    case 'text':
+      return inputs.fixed(String.prototype);
+    case 'scalar':
+      return inputs.fixed(
+        value.value.type === 'bool'
+          ? Boolean.prototype
+          : value.value.type === 'big'
+            ? BigInt.prototype
+            : Number.prototype,
+      );
+    case 'known':
+      return value.value == null ? NULL : inputs.fixed(Object.getPrototypeOf(value.value));
+    case 'range':
+    case 'iterator':
+      return inputs.fixed(Object.prototype);
+  }
+}
+
+export function descriptorOf(object: unknown, key: Key): PropertyDescriptor | undefined {
+  for (let holder = object; holder !== null; holder = Object.getPrototypeOf(holder)) {
+    const descriptor = Object.getOwnPropertyDescriptor(holder, key);
+    if (descriptor) return descriptor;
+  }
+  return undefined;
+}
+
+/** The getter or setter that a host prototype has for the key, if it has an accessor for it. */
+export function hostAccessor(ev: Evaluator, { source }: Host, key: Key, which: 'get' | 'set'): JsValue | undefined {
+  const descriptor = descriptorOf(source.actual, key);
+  if (!descriptor || 'value' in descriptor) return undefined;
+  return ev.inputs.computed(`${which} ${String(key)}`, [source], (object: object) => descriptorOf(object, key)?.[which])
+    .value;
+}
+
+const isOrInheritsFrom = (object: object, prototype: object): boolean =>
+  object === prototype || Object.prototype.isPrototypeOf.call(prototype, object);
+
+export function instanceOf(ev: Evaluator, value: JsValue, constructor: JsValue): Value {
+  const wanted = getMember(ev, constructor, literal('prototype'));
+  if (wanted.kind !== 'host' && wanted.kind !== 'instance')
+    ev.refuse(`The right side of \`instanceof\` is ${describe(constructor)}, not a class.`);
+  return selectOption(ev, value, (option) => {
+    if (!isObject(option)) return FALSE;
+    let link = prototypeOf(ev, option);
+    for (; link.kind === 'instance'; link = prototypeOf(ev, link)) if (link === wanted) return constant('bool', true);
+    const inherits =
+      link.kind === 'host' &&
+      wanted.kind === 'host' &&
+      ev.inputs.question('inherits', [link.source, wanted.source], isOrInheritsFrom);
+    return constant('bool', inherits);
+  });
+}
+
+export function hasProperty(ev: Evaluator, object: JsValue, key: JsValue): Value {
+  const has = (holder: Definite, name: Key): boolean => {
+    if (holder.kind === 'known') return false;
+    if (holder.kind === 'host')
+      return ev.inputs.question(`has ${String(name)}`, [holder.source], (actual: object) => name in actual);
+    const own = holder.kind === 'closure' ? staticsOf(ev, holder) : holder;
+    return (own.kind === 'instance' && own.fields.has(name)) || has(prototypeOf(ev, holder), name);
+  };
+  return selectOption(ev, object, (holder) => {
+    if (!isObject(holder)) ev.refuse(`The right side of \`in\` is ${describe(holder)}, not an object.`);
+    if ((holder.kind === 'view' || holder.kind === 'list') && isNumber(key) && key.value.type === 'int')
+      return ev.b.op('inBounds', key.value, lengthOf(ev, holder));
+    return constant('bool', has(holder, staticKey(ev, key)));
+  });
+}
+
+export function staticKey(ev: Evaluator, key: JsValue): Key {
+  if (isNumber(key)) ev.demandConstant(key.value);
+  const known = primitiveOf(key);
+  if (!known)
+    return ev.refuse(
+      'The name of a property must be known at compile time.',
+      'Use an array, or a `switch` over the names.',
+    );
+  return typeof known.value === 'symbol' ? known.value : String(known.value);
+}
+
+/** The enumerable own keys, in JavaScript's order. */
+export function ownKeys(ev: Evaluator, object: JsValue): string[] {
+  if (object.kind === 'host')
+    return JSON.parse(
+      ev.inputs.question('keys', [object.source], (actual: object) => JSON.stringify(Object.keys(actual))),
+    );
+  if (object.kind === 'instance')
+    return Object.keys(Object.fromEntries(object.fields)).filter((key) => !key.startsWith('#'));
+  if (object.kind === 'scalar' || (object.kind === 'known' && object.value == null)) return [];
+  const count = object.kind === 'list' || object.kind === 'view' ? ev.demandConstant(lengthOf(ev, object)) : undefined;
+  if (count === undefined)
+    return ev.refuse(`The keys of ${describe(object)} are only known at run time.`, 'Use a counting loop.');
+  return Array.from({ length: count }, (_, position) => String(position));
+}

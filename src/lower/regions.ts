@@ -1,0 +1,53 @@
+import type { OpenBody } from '../ir/builder.ts';
+
+export type RegionKind = 'straight' | 'loop' | 'parallel';
+
+/**
+ * Code that runs under run-time control: an arm of an `if`, a loop's body, a block with an early exit.
+ * Within one region, evaluation order at compile time is execution order.
+ */
+export class Region {
+  open = true;
+  /** The outermost parallel loop that holds this region, or is it. */
+  readonly parallel: Region | undefined;
+
+  constructor(
+    readonly parent: Region | undefined,
+    readonly kind: RegionKind,
+    readonly body: OpenBody,
+    /** The evaluator's clock as the region began. */
+    readonly start: number,
+  ) {
+    this.parallel = parent?.parallel ?? (kind === 'parallel' ? this : undefined);
+  }
+
+  /** This region and those around it, innermost first. */
+  *chain(): Generator<Region> {
+    yield this;
+    for (let region = this.parent; region; region = region.parent) yield region;
+  }
+
+  encloses(inner: Region): boolean {
+    for (let region: Region | undefined = inner; region; region = region.parent) if (region === this) return true;
+    return false;
+  }
+
+  /** The regions that hold this one but not `other`, innermost first. */
+  beyond(other: Region): Region[] {
+    const regions: Region[] = [];
+    for (const region of this.chain()) {
+      if (region.encloses(other)) break;
+      regions.push(region);
+    }
+    return regions;
+  }
+
+  /** The outermost loop that repeats this region but not `other`. */
+  loopBeyond(other: Region): Region | undefined {
+    return this === other ? undefined : this.beyond(other).findLast(({ kind }) => kind !== 'straight');
+  }
+
+  inParallelBeyond(other: Region): boolean {
+    return this.beyond(other).some(({ kind }) => kind === 'parallel');
+  }
+}

@@ -1,0 +1,72 @@
+import { Cell } from './cells.ts';
+import type { Evaluator } from './evaluator.ts';
+import type { Source } from './inputs.ts';
+import type { Region } from './regions.ts';
+import type { Definition, JsValue } from './values.ts';
+
+/** What a function call binds besides its parameters. Arrow functions see the one around them. */
+export interface Activation {
+  /** Undefined in a derived constructor, until `super` returns. */
+  receiver: JsValue | undefined;
+  readonly args: readonly JsValue[];
+  readonly callee: JsValue;
+  readonly definition: Definition;
+  readonly newTarget: JsValue | undefined;
+}
+
+export interface Variable {
+  readonly cell: Cell;
+  readonly constant: boolean;
+}
+
+export class Scope {
+  readonly variables = new Map<string, Variable>();
+
+  private constructor(
+    readonly parent: Scope | undefined,
+    readonly region: Region | undefined,
+    /** The host function whose captures lie beyond the outermost scope. */
+    readonly captures: Source,
+    readonly activation: Activation | undefined,
+  ) {}
+
+  static around(fn: Source): Scope {
+    return new Scope(undefined, undefined, fn, undefined);
+  }
+
+  child(ev: Evaluator, activation: Activation | undefined = this.activation): Scope {
+    return new Scope(this, ev.region, this.captures, activation);
+  }
+
+  declare(ev: Evaluator, name: string, initial: JsValue | undefined, constant: boolean = false): void {
+    this.variables.set(name, { cell: new Cell(ev, ev.newSite(name), name, initial), constant });
+  }
+
+  find(name: string): Variable | undefined {
+    return this.variables.get(name) ?? this.parent?.find(name);
+  }
+}
+
+export function readVariable(ev: Evaluator, name: string): JsValue {
+  return lookUp(ev, name) ?? ev.refuse(`\`${name}\` is not defined.`, 'Define it before the kernel is called.');
+}
+
+export function lookUp(ev: Evaluator, name: string): JsValue | undefined {
+  const variable = ev.scope.find(name);
+  if (!variable) return ev.inputs.capture(ev.scope.captures, name);
+  if (!variable.cell.initialized) ev.refuse(`\`${name}\` is used before its declaration.`);
+  return variable.cell.read();
+}
+
+export function assignVariable(ev: Evaluator, name: string, value: JsValue): void {
+  const variable = ev.scope.find(name);
+  if (!variable) {
+    ev.refuse(
+      `A kernel cannot assign to \`${name}\`, which is declared outside it.`,
+      `Declare it inside a function and return it: ${name} = kernel(() => { let ${name} = ...; ...; return ${name}; })(). Or keep it in a typed array: ${name}[0].`,
+    );
+  }
+  if (!variable.cell.initialized) ev.refuse(`\`${name}\` is assigned before its declaration.`);
+  if (variable.constant) ev.refuse(`\`${name}\` is a constant.`, 'Declare it with `let`.');
+  variable.cell.write(value);
+}

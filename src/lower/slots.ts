@@ -1,0 +1,192 @@
+// A slot keeps a value whose choice depends on run-time control flow in IR locals. It has one variant for
+// each sort of value that is ever written to it, and a tag if there are several. A number is one local;
+// anything else is taken apart by `parts.ts`, and each part gets a slot of its own.
+import type { Constant, Local, Value } from '../ir/nodes.ts';
+import type { ScalarType, Type } from '../ir/types.ts';
+import { constant, same, scalarTypeOf } from '../ir/values.ts';
+import { forOption, UNREACHABLE } from './control.ts';
+import type { Evaluator } from './evaluator.ts';
+import type { Place, Site } from './facts.ts';
+import { OBJECT_DEPTH } from './limits.ts';
+import { joinNumberTypes, storedType, toType } from './numbers.ts';
+import { takeApart } from './parts.ts';
+import type { Region } from './regions.ts';
+import { type Choice, type Definite, type JsValue, scalar, typeOf } from './values.ts';
+
+interface ScalarVariant {
+  readonly kind: 'scalar';
+  readonly key: readonly unknown[];
+  type: ScalarType;
+  /** Its value, while only one has been written. */
+  constant: Constant | undefined;
+}
+
+/** What a slot gives to the function that puts a value together again. */
+export interface Assembly {
+  readonly ev: Evaluator;
+  readonly parts: readonly JsValue[];
+  readonly origins: ReadonlySet<Place>;
+  readonly readOnce: boolean;
+  /** The array that was written with the parts. */
+  array(): Value;
+}
+
+/** A value in pieces. Values with equal keys share a variant, whose first `assemble` serves every later pass. */
+export interface Pieces {
+  readonly key: readonly unknown[];
+  readonly parts: readonly JsValue[];
+  readonly names?: readonly string[];
+  readonly array?: Value;
+  readonly origins?: ReadonlySet<Place>;
+  /** Undefined if the value is an object that this pass has not made yet. */
+  assemble(assembly: Assembly): Definite | undefined;
+}
+
+interface CompoundVariant extends Pick<Pieces, 'key' | 'assemble'> {
+  readonly kind: 'compound';
+  readonly partCount: number;
+  readonly names: readonly string[] | undefined;
+  readonly origins: Set<Place>;
+}
+
+export type Variant = ScalarVariant | CompoundVariant;
+
+export class Slot {
+  readonly #ev: Evaluator;
+  readonly #site: Site;
+  readonly #depth: number;
+  readonly #locals = new Map<unknown, Local>();
+  readonly #children = new Map<Site, Slot>();
+  /** When a read last passed over a variant whose object did not exist. */
+  readonly #missed = new Map<Variant, number>();
+
+  constructor(
+    ev: Evaluator,
+    site: Site,
+    readonly region: Region,
+    readonly name: string,
+    /** A result is read `once`, so an object can move into it. */
+    readonly use: 'variable' | 'once',
+    depth: number = 0,
+  ) {
+    this.#ev = ev;
+    this.#site = site;
+    this.#depth = depth;
+  }
+
+  write(value: JsValue, from: Region = this.#ev.region, moved: Set<object> = new Set()): void {
+    const ev = this.#ev;
+    forOption(ev, value, (option) => {
+      const variant = option.kind === 'scalar' ? this.#writeScalar(option) : this.#writeCompound(option, from, moved);
+      const { variants } = this.#site;
+      if (variants.length > 1) ev.b.set(this.#local('tag', 'i32'), constant('i32', variants.indexOf(variant)));
+    });
+  }
+
+  read(): JsValue {
+    const options: Choice['options'][number][] = [];
+    this.#site.variants.forEach((variant, tag) => {
+      const value = this.#readVariant(variant, tag);
+      if (value) options.push({ tag, value });
+      else this.#missed.set(variant, this.#ev.tick());
+    });
+    if (options.length === 0) throw UNREACHABLE;
+    return options.length === 1 ? options[0].value : { kind: 'choice', tag: this.#get('tag', 'i32'), options };
+  }
+
+  #writeScalar(option: Definite & { kind: 'scalar' }): Variant {
+    const ev = this.#ev;
+    const { value } = option;
+    const type = this.region.parallel ? storedType(ev, value) : scalarTypeOf(value);
+    const known = value.kind === 'constant' ? value : undefined;
+    const variant = this.#variant<ScalarVariant>({ kind: 'scalar', key: [typeOf(option)], type, constant: known });
+    const joined = joinNumberTypes(variant.type, type);
+    if (joined !== variant.type || (variant.constant && !same(variant.constant, value))) {
+      variant.type = joined;
+      variant.constant = undefined;
+      ev.learned = true;
+    }
+    if (!variant.constant) ev.b.set(this.#local(variant, variant.type), toType(ev, value, variant.type));
+    return variant;
+  }
+
+  #writeCompound(value: Exclude<Definite, { kind: 'scalar' }>, from: Region, moved: Set<object>): Variant {
+    const ev = this.#ev;
+    if (this.#depth > OBJECT_DEPTH) {
+      ev.refuse(
+        `\`${this.name}\` holds objects that nest without limit.`,
+        'Keep linked data as indices into typed arrays.',
+      );
+    }
+    const { key, parts, names, array, origins, assemble } = takeApart(ev, value, this, from, moved);
+    const partCount = parts.length;
+    const variant = this.#variant<CompoundVariant>({
+      kind: 'compound',
+      key,
+      assemble,
+      partCount,
+      names,
+      origins: new Set(),
+    });
+    if ((this.#missed.get(variant) ?? 0) > (from.loopBeyond(this.region)?.start ?? Infinity)) {
+      ev.refuse(
+        `\`${this.name}\` carries a value that is made in a loop into the loop's next round.`,
+        'Make it before the loop.',
+      );
+    }
+    for (const origin of origins ?? []) {
+      if (!variant.origins.has(origin)) ev.learned = true;
+      variant.origins.add(origin);
+    }
+    const tag = this.#site.variants.indexOf(variant);
+    parts.forEach((part, position) => this.#child(variant, tag, position).write(part, from, moved));
+    if (array) ev.b.set(this.#local(variant, 'array'), array);
+    return variant;
+  }
+
+  #readVariant(variant: Variant, tag: number): Definite | undefined {
+    if (variant.kind === 'scalar') return scalar(variant.constant ?? this.#get(variant, variant.type));
+    const ev = this.#ev;
+    const parts = Array.from({ length: variant.partCount }, (_, position) =>
+      this.#child(variant, tag, position).read(),
+    );
+    // No parallel loop assigns an array variable, so all its iterations can share one read.
+    const outside = ev.region.parallel?.parent ?? ev.region;
+    const array = (): Value => ev.b.within(outside.body, () => this.#get(variant, 'array'));
+    return variant.assemble({ ev, parts, origins: variant.origins, readOnce: this.use === 'once', array });
+  }
+
+  #variant<T extends Variant>(wanted: T): T {
+    const { variants } = this.#site;
+    const isWanted = ({ key }: Variant): boolean =>
+      key.length === wanted.key.length && key.every((item, position) => item === wanted.key[position]);
+    const found = variants.find(isWanted);
+    if (found) return found as T;
+    variants.push(wanted);
+    this.#ev.learned = true;
+    return wanted;
+  }
+
+  #child(variant: CompoundVariant, tag: number, position: number): Slot {
+    const site = this.#site.child(tag).child(position);
+    let child = this.#children.get(site);
+    if (!child) {
+      const name = this.name + (variant.names?.[position] ?? '');
+      this.#children.set(site, (child = new Slot(this.#ev, site, this.region, name, this.use, this.#depth + 1)));
+    }
+    return child;
+  }
+
+  #get(key: unknown, type: Type): Value {
+    return this.#ev.noteRead(this.#ev.b.get(this.#local(key, type)));
+  }
+
+  #local(key: unknown, type: Type): Local {
+    let local = this.#locals.get(key);
+    if (local?.type !== type) {
+      const { b } = this.#ev;
+      this.#locals.set(key, (local = b.within(this.region.body, () => b.declare(type, this.name))));
+    }
+    return local;
+  }
+}

@@ -1,0 +1,58 @@
+// Questions that the syntax tree alone answers.
+import type { AnyNode, BlockStatement, Pattern } from 'acorn';
+
+export function boundNames(pattern: Pattern): string[] {
+  switch (pattern.type) {
+    case 'Identifier':
+      return [pattern.name];
+    case 'AssignmentPattern':
+      return boundNames(pattern.left);
+    case 'RestElement':
+      return boundNames(pattern.argument);
+    case 'ArrayPattern':
+      return pattern.elements.flatMap((item) => (item ? boundNames(item) : []));
+    case 'ObjectPattern':
+      return pattern.properties.flatMap((item) => boundNames(item.type === 'Property' ? item.value : item));
+    case 'MemberExpression':
+      return [];
+  }
+}
+
+function innerStatements(node: AnyNode): readonly (AnyNode | null | undefined)[] {
+  switch (node.type) {
+    case 'BlockStatement':
+      return node.body;
+    case 'IfStatement':
+      return [node.consequent, node.alternate];
+    case 'ForStatement':
+      return [node.init, node.body];
+    case 'ForInStatement':
+    case 'ForOfStatement':
+      return [node.left, node.body];
+    case 'WhileStatement':
+    case 'DoWhileStatement':
+    case 'LabeledStatement':
+      return [node.body];
+    case 'SwitchStatement':
+      return node.cases.flatMap(({ consequent }) => consequent);
+    case 'TryStatement':
+      return [node.block, node.handler?.body, node.finalizer];
+    default:
+      return [];
+  }
+}
+
+function variablesIn(node: AnyNode): string[] {
+  if (node.type === 'VariableDeclaration')
+    return node.kind === 'var' ? node.declarations.flatMap(({ id }) => boundNames(id)) : [];
+  return innerStatements(node).flatMap((inner) => (inner ? variablesIn(inner) : []));
+}
+
+const hoisted = new WeakMap<BlockStatement, readonly string[]>();
+
+/** The names that a function's body declares with `var`. */
+export function hoistedVariables(body: BlockStatement): readonly string[] {
+  let names = hoisted.get(body);
+  if (!names) hoisted.set(body, (names = variablesIn(body)));
+  return names;
+}

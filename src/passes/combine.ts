@@ -1,0 +1,51 @@
+// What each reduction operator means for two partial results.
+import type { Builder } from '../ir/builder.ts';
+import type { ReductionOperator, Value } from '../ir/nodes.ts';
+import type { ScalarType } from '../ir/types.ts';
+import { constant, scalarTypeOf } from '../ir/values.ts';
+
+/** Undefined where combining a value with itself changes nothing, so that the variable's own value serves. */
+export function identityOf(operator: ReductionOperator, type: ScalarType): Value | undefined {
+  switch (operator) {
+    case 'add':
+      return constant(type, -0);
+    case 'mul':
+      return constant(type, 1);
+    case 'and':
+    case 'or':
+    case 'xor': {
+      const bits = operator === 'and' ? -1 : 0;
+      // A number outside int32 that wraps to the identity shows whether any iteration has touched it.
+      return constant(type, type === 'bool' || type === 'big' ? bits : bits + 2 ** 32);
+    }
+    default:
+      return undefined;
+  }
+}
+
+/** `untouched` is what `y` is if it has folded nothing in. */
+export function combine(b: Builder, operator: ReductionOperator, x: Value, y: Value, untouched: Value): Value {
+  const type = scalarTypeOf(x);
+  const unlessUntouched = (result: Value): Value => b.select(b.op('eq', y, untouched), x, result);
+  const truthy = (): Value => b.op('and', b.op('ne', x, constant(type, 0)), b.op('eq', x, x));
+  switch (operator) {
+    case 'add':
+    case 'mul':
+    case 'min':
+    case 'max':
+      return b.op(operator, x, y);
+    case 'and':
+    case 'or':
+    case 'xor':
+      if (type === 'bool' || type === 'big') return b.op(operator, x, y);
+      return unlessUntouched(b.convert(type, b.op(operator, b.op('wrap', x), b.op('wrap', y))));
+    case 'least':
+      return b.select(b.op('lt', y, x), y, x);
+    case 'greatest':
+      return b.select(b.op('lt', x, y), y, x);
+    case 'firstTruthy':
+      return unlessUntouched(b.select(truthy(), x, y));
+    case 'firstFalsy':
+      return unlessUntouched(b.select(truthy(), y, x));
+  }
+}

@@ -1,0 +1,149 @@
+// The two ways in which a grid's iterations are dealt out: for each, the launch's shape, which the host
+// computes, and the loop by which a thread finds its own iterations along one axis.
+import type { Builder } from '../ir/builder.ts';
+import type { Axis, Body, Value } from '../ir/nodes.ts';
+import type { ScalarType } from '../ir/types.ts';
+import { constant, int, numberOf, scalarTypeOf } from '../ir/values.ts';
+import { bodiesOf } from '../ir/walk.ts';
+
+export interface Grid {
+  /** The iteration counts as the host's `int`s, fastest axis first. */
+  readonly extents: readonly Value[];
+  readonly iteration: Body;
+  readonly reduces: boolean;
+  readonly computeUnits: number;
+}
+
+export interface Distribution {
+  readonly groups: readonly Value[];
+  readonly threads: readonly Value[];
+  /** The threads in a group, where there are reductions. */
+  readonly groupSize: number;
+  readonly description: string;
+  /** Runs `visit` for this thread's share of `0..count`. */
+  iterate(b: Builder, axis: Axis, count: Value, visit: (index: Value) => void): void;
+}
+
+const GROUP_SIZE = 256;
+const WARP = 32;
+const MAX_GROUPS = [2 ** 31 - 1, 65535, 65535];
+const MAX_THREADS_ALONG_Z = 64;
+/** Enough groups to fill a multiprocessor twice over. A reduction gains nothing from more. */
+const REDUCING_GROUPS_PER_UNIT = 16;
+
+/** At least one, and a number whatever the extent is. */
+function atLeastOne(b: Builder, extent: Value): Value {
+  return b.select(b.op('lt', int(1), extent), b.op('min', extent, int(2 ** 53)), int(1));
+}
+
+/** The least power of two that covers the count, up to `limit`. */
+function powerOfTwo(b: Builder, count: Value, limit: Value): Value {
+  const below = b.convert('u32', b.op('sub', b.op('min', count, limit), int(1)));
+  const bits = b.op('sub', constant('i32', 32), b.convert('i32', b.op('clz', below)));
+  return b.convert('int', b.op('shl', constant('i32', 1), bits));
+}
+
+export function acrossThreads(host: Builder, { extents, reduces, computeUnits }: Grid): Distribution {
+  const counts = [0, 1, 2].map((axis) => atLeastOne(host, extents[axis] ?? int(1)));
+  const share = (total: Value, ...taken: Value[]): Value =>
+    taken.reduce((rest, size) => host.op('divFloor', rest, size), total);
+  // A short loop gets smaller groups, so that it still reaches every multiprocessor.
+  const isShort = host.op('lt', counts[0], int(4 * GROUP_SIZE * computeUnits));
+  const size = reduces || extents.length > 1 ? int(GROUP_SIZE) : host.select(isShort, int(2 * WARP), int(GROUP_SIZE));
+  const alongY = powerOfTwo(host, counts[1], share(size, powerOfTwo(host, counts[0], int(WARP))));
+  const alongZ = powerOfTwo(
+    host,
+    counts[2],
+    host.op('min', share(size, powerOfTwo(host, counts[0], int(WARP)), alongY), int(MAX_THREADS_ALONG_Z)),
+  );
+  const threads = [share(size, alongY, alongZ), alongY, alongZ];
+
+  let allowed: Value = int(reduces ? REDUCING_GROUPS_PER_UNIT * computeUnits : Infinity);
+  const groups = counts.map((count, axis) => {
+    const chosen = host.op(
+      'min',
+      host.op('min', host.op('divCeil', count, threads[axis]), int(MAX_GROUPS[axis])),
+      allowed,
+    );
+    allowed = host.op('divFloor', allowed, chosen);
+    return chosen;
+  });
+
+  function iterate(b: Builder, axis: Axis, count: Value, visit: (index: Value) => void): void {
+    const type = count.type === 'i32' ? 'u32' : 'u64';
+    const ask = (query: 'thread' | 'group' | 'groupSize' | 'groupCount'): Value =>
+      b.convert(type, b.ask(`${query}${axis}`, 'u32'));
+    const first = b.op('add', b.op('mul', ask('group'), ask('groupSize')), ask('thread'));
+    const end = b.convert(type, b.op('max', count, constant(scalarTypeOf(count), 0)));
+    // Along x there are groups enough for any 32-bit count.
+    if (axis === 0 && type === 'u32' && !reduces)
+      return b.if(b.op('lt', first, end), () => visit(b.convert('i32', first)));
+    const stride = b.op('mul', ask('groupCount'), ask('groupSize'));
+    const next = b.declare(type, 'index', first);
+    return b.labelled('loop', (done) => {
+      const index = b.get(next);
+      b.breakIf(b.op('le', end, index), done);
+      visit(b.convert(scalarTypeOf(count), index));
+      b.set(next, b.op('add', index, stride));
+    });
+  }
+  const description = reduces
+    ? `${REDUCING_GROUPS_PER_UNIT} groups of ${GROUP_SIZE} threads for each multiprocessor`
+    : `a thread for each iteration, in groups of up to ${GROUP_SIZE}`;
+  return { groups, threads, groupSize: GROUP_SIZE, description, iterate };
+}
+
+/** Work below this many statements is not worth handing to another core. */
+const TASK_GRAIN = 32_768;
+/** Many more tasks than cores even out iterations of unequal cost. */
+const TASKS_PER_CORE = 16;
+/** The guess at how often a loop of unknown length runs. */
+const TYPICAL_ROUNDS = 4096;
+
+function costOf(body: Body): number {
+  return body.reduce((cost, statement) => {
+    const rounds =
+      statement.kind === 'for'
+        ? (numberOf(statement.end) ?? TYPICAL_ROUNDS)
+        : statement.kind === 'loop'
+          ? TYPICAL_ROUNDS
+          : 1;
+    return cost + 1 + Math.max(rounds, 1) * bodiesOf(statement).reduce((inner, nested) => inner + costOf(nested), 0);
+  }, 0);
+}
+
+export function acrossCores(host: Builder, { extents, iteration, computeUnits }: Grid): Distribution {
+  const counts = extents.map((extent) => atLeastOne(host, extent));
+  const work = counts.reduce(
+    (product, count) => host.op('mul', product, count),
+    int(Math.min(costOf(iteration) + 1, TASK_GRAIN)),
+  );
+  let wanted = host.op(
+    'min',
+    host.op('divCeil', work, int(TASK_GRAIN)),
+    int(computeUnits > 1 ? TASKS_PER_CORE * computeUnits : 1),
+  );
+  const groups: Value[] = [int(1), int(1), int(1)];
+  const runs: Value[] = [];
+  // The outer axes are split first, which leaves each task long runs through memory.
+  for (let axis = counts.length - 1; axis >= 0; axis--) {
+    runs[axis] = host.op('divCeil', counts[axis], wanted);
+    groups[axis] = host.op('divCeil', counts[axis], runs[axis]);
+    wanted = host.op('max', host.op('divFloor', wanted, groups[axis]), int(1));
+  }
+
+  function iterate(b: Builder, axis: Axis, count: Value, visit: (index: Value) => void): void {
+    const run = b.convert('i64', runs[axis]);
+    const first = b.op('mul', b.convert('i64', b.ask(`group${axis}`, 'u32')), run);
+    const end = b.op('min', b.op('add', first, run), b.convert('i64', count));
+    const type: ScalarType = scalarTypeOf(count);
+    b.for(b.convert(type, first), b.convert(type, end), visit);
+  }
+  return {
+    groups,
+    threads: [int(1), int(1), int(1)],
+    groupSize: 1,
+    description: `up to ${TASKS_PER_CORE} tasks for each core`,
+    iterate,
+  };
+}

@@ -1,0 +1,160 @@
+// Moves each launch's code into a kernel. What it uses of the host's becomes a parameter, and what it sets
+// of the host's travels back through the mailbox. Operations on `int` and `big` at either border run on the host.
+import { Builder } from '../ir/builder.ts';
+import type { Dispatch, Input, Kernel, Launch, Local, Operation, Program, Statement, Value } from '../ir/nodes.ts';
+import { MAILBOX_RESULTS, MAILBOX_WORDS } from '../ir/protocol.ts';
+import { Rewriter } from '../ir/rewriter.ts';
+import { ELEMENT_BYTES, isHostOnly, isWide, type Type } from '../ir/types.ts';
+import { arrayName, constant, input, isGlobal, keyOf, numberOf, scalarTypeOf } from '../ir/values.ts';
+import { definedIn, findAll, freeValues, localsIn, writtenArrays } from '../ir/walk.ts';
+import { compileError } from '../source/diagnostics.ts';
+import { eliminateDeadCode } from './dead-code.ts';
+import { mailboxWord, toWord } from './failures.ts';
+import { type PassContext, replaceLaunches } from './pass.ts';
+
+/** What a thread's stack is sure to hold on every device. */
+const PRIVATE_BYTES = 192 * 1024;
+
+class Outliner extends Rewriter {
+  /** The host's value for each parameter. */
+  readonly args = new Map<Input, Value>();
+  /** What the host does once the results are in. */
+  readonly afterwards: (() => void)[] = [];
+  words = MAILBOX_RESULTS;
+  readonly #parameters = new Map<string, Input>();
+  /** Operations that have moved to the host. */
+  readonly #onHost = new Map<Value, Value>();
+  readonly #inside: ReadonlySet<Value>;
+  readonly #ownLocals: ReadonlySet<Local>;
+
+  constructor(
+    readonly host: Builder,
+    readonly mailbox: Value,
+    { body }: Launch,
+  ) {
+    super(new Builder());
+    this.#inside = definedIn(body);
+    this.#ownLocals = localsIn(body, 'declare');
+  }
+
+  override value(value: Value): Value {
+    const hosted = this.#hostValue(value);
+    return hosted && hosted.kind !== 'constant' ? this.#parameter(hosted, value.type) : (hosted ?? super.value(value));
+  }
+
+  override statement(statement: Statement): Value | void {
+    if (statement.kind === 'set' && !this.#ownLocals.has(statement.local)) {
+      const receive = this.#send(statement.value);
+      return void this.afterwards.push(() => this.host.set(statement.local, receive()));
+    }
+    if (statement.kind !== 'operation') return super.statement(statement);
+    const { operator, type, args } = statement;
+    const hostArgs = args.map((arg) => this.#hostValue(arg));
+    if (
+      !hostArgs.every((arg) => arg !== undefined) ||
+      !args.some((arg) => isHostOnly(arg.type) || arg.type === 'array')
+    ) {
+      return isHostOnly(type) ? undefined : super.statement(statement);
+    }
+    // Writing the parameter converts the number, which spares the host a BigInt.
+    if (operator === 'convert' && args[0].type === 'int' && !isHostOnly(type))
+      return this.#parameter(hostArgs[0], type);
+    return void this.#onHost.set(statement, this.host.operation(operator, type, hostArgs));
+  }
+
+  #hostValue(value: Value): Value | undefined {
+    return this.#inside.has(value) ? this.#onHost.get(value) : value;
+  }
+
+  #parameter(hosted: Value, type: Type): Input {
+    const key = `${keyOf(hosted)} ${type}`;
+    let parameter = this.#parameters.get(key);
+    if (!parameter) {
+      const name =
+        hosted.kind === 'ask'
+          ? hosted.query
+          : type === 'array'
+            ? arrayName(hosted)
+            : hosted.kind === 'input'
+              ? hosted.name
+              : 'value';
+      this.#parameters.set(key, (parameter = input(type, -1, name)));
+      this.args.set(parameter, hosted);
+    }
+    return parameter;
+  }
+
+  /** Posts a value, and gives the means for the host to rebuild it. */
+  #send(value: Value): () => Value {
+    const { b, host, mailbox } = this;
+    const hosted = this.#hostValue(value);
+    if (hosted) return () => hosted;
+    if (isHostOnly(value.type)) {
+      const { operator, type, args } = value as Operation;
+      const parts = args.map((arg) => this.#send(arg));
+      return () =>
+        host.operation(
+          operator,
+          type,
+          parts.map((part) => part()),
+        );
+    }
+    const word = mailboxWord(mailbox, this.words++);
+    b.store({ ...word, array: this.value(mailbox) }, toWord(b, this.value(value)));
+    const type = scalarTypeOf(value);
+    return () => {
+      const number = host.load({ ...word, element: isWide(type) ? type : 'f64' });
+      return type === 'bool' ? host.op('ne', number, constant('f64', 0)) : host.convert(type, number);
+    };
+  }
+}
+
+function outline(launch: Launch, host: Builder, name: string, { target }: PassContext): void {
+  const mailbox =
+    freeValues(launch.body).find((value) => value.kind === 'ask' && value.query === 'mailbox') ??
+    host.ask('mailbox', 'array');
+  const outliner = new Outliner(host, mailbox, launch);
+  const draft = eliminateDeadCode(outliner.body(launch.body));
+  const used = freeValues(draft) as Input[];
+  if (used.length > target.parameters || outliner.words > MAILBOX_WORDS) {
+    throw compileError(
+      `This loop exchanges more than ${target.parameters} separate values with the host.`,
+      launch.position,
+      'Keep them in a typed array.',
+    );
+  }
+
+  const privateBytes = findAll(draft, 'allocate').reduce(
+    (sum, { space, length, element }) => sum + (space === 'private' ? numberOf(length)! * ELEMENT_BYTES[element] : 0),
+    0,
+  );
+  if (privateBytes > PRIVATE_BYTES) {
+    throw compileError(
+      `The arrays that one iteration makes may take ${PRIVATE_BYTES} bytes in all, and these take ${privateBytes}.`,
+      launch.position,
+      'Make one large array before the loop.',
+    );
+  }
+
+  const parameters = used.map((parameter, slot): Input => input(parameter.type, slot, parameter.name));
+  const numbering = new Rewriter();
+  used.forEach((parameter, slot) => numbering.values.set(parameter, parameters[slot]));
+  const body = numbering.body(draft);
+  const args = used.map((parameter) => outliner.args.get(parameter)!);
+  const written = new Set([...writtenArrays(body)].filter((array): array is Input => isGlobal(array)));
+  const fallible = launch.remarks.some(({ kind }) => kind === 'check');
+  const kernel: Kernel = { name, parameters, body, written, disjoint: launch.variant === 'fast', fallible };
+
+  const { variant, extents, shape, overwrites, remarks } = launch;
+  host.add<Dispatch>({ kind: 'dispatch', kernel, args, variant, extents, shape, overwrites, remarks });
+  if (outliner.words > MAILBOX_RESULTS) host.add({ kind: 'wait' });
+  for (const finish of outliner.afterwards) finish();
+}
+
+export function outlineKernels(program: Program, context: PassContext): Program {
+  let count = 0;
+  const outlined = replaceLaunches(program, (launch, host) =>
+    outline(launch, host, `kernel${count++}_${launch.variant}`, context),
+  );
+  return { ...outlined, body: eliminateDeadCode(outlined.body) };
+}

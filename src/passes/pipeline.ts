@@ -1,0 +1,61 @@
+// The whole middle of the compiler: from the lowered function to a host schedule and its kernels.
+import { analyzeRanges } from '../analysis/ranges.ts';
+import type { Body, Program, Routine } from '../ir/nodes.ts';
+import type { Float } from '../ir/types.ts';
+import { makeAtomics } from './atomics.ts';
+import { countLoops } from './counted-loops.ts';
+import { expandBody, expandOperators } from './expand.ts';
+import { recordFailures } from './failures.ts';
+import { approximate, fuseMultiplyAdds } from './float-speed.ts';
+import { mapToThreads } from './mapping.ts';
+import { narrowBody, narrowIntegers } from './narrow.ts';
+import { outlineKernels } from './outline.ts';
+import type { Pass, PassContext } from './pass.ts';
+import { placeWork } from './placement.ts';
+import { refuseRaces } from './races.ts';
+import { generateRandomNumbers } from './random.ts';
+import { findReductions } from './reductions.ts';
+import { simplifyBody } from './simplify.ts';
+import { makeVariants } from './variants.ts';
+
+function canonical(body: Body): Body {
+  return simplifyBody(countLoops(simplifyBody(body)));
+}
+
+export const PASSES: Readonly<Record<string, Pass>> = {
+  // What the program means.
+  generateRandomNumbers,
+  canonicalize: (program) => ({ ...program, body: canonical(program.body) }),
+  findReductions,
+  refuseRaces,
+  // Where it runs.
+  placeWork,
+  fuseMultiplyAdds,
+  makeVariants,
+  // In which machine operations.
+  narrowIntegers,
+  makeAtomics,
+  approximate,
+  mapToThreads,
+  expandOperators,
+  recordFailures,
+  outlineKernels,
+};
+
+export function runPasses(
+  lowered: Program,
+  context: PassContext,
+  observe?: (pass: string, result: Program) => void,
+): Program {
+  return Object.entries(PASSES).reduce((program, [name, pass]) => {
+    const result = pass(program, context);
+    observe?.(name, result);
+    return result;
+  }, lowered);
+}
+
+/** Brings a routine of the math library to machine types, ready to be inlined. */
+export function prepareRoutine({ parameters, body }: Routine, type: Float, routine: PassContext['routine']): Routine {
+  const simplified = canonical(body);
+  return { parameters, body: expandBody(narrowBody(simplified, analyzeRanges(simplified), type), routine) };
+}

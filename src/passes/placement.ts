@@ -1,0 +1,156 @@
+// Divides the program between host and device. Each outermost parallel loop becomes a launch. So does each
+// run of serial statements that touches an array, on one thread, which keeps the data where it is.
+// The host keeps the scalars, and the control flow around the launches.
+import type { Body, Label, Launch, Local, Program, Statement, Value } from '../ir/nodes.ts';
+import { Rewriter } from '../ir/rewriter.ts';
+import { ELEMENT_BYTES, registerType } from '../ir/types.ts';
+import { constant, int, numberOf } from '../ir/values.ts';
+import { bodiesOf, contains, definitionOf, exitsOf, flatten, localsIn, operandsOf } from '../ir/walk.ts';
+
+/** Up to this size, a scratch array or a `fill` is not worth leaving a serial loop for. */
+const SMALL = 4096;
+
+function isSpread(statement: Statement): boolean {
+  return (
+    statement.kind === 'for' &&
+    (statement.order === 'parallel' ||
+      (statement.order === 'optional' && (numberOf(statement.end) ?? Infinity) > SMALL))
+  );
+}
+
+function needsHost(statement: Statement, nested: boolean = false): boolean {
+  if (statement.kind === 'allocate' && statement.space === 'global') {
+    return !nested || (numberOf(statement.length) ?? Infinity) * ELEMENT_BYTES[statement.element] > SMALL;
+  }
+  if (
+    isSpread(statement) ||
+    statement.kind === 'return' ||
+    (statement.kind === 'set' && statement.local.type === 'array')
+  )
+    return true;
+  return bodiesOf(statement).some((body) => body.some((inner) => needsHost(inner, true)));
+}
+
+function needsDevice(statement: Statement): boolean {
+  return contains(
+    [statement],
+    (inner) => inner.kind === 'load' || inner.kind === 'store' || inner.kind === 'atomic' || inner.kind === 'allocate',
+  );
+}
+
+/** Copies code into a launch. */
+class DeviceCode extends Rewriter {
+  /** The host's locals that it only reads. */
+  readonly constants = new Map<Local, Value>();
+  readonly exits = new Map<Label, () => void>();
+
+  constructor(readonly host: Rewriter) {
+    super(host.b);
+  }
+
+  override value(value: Value): Value {
+    return this.values.get(value) ?? this.host.value(value);
+  }
+
+  override statement(statement: Statement): Value | void {
+    const { b } = this;
+    if (statement.kind === 'get' && this.constants.has(statement.local)) return this.constants.get(statement.local);
+    if (statement.kind === 'break' && this.exits.has(statement.label)) return this.exits.get(statement.label)!();
+    if (statement.kind === 'for' && !isSpread(statement)) return super.statement({ ...statement, order: 'serial' });
+    if (statement.kind !== 'allocate' || statement.space !== 'global') return super.statement(statement);
+    const { element, length, contents } = statement;
+    const array = b.allocate({ ...statement, space: 'private', contents: 'undefined' });
+    if (contents === 'zeros')
+      b.for(int(0), length, (index) => b.store({ array, element, index }, constant(registerType(element), 0)));
+    return array;
+  }
+}
+
+class Placer extends Rewriter {
+  override inline(body: Body): void {
+    for (let next = 0; next < body.length;) {
+      const statement = body[next];
+      let end = next + 1;
+      this.b.position = statement.position ?? this.b.position;
+      if (statement.kind === 'for' && isSpread(statement)) {
+        this.b.if(this.b.op('lt', int(0), this.value(statement.end)), () => this.#launch([statement], []));
+      } else if (needsHost(statement) || !needsDevice(statement)) super.inline([statement]);
+      else {
+        for (let ahead = end; ahead < body.length && !needsHost(body[ahead]); ahead++)
+          if (needsDevice(body[ahead])) end = ahead + 1;
+        const later = body.slice(end);
+        this.#launch(this.#keepOnHost(body.slice(next, end), later), later);
+      }
+      next = end;
+    }
+  }
+
+  /** Emits the statements of a run that need nothing from it, and gives the others. */
+  #keepOnHost(run: Body, later: Body): Body {
+    const usedLater = localsIn(later, 'get', 'set');
+    const onDevice = new Set<Value | Local>();
+    return run.filter((statement) => {
+      const { kind } = statement;
+      const independent =
+        kind === 'declare'
+          ? usedLater.has(statement.local)
+          : kind === 'get'
+            ? !onDevice.has(statement.local)
+            : (kind === 'operation' || kind === 'ask') &&
+              !operandsOf(statement).some((operand) => onDevice.has(operand));
+      if (independent) super.inline([statement]);
+      else
+        for (const changed of [statement as Value, ...localsIn([statement], 'set', 'declare')]) onDevice.add(changed);
+      return !independent;
+    });
+  }
+
+  #launch(code: Body, later: Body): void {
+    const { b } = this;
+    const device = new DeviceCode(this);
+    const declared = localsIn(code, 'declare');
+    const changed = [...localsIn(code, 'set')].filter((local) => !declared.has(local));
+    const initial = new Map(
+      [...localsIn(code, 'get', 'set')]
+        .filter((local) => !declared.has(local))
+        .map((local) => [local, b.get(this.local(local))]),
+    );
+    for (const [local, value] of initial) if (!changed.includes(local)) device.constants.set(local, value);
+
+    const usedLater = new Set(flatten(later).flatMap(operandsOf));
+    const results = code.flatMap((statement) => definitionOf(statement) ?? []).filter((value) => usedLater.has(value));
+    const holders = results.map(({ type }) => b.declare(type, 'result'));
+    const exits = [...exitsOf(code)];
+    const taken = exits.length > 0 ? b.declare('i32', 'exit') : undefined;
+
+    const run = (): void => {
+      device.inline(code);
+      results.forEach((value, position) => b.set(holders[position], device.value(value)));
+      if (taken) b.set(taken, constant('i32', -1));
+    };
+    const body = b.body(() => {
+      for (const local of changed) device.locals.set(local, b.declare(local.type, local.name, initial.get(local)));
+      if (!taken) run();
+      else {
+        b.labelled('block', (done) => {
+          exits.forEach((label, number) =>
+            device.exits.set(label, () => (b.set(taken, constant('i32', number)), b.break(done))),
+          );
+          run();
+        });
+      }
+      for (const local of changed) b.set(this.local(local), b.get(device.local(local)));
+    });
+    b.position = flatten(code).find(({ position }) => position)?.position;
+    b.add<Launch>({ kind: 'launch', variant: 'general', extents: [], shape: [], overwrites: [], remarks: [], body });
+
+    exits.forEach((label, number) =>
+      b.breakIf(b.op('eq', b.get(taken!), constant('i32', number)), this.labels.get(label)!),
+    );
+    results.forEach((value, position) => this.values.set(value, b.get(holders[position])));
+  }
+}
+
+export function placeWork(program: Program): Program {
+  return new Placer().program(program);
+}

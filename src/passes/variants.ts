@@ -1,0 +1,138 @@
+// Gives each launch two variants. The fast one runs when a guard on the host shows that its arrays do not
+// overlap, its integers are small, its accesses in bounds and its updated elements each one iteration's own.
+// The general one assumes nothing. Both are compiled together, so no size ever causes a compilation.
+import { SymbolicBounds } from '../analysis/bounds.ts';
+import { overwrittenBytes, ownership } from '../analysis/ownership.ts';
+import type { Interval } from '../analysis/interval.ts';
+import { analyzeRanges } from '../analysis/ranges.ts';
+import type { Builder } from '../ir/builder.ts';
+import type { Assume, Body, Check, Launch, Overwrite, Program, Remark, Statement, Store, Value } from '../ir/nodes.ts';
+import { Rewriter } from '../ir/rewriter.ts';
+import { isConstant, isGlobal, mayOverlap } from '../ir/values.ts';
+import { accessesIn, definedIn, findAll, updatedLoad, writtenArrays } from '../ir/walk.ts';
+import { formNest, gridLoops } from './nests.ts';
+import { replaceLaunches } from './pass.ts';
+import { Speculation } from './speculation.ts';
+
+interface Findings {
+  /** The updates that other iterations may make too. */
+  readonly shared: ReadonlySet<Store>;
+  readonly provenChecks?: ReadonlySet<Check>;
+  readonly intervals?: ReadonlyMap<Value, Interval>;
+}
+
+class VariantWriter extends Rewriter {
+  constructor(
+    b: Builder,
+    readonly findings: Findings,
+  ) {
+    super(b);
+  }
+
+  write(launch: Launch, changes: Partial<Launch>): void {
+    const inside = definedIn(launch.body);
+    const body = this.b.body(() => {
+      for (const value of this.findings.intervals?.keys() ?? []) if (!inside.has(value)) this.#assume(value, value);
+      this.inline(launch.body);
+    });
+    this.launch(launch, body, changes);
+  }
+
+  override statement(statement: Statement): Value | void {
+    if (statement.kind === 'check' && this.findings.provenChecks?.has(statement)) return undefined;
+    if (statement.kind === 'store' && !this.findings.shared.has(statement))
+      return super.statement({ ...statement, updates: [] });
+    const value = super.statement(statement);
+    if (value) this.#assume(statement as Value, value);
+    return value;
+  }
+
+  #assume(original: Value, value: Value): void {
+    const interval = this.findings.intervals?.get(original);
+    if (interval) this.b.add<Assume>({ kind: 'assume', value, min: interval.min, max: interval.max });
+  }
+}
+
+/** The updates of memory that all iterations see, by array. */
+function updatesByArray(body: Body): Map<Value, Store[]> {
+  const updates = new Map<Value, Store[]>();
+  for (const store of findAll(body, 'store')) {
+    if (isGlobal(store.array) && updatedLoad(store))
+      updates.set(store.array, [...(updates.get(store.array) ?? []), store]);
+  }
+  return updates;
+}
+
+/** `accept` decides whether an array's updates may be plain stores, given the condition for that. */
+function sharedUpdates(
+  { body }: Launch,
+  bounds: SymbolicBounds,
+  accept: (array: Value, owned: Value) => boolean,
+): Set<Store> {
+  const grid = gridLoops(body);
+  const atomics = new Set(findAll(body, 'atomic').map(({ array }) => array));
+  const shared = [...updatesByArray(body)].filter(
+    ([array, stores]) => grid.length > 0 && (atomics.has(array) || !accept(array, ownership(bounds, stores, grid))),
+  );
+  return new Set(shared.flatMap(([, stores]) => stores));
+}
+
+function writeGeneral(launch: Launch, b: Builder, hostInterval: (value: Value) => Interval): void {
+  const { body } = launch;
+  const bounds = new SymbolicBounds(b, body, analyzeRanges(body, hostInterval), new Map());
+  const updated = [...updatesByArray(body).keys(), ...findAll(body, 'atomic').map(({ array }) => array)];
+  const shared = sharedUpdates(
+    launch,
+    bounds,
+    (array, owned) => isConstant(owned, true) && !updated.some((other) => other !== array && mayOverlap(array, other)),
+  );
+  new VariantWriter(b, { shared }).write(launch, { variant: 'general' });
+}
+
+function count(number: number, noun: string): string {
+  return `${number} ${noun}${number === 1 ? '' : 's'}`;
+}
+
+function writeVariants(original: Launch, b: Builder, hostInterval: (value: Value) => Interval): void {
+  const { launch, hostChecks } = formNest(original, true);
+  const { body } = launch;
+  new Rewriter(b).inline(hostChecks);
+  const general = (): void => writeGeneral(formNest(original, false).launch, b, hostInterval);
+  if (findAll(body, 'for', 'loop').length === 0) return general();
+
+  const speculation = new Speculation(b, body, hostInterval);
+  const { bounds, provenChecks, intervals } = speculation;
+  const arrays = [...new Set(accessesIn(body).map(({ array }) => array))].filter((array) => !bounds.varies(array));
+  const written = arrays.filter((array) => writtenArrays(body).has(array));
+  for (const [position, array] of written.entries()) {
+    for (const other of arrays)
+      if (!written.slice(0, position + 1).includes(other)) speculation.require(b.op('disjoint', array, other));
+  }
+  const shared = sharedUpdates(
+    launch,
+    bounds,
+    (_, owned) => !isConstant(owned, false) && (speculation.require(owned), true),
+  );
+  const overwrites = written.flatMap((array): Overwrite[] => {
+    const bytes = overwrittenBytes(bounds, body, array, gridLoops(body));
+    return bytes ? [{ array, bytes }] : [];
+  });
+
+  const owned = [...updatesByArray(body).values()].flat().length - shared.size;
+  const remarks: Remark[] = [...launch.remarks];
+  if (provenChecks.size > 0)
+    remarks.push({ kind: 'applied', text: `proves ${count(provenChecks.size, 'check')} once, before the launch` });
+  if (owned > 0 && launch.extents.length > 0)
+    remarks.push({
+      kind: 'applied',
+      text: `makes ${count(owned, 'update')} without atomics, since each element has one iteration`,
+    });
+  const fast = (): void =>
+    new VariantWriter(b, { shared, provenChecks, intervals }).write(launch, { variant: 'fast', overwrites, remarks });
+  return b.if(speculation.guard(), fast, general);
+}
+
+export function makeVariants(program: Program): Program {
+  const ranges = analyzeRanges(program.body);
+  return replaceLaunches(program, (launch, b) => writeVariants(launch, b, (value) => ranges.of(value)));
+}

@@ -1,0 +1,194 @@
+// The arrays of one call. A host array goes to the device when a launch first needs it, unless that launch
+// overwrites it, and comes back at the end if one wrote to it. The spans are reused from call to call.
+import { hostAddress } from '../backends/native.ts';
+import { packPlain, type PlainElements, unpackPlain } from '../language/arrays.ts';
+import { hostBuffer, type Resident } from './device-array.ts';
+import type { Queue, Steps } from './queue.ts';
+import { disjoint, Span } from './span.ts';
+import { inSlices } from './transfer.ts';
+
+/** Views keep their place within such a unit on the device, and so their alignment. */
+const ALIGNMENT = 16;
+
+export class CallMemory {
+  readonly #queue: Queue;
+  readonly #inPlace: boolean;
+  /** The first `#count` are in use. */
+  readonly #spans: Span[] = [];
+  #count = 0;
+  readonly #plainElements = new Map<Span, PlainElements>();
+
+  constructor(queue: Queue) {
+    this.#queue = queue;
+    this.#inPlace = queue.driver.addressOf !== undefined;
+  }
+
+  attach(array: ArrayBufferView | Resident): Span {
+    const span = this.#newSpan().locate(array);
+    span.source = array;
+    span.ready = span.origin === 'device' || this.#inPlace;
+    span.address = span.start;
+    return span;
+  }
+
+  attachPlain(array: unknown[], elements: PlainElements): Span {
+    const span = this.attach(packPlain(array));
+    span.origin = 'plain';
+    span.source = array;
+    this.#plainElements.set(span, elements);
+    return span;
+  }
+
+  /** An array that only passes through the call. */
+  carry(array: unknown): Span {
+    const span = this.#newSpan();
+    span.origin = 'plain';
+    span.source = array;
+    return span;
+  }
+
+  /** Host arrays that overlap have to do so on the device too. To be called once all are attached. */
+  joinOverlaps(): void {
+    if (this.#inPlace) return;
+    for (let first = 1; first < this.#count; first++) {
+      for (let second = 0; second < first; second++) {
+        const a = this.#spans[first];
+        if (a.origin === 'host' && !disjoint(a, this.#spans[second])) return this.#makeParents();
+      }
+    }
+  }
+
+  allocate(bytes: number, zeroed: boolean, mayBeReturned: boolean): Span {
+    const span = this.#newSpan();
+    span.origin = 'made';
+    span.bytes = bytes;
+    span.zeroed = zeroed;
+    if (mayBeReturned && this.#inPlace) {
+      span.view = new DataView(hostBuffer(bytes));
+      span.address = hostAddress(span.view);
+      span.ready = true;
+    }
+    return span;
+  }
+
+  /** Frees the arrays that the kernel has made and can no longer reach, so that a loop does not pile them up. */
+  keepOnly(reachable: readonly (Span | undefined)[]): void {
+    for (let position = this.#count - 1; position >= 0; position--) {
+      const span = this.#spans[position];
+      if (span.origin !== 'made' || reachable.includes(span)) continue;
+      this.#free(span);
+      this.#spans[position] = this.#spans[--this.#count];
+      this.#spans[this.#count] = span;
+    }
+  }
+
+  /** The address for a launch that overwrites so many of the array's first bytes. */
+  use(span: Span, writes: boolean, overwrites: number): number {
+    if (writes) span.written = true;
+    if (span.ready) return span.address;
+    const missing = this.#place(span, overwrites);
+    if (missing) this.#queue.driver.upload(missing.address, missing.view!);
+    return span.address;
+  }
+
+  /** Does the copying of `use` ahead of it, without blocking. */
+  *prepare(span: Span, overwrites: number): Steps {
+    const missing = span.ready ? undefined : this.#place(span, overwrites);
+    if (missing)
+      yield* inSlices(this.#queue, missing.view!, (slice, offset) =>
+        this.#queue.driver.upload(missing.address + offset, slice),
+      );
+  }
+
+  /** Asks for the array to be on the host when the call ends. A variable may hold none. */
+  export(span: Span | undefined): void {
+    if (span?.origin === 'made') span.view ??= new DataView(hostBuffer(span.bytes));
+  }
+
+  /** The host's object for an exported array. */
+  exported(span: Span | undefined): unknown {
+    return span?.origin === 'made' ? span.view!.buffer : span?.source;
+  }
+
+  finish(): void {
+    let bringsBack = false;
+    let leavesResults = false;
+    for (let position = 0; position < this.#count; position++) {
+      const { written, origin, view } = this.#spans[position];
+      bringsBack ||= written && view !== undefined;
+      leavesResults ||= written && origin === 'device';
+    }
+    // A call that writes nothing at all is made for its result or its error.
+    if (leavesResults && !bringsBack) return;
+    this.#queue.wait();
+    for (let position = 0; position < this.#count; position++) {
+      const span = this.#spans[position];
+      if (this.#mustDownload(span)) this.#queue.driver.download(span.view!, span.address);
+    }
+    this.#unpack();
+  }
+
+  *finishInSteps(): Steps {
+    const queue = this.#queue;
+    yield;
+    queue.afterWait();
+    for (const span of this.#spans.slice(0, this.#count)) {
+      if (this.#mustDownload(span))
+        yield* inSlices(queue, span.view!, (slice, offset) => queue.driver.download(slice, span.address + offset));
+    }
+    this.#unpack();
+  }
+
+  release(): void {
+    while (this.#count > 0) this.#free(this.#spans[--this.#count]);
+    if (this.#plainElements.size > 0) this.#plainElements.clear();
+  }
+
+  #newSpan(): Span {
+    return (this.#spans[this.#count++] ??= new Span());
+  }
+
+  #free(span: Span): void {
+    if (span.pooled) this.#queue.pool.give(span.address, span.bytes);
+    span.reset();
+  }
+
+  #mustDownload({ written, view }: Span): boolean {
+    return written && view !== undefined && !this.#inPlace;
+  }
+
+  #unpack(): void {
+    if (this.#plainElements.size === 0) return;
+    for (const [span, elements] of this.#plainElements)
+      if (span.written) unpackPlain(span.view as Float64Array, elements, span.source as unknown[]);
+  }
+
+  /** Gives the span an address. Returns the span whose elements must be uploaded for it, if any. */
+  #place(span: Span, overwrites: number): Span | undefined {
+    const { parent, bytes } = span;
+    const missing = parent && !parent.ready ? this.#place(parent, 0) : undefined;
+    span.address = parent ? parent.address + (span.start - parent.start) : this.#queue.pool.take(bytes);
+    span.pooled = parent === undefined;
+    span.ready = true;
+    if (parent || overwrites >= bytes) return missing;
+    if (span.zeroed) this.#queue.driver.clear(span.address, bytes);
+    return span.origin === 'made' ? undefined : span;
+  }
+
+  #makeParents(): void {
+    const spans = this.#spans.slice(0, this.#count).filter(({ origin, bytes }) => origin === 'host' && bytes > 0);
+    const groups: { members: Span[]; end: number }[] = [];
+    for (const span of spans.toSorted((a, b) => a.start - b.start)) {
+      if (span.start >= (groups.at(-1)?.end ?? 0)) groups.push({ members: [], end: 0 });
+      const group = groups.at(-1)!;
+      group.members.push(span);
+      group.end = Math.max(group.end, span.start + span.bytes);
+    }
+    for (const { members, end } of groups.filter((group) => group.members.length > 1)) {
+      const [{ view, start }] = members;
+      const lead = view!.byteOffset % ALIGNMENT;
+      const parent = this.#newSpan().locate(new DataView(view!.buffer, view!.byteOffset - lead, end - start + lead));
+      for (const member of members) member.parent = parent;
+    }
+  }
+}

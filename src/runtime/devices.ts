@@ -1,0 +1,48 @@
+import type { Backend } from '../backends/backend.ts';
+import type { BackendName, DeviceDescription, DeviceFeatures, DeviceLimits, FoundDevice } from '../backends/driver.ts';
+import { Queue } from './queue.ts';
+
+/** Something that runs kernels. */
+export interface Device extends DeviceDescription {
+  /** The selector that names it, such as `'cuda:0'` or `'cpu'`. */
+  readonly id: string;
+  /** Blocks until all its queued work is done, and throws the error of any call that only enqueued. */
+  wait(): void;
+}
+
+export class RuntimeDevice implements Device {
+  readonly backend: BackendName;
+  readonly name: string;
+  readonly type: 'gpu' | 'cpu';
+  readonly limits: DeviceLimits;
+  readonly features: DeviceFeatures;
+  readonly #native: { readonly implementation: Backend; readonly found: FoundDevice } | undefined;
+  #queue: Queue | undefined;
+
+  /** Without `native` it is the `js` device, which has no queue. */
+  constructor(
+    readonly id: string,
+    description: DeviceDescription,
+    native?: { readonly implementation: Backend; readonly found: FoundDevice },
+  ) {
+    this.backend = description.backend;
+    this.name = description.name;
+    this.type = description.type;
+    this.limits = description.limits;
+    this.features = description.features;
+    this.#native = native;
+  }
+
+  get implementation(): Backend | undefined {
+    return this.#native?.implementation;
+  }
+
+  get queue(): Queue | undefined {
+    return this.#native && (this.#queue ??= new Queue(this.#native.found.open(), this.limits.memory));
+  }
+
+  wait(): void {
+    this.#queue?.drain();
+    this.#queue?.wait();
+  }
+}

@@ -1,0 +1,39 @@
+import type { Backend } from '../backends/backend.ts';
+import type { Kernel, Program } from '../ir/nodes.ts';
+import type { Signature } from '../ir/signature.ts';
+import { findAll } from '../ir/walk.ts';
+import { type Plan, type PlanContext, writePlan, writeSuspendingPlan } from './plan.ts';
+import type { Queue, Steps } from './queue.ts';
+
+let lastToken = 0;
+
+export function kernelsOf({ body }: Program): Kernel[] {
+  return findAll(body, 'dispatch').map(({ kernel }) => kernel);
+}
+
+/** A program that is loaded on one device. */
+export class Executable {
+  readonly #context: PlanContext;
+  #blocking: Plan<unknown> | undefined;
+  #suspending: Plan<Steps<unknown>> | undefined;
+
+  constructor(program: Program, signature: Signature, backend: Backend, queue: Queue) {
+    const kernels = kernelsOf(program);
+    const module = kernels.length > 0 ? queue.driver.load(backend.emit(kernels)) : undefined;
+    const entries = new Map(
+      kernels.map((kernel) => [kernel, module!.entry(kernel.name, Math.max(kernel.parameters.length, 1))]),
+    );
+    const fallible = { token: ++lastToken, failureSites: program.failureSites, suspected: false };
+    this.#context = { program, signature, queue, fallible, entries };
+  }
+
+  run(inputs: readonly unknown[], seed: number | undefined): unknown {
+    this.#context.queue.drain();
+    return (this.#blocking ??= writePlan(this.#context))(inputs, seed);
+  }
+
+  runAsync(inputs: readonly unknown[], seed: number | undefined): Promise<unknown> {
+    this.#suspending ??= writeSuspendingPlan(this.#context);
+    return this.#context.queue.submit(this.#suspending(inputs, seed));
+  }
+}

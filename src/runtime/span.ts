@@ -1,0 +1,44 @@
+import { hostAddress } from '../backends/native.ts';
+import type { Resident } from './device-array.ts';
+
+/** One array, for the length of one call. */
+export class Span {
+  origin: 'host' | 'plain' | 'device' | 'made' = 'made';
+  /** What the user passed in. */
+  source: unknown;
+  /** Its bytes on the host, where it has any. */
+  view: ArrayBufferView | undefined;
+  /** Where it starts in the memory of its origin, to tell overlaps by. */
+  start = 0;
+  bytes = 0;
+  /** Whether `address` is valid and the elements are there. */
+  ready = false;
+  address = 0;
+  /** Whether it has taken `bytes` at `address` from the pool. */
+  pooled = false;
+  zeroed = false;
+  written = false;
+  /** The stretch of host memory that it shares with other arrays of the call. */
+  parent: Span | undefined;
+
+  /** Points it at a typed array or a device array. */
+  locate(array: ArrayBufferView | Resident): this {
+    const onHost = ArrayBuffer.isView(array);
+    this.origin = onHost ? 'host' : 'device';
+    this.view = onHost ? array : undefined;
+    this.start = onHost ? hostAddress(array) : array.address;
+    this.bytes = array.byteLength;
+    return this;
+  }
+
+  reset(): void {
+    this.source = this.view = this.parent = undefined;
+    this.ready = this.pooled = this.zeroed = this.written = false;
+  }
+}
+
+export function disjoint(a: Span, b: Span): boolean {
+  if (a === b) return a.bytes === 0;
+  if (a.origin !== b.origin || a.origin === 'made' || a.origin === 'plain') return true;
+  return a.start + a.bytes <= b.start || b.start + b.bytes <= a.start;
+}

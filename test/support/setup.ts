@@ -1,0 +1,7 @@
+// Loaded before every test file.
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+process.env.DERECHO_VERIFY = '1';
+process.env.DERECHO_CACHE_DIR ??= join(tmpdir(), `derecho-tests-${process.getuid?.() ?? 0}`);
+delete process.env.DERECHO_DEVICE;
