@@ -117,6 +117,10 @@ const HOLDS: Partial<Record<Type, readonly Type[]>> = {
 
 function foldConvert(b: Builder, type: ScalarType, x: Value): Value | undefined {
   if (x.type === type) return x;
+  const [condition, ...arms] = match(x, 'select')?.args ?? [];
+  if (isFloat(type) && condition && arms.every(({ kind }) => kind === 'constant')) {
+    return b.select(condition, b.convert(type, arms[0]), b.convert(type, arms[1]));
+  }
   if (type === 'int') {
     const rounded = match(x, 'floor', 'ceil', 'trunc');
     const quotient = rounded && integerQuotient(rounded.args[0]);

@@ -67,7 +67,7 @@ export type MachineOperator =
   | 'convert'
   | 'bitcast';
 
-/** Offered by targets that list them, and used only under `fastMath`. All are f32. */
+/** A GPU's quick f32 instructions, which are not correctly rounded. */
 export type ApproximateOperator =
   | 'approxDiv'
   | 'approxSqrt'

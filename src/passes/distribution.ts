@@ -1,7 +1,7 @@
 // The two ways in which a grid's iterations are dealt out: for each, the launch's shape, which the host
 // computes, and the loop by which a thread finds its own iterations along one axis.
 import type { Builder } from '../ir/builder.ts';
-import type { Axis, Body, Value } from '../ir/nodes.ts';
+import type { Axis, Body, Local, Value } from '../ir/nodes.ts';
 import type { ScalarType } from '../ir/types.ts';
 import { constant, int, numberOf, scalarTypeOf } from '../ir/values.ts';
 import { bodiesOf } from '../ir/walk.ts';
@@ -31,6 +31,10 @@ const MAX_THREADS_ALONG_Z = 64;
 /** Enough groups to fill a multiprocessor twice over. A reduction gains nothing from more. */
 const REDUCING_GROUPS_PER_UNIT = 16;
 
+/** A reduction whose iterations are at most so many statements takes them in batches. */
+const BATCHED_COST = 32;
+const BATCH = 4;
+
 /** At least one, and a number whatever the extent is. */
 function atLeastOne(b: Builder, extent: Value): Value {
   return b.select(b.op('lt', int(1), extent), b.op('min', extent, int(2 ** 53)), int(1));
@@ -43,7 +47,18 @@ function powerOfTwo(b: Builder, count: Value, limit: Value): Value {
   return b.convert('int', b.op('shl', constant('i32', 1), bits));
 }
 
-export function acrossThreads(host: Builder, { extents, reduces, computeUnits }: Grid): Distribution {
+/** Takes iterations several at a time while that many are left, so that their loads are in flight together. */
+function inBatches(b: Builder, next: Local, end: Value, stride: Value, visit: (index: Value) => void): void {
+  const ahead = (index: Value, count: number): Value => b.op('add', index, b.op('mul', stride, constant('u32', count)));
+  b.labelled('loop', (done) => {
+    const index = b.get(next);
+    b.breakIf(b.op('le', end, ahead(index, BATCH - 1)), done);
+    for (let count = 0; count < BATCH; count++) visit(ahead(index, count));
+    b.set(next, ahead(index, BATCH));
+  });
+}
+
+export function acrossThreads(host: Builder, { extents, iteration, reduces, computeUnits }: Grid): Distribution {
   const counts = [0, 1, 2].map((axis) => atLeastOne(host, extents[axis] ?? int(1)));
   const share = (total: Value, ...taken: Value[]): Value =>
     taken.reduce((rest, size) => host.op('divFloor', rest, size), total);
@@ -80,6 +95,8 @@ export function acrossThreads(host: Builder, { extents, reduces, computeUnits }:
       return b.if(b.op('lt', first, end), () => visit(b.convert('i32', first)));
     const stride = b.op('mul', ask('groupCount'), ask('groupSize'));
     const next = b.declare(type, 'index', first);
+    if (axis === 0 && type === 'u32' && costOf(iteration) <= BATCHED_COST)
+      inBatches(b, next, end, stride, (index) => visit(b.convert('i32', index)));
     return b.labelled('loop', (done) => {
       const index = b.get(next);
       b.breakIf(b.op('le', end, index), done);

@@ -1,5 +1,6 @@
 // The liberties that f32 and `fastMath` allow. They are taken here, before the math library is inlined,
 // and the emitters take none, so the library's own arithmetic stays as written.
+import type { Builder } from '../ir/builder.ts';
 import type { Operation, Program, Statement, Value } from '../ir/nodes.ts';
 import { Rewriter } from '../ir/rewriter.ts';
 import { isFloat } from '../ir/types.ts';
@@ -8,12 +9,30 @@ import { bodiesOf, flatten, operandsOf } from '../ir/walk.ts';
 import { eliminateDeadCode } from './dead-code.ts';
 import { mapDeviceCode, type PassContext } from './pass.ts';
 
+/**
+ * Within 4 ulp, in half the instructions of the library's. The hardware raises 2 to the rounded product
+ * x log2(e), and one term of the series makes up for the rounding.
+ */
+function exponential(b: Builder, x: Value): Value {
+  const ln2 = Math.fround(Math.LN2);
+  const exponent = b.op('mul', x, constant('f32', Math.LOG2E));
+  const power = b.op('approxExp2', exponent);
+  const rest = [ln2, Math.LN2 - ln2].reduce((sum, part) => b.op('fma', exponent, constant('f32', -part), sum), x);
+  // Where the power has overflowed or is far below the normal range, a correction could only make NaN of it.
+  return b.select(b.op('lt', b.op('abs', exponent), constant('f32', 128)), b.op('fma', power, rest, power), power);
+}
+
 class Approximator extends Rewriter {
+  constructor(readonly fastMath: boolean) {
+    super();
+  }
+
   override statement(statement: Statement): Value | void {
     if (statement.kind !== 'operation' || statement.type !== 'f32') return super.statement(statement);
     const { b } = this;
     const [x, y] = this.all(statement.args);
     const scaled = (value: Value, factor: number): Value => b.op('mul', value, constant('f32', factor));
+    if (!this.fastMath) return statement.operator === 'exp' ? exponential(b, x) : super.statement(statement);
     switch (statement.operator) {
       case 'div': {
         const root = match(y, 'approxSqrt');
@@ -41,7 +60,7 @@ class Approximator extends Rewriter {
 }
 
 export function approximate(program: Program, { target, fastMath }: PassContext): Program {
-  return fastMath && target.approximations ? mapDeviceCode(program, (body) => new Approximator().body(body)) : program;
+  return target.approximations ? mapDeviceCode(program, (body) => new Approximator(fastMath).body(body)) : program;
 }
 
 class Fuser extends Rewriter {

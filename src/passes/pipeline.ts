@@ -7,6 +7,7 @@ import { countLoops } from './counted-loops.ts';
 import { expandBody, expandOperators } from './expand.ts';
 import { recordFailures } from './failures.ts';
 import { approximate, fuseMultiplyAdds } from './float-speed.ts';
+import { hoistInvariantLoads } from './invariant-loads.ts';
 import { mapToThreads } from './mapping.ts';
 import { narrowBody, narrowIntegers } from './narrow.ts';
 import { outlineKernels } from './outline.ts';
@@ -35,6 +36,7 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   // In which machine operations.
   narrowIntegers,
   makeAtomics,
+  hoistInvariantLoads,
   approximate,
   mapToThreads,
   expandOperators,

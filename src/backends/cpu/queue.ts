@@ -38,7 +38,8 @@ export class CpuQueue {
   }
 
   waitAsync(): Promise<void> {
-    return this.#mayBeBusy ? this.#waitOnPoolThread() : Promise.resolve();
+    // Even when idle: a settled promise would not let the event loop turn between the slices of a copy.
+    return this.#waitOnPoolThread();
   }
 }
 

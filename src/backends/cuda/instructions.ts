@@ -59,7 +59,7 @@ const ON_FLOATS: Partial<Record<Operator, string>> = {
   approxDiv: 'div.approx.ftz',
   approxSqrt: 'sqrt.approx.ftz',
   approxRsqrt: 'rsqrt.approx.ftz',
-  approxExp2: 'ex2.approx.ftz',
+  approxExp2: 'ex2.approx',
   approxLog2: 'lg2.approx.ftz',
   approxSin: 'sin.approx.ftz',
   approxCos: 'cos.approx.ftz',

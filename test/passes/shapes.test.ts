@@ -1,0 +1,238 @@
+// Each optimisation, guarded by the shape of the IR that it leaves.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { kernel, parallel } from '../../src/index.ts';
+import { accessesIn, findAll } from '../../src/ir/walk.ts';
+import { assertMatchesJavaScript } from '../support/compare.ts';
+import { integers, reals } from '../support/data.ts';
+import { backends } from '../support/devices.ts';
+import { compileFor, countOf } from '../support/ir.ts';
+
+const floats = (length, seed = 1) => reals(Float32Array, length, seed);
+const clamp = (v, low, high) => (v < low ? low : v > high ? high : v);
+
+/** Loops as people write them, each of which must run without checks, atomics or wide indices. */
+const NATURAL_LOOPS = {
+  matmul: [
+    (a, b, c, n) => {
+      for (const i of parallel(n))
+        for (const j of parallel(n)) {
+          let sum = 0;
+          for (let k = 0; k < n; k++) sum += a[i * n + k] * b[k * n + j];
+          c[i * n + j] += sum;
+        }
+    },
+    () => [floats(49), floats(49, 2), floats(49, 3), 7],
+  ],
+  'a stencil with guarded edges': [
+    (a, out, w, h) => {
+      for (const y of parallel(h))
+        for (const x of parallel(w)) {
+          let sum = x > 0 ? a[y * w + x - 1] : 0;
+          if (x + 1 < w) sum += a[y * w + x + 1];
+          for (let dy = -2; dy <= 2; dy++) if (y + dy >= 0 && y + dy < h) sum += a[(y + dy) * w + x];
+          out[y * w + x] = sum;
+        }
+    },
+    () => [floats(35), floats(35), 7, 5],
+  ],
+  'clamped and wrapped neighbours': [
+    (a, out, w, h, radius) => {
+      for (const i of parallel(w * h)) {
+        const [x, y] = [i % w, Math.floor(i / w)];
+        let sum = a[((y + h - 1) % h) * w + ((x + 1) % w)];
+        for (let d = -radius; d <= radius; d++)
+          sum += a[Math.min(Math.max(y + d, 0), h - 1) * w + clamp(x + d, 0, w - 1)];
+        out[i] = sum;
+      }
+    },
+    () => [floats(35), floats(35), 7, 5, 2],
+  ],
+  'strides, steps and counting down': [
+    (a, out, n) => {
+      for (const i of parallel(0, n, 4)) {
+        let k = n - 1;
+        while (k >= 0) out[i + 3] += a[k--];
+        for (let j = 0; j < n; j += 2) out[i] += a[j + 1];
+      }
+    },
+    () => [floats(12), floats(12), 12],
+  ],
+  'a triangle': [
+    (a, n) => {
+      for (const i of parallel(n)) for (let j = 0; j <= i; j++) a[i * n + (i - j)] *= 2;
+    },
+    () => [floats(36), 6],
+  ],
+  'planes, masks and shifts': [
+    (a, table, n) => {
+      for (const i of parallel(n)) {
+        a[i] += table[(i * 7) & 15];
+        a[n + i] -= table[i >> 1];
+      }
+    },
+    () => [floats(40), floats(16), 20],
+  ],
+  'an array that a flag leaves unused': [
+    (a, mask, useMask) => {
+      for (const i of parallel(a.length))
+        if (useMask) a[i] *= mask[i];
+        else a[i] += 1;
+    },
+    () => [floats(9), floats(0), false],
+  ],
+};
+
+for (const [name, [fn, makeArgs]] of Object.entries(NATURAL_LOOPS)) {
+  test(`${name}: no checks, no atomics, 32-bit indices`, () => {
+    const { launches } = compileFor('cuda', fn, makeArgs());
+    assert.equal(launches.length, 1);
+    const [{ kernel: code, variant }] = launches;
+    assert.equal(variant, 'fast');
+    assert.equal(code.fallible, false);
+    assert.equal(countOf(code.body, /^atomic$|\.f64$/), 0);
+    assert.deepEqual([...new Set(accessesIn(code.body).map(({ index }) => index.type))], ['i32']);
+    for (const device of backends)
+      assert.equal(kernel(fn, { device }).explain(...makeArgs()).launches[0].variant, 'fast');
+    assertMatchesJavaScript(fn, makeArgs, { tolerance: 1e-5 });
+  });
+}
+
+test('an index from memory keeps its check, and only that one', () => {
+  const gather = (a, picks, out) => {
+    for (const i of parallel(out.length)) out[i] = a[picks[i]];
+  };
+  const [launch] = compileFor('cuda', gather, [floats(9), integers(Int32Array, 5, 1, 0, 9), floats(5)]).launches;
+  assert.equal(launch.remarks.filter(({ kind }) => kind === 'check').length, 1);
+});
+
+test(
+  'a check that an unreadable condition may protect does not cost the fast variant',
+  { skip: backends.length === 0 },
+  () => {
+    const differences = (a, out, w) => {
+      for (const i of parallel(a.length)) if (i % w < w - 1) out[i] = a[i + 1] - a[i];
+    };
+    for (const device of backends)
+      assert.equal(kernel(differences, { device }).explain(floats(12), floats(12), 4).launches[0].variant, 'fast');
+    assertMatchesJavaScript(differences, () => [floats(12), floats(12), 4], { tolerance: 1e-6 });
+  },
+);
+
+test('the index with unit stride is the fastest dimension, whatever the order of the loops', () => {
+  const byColumns = (a, rows, columns) => {
+    for (const column of parallel(columns)) for (const row of parallel(rows)) a[row * columns + column] *= 2;
+  };
+  const [{ extents }] = compileFor('cuda', byColumns, [floats(6), 2, 3]).launches;
+  assert.deepEqual(
+    extents.map(({ name }) => name),
+    ['rows', 'columns'],
+  );
+  assertMatchesJavaScript(byColumns, () => [floats(6), 2, 3]);
+});
+
+test('work between two parallel loops does not keep them from forming one grid', () => {
+  const scaleRows = (a, scales, n) => {
+    for (const row of parallel(scales.length)) {
+      const scale = scales[row];
+      if (scale === 0) continue;
+      for (const column of parallel(n)) a[row * n + column] *= scale;
+    }
+  };
+  assert.equal(compileFor('cuda', scaleRows, [floats(6), floats(2), 3]).launches[0].extents.length, 2);
+});
+
+test('several reductions take one launch and one wait', () => {
+  const summary = (a) => {
+    let [sum, high] = [0, -Infinity];
+    for (const i of parallel(a.length)) {
+      sum += a[i];
+      high = Math.max(high, a[i]);
+    }
+    return { sum, high };
+  };
+  const { program, launches } = compileFor('cuda', summary, [floats(9)]);
+  assert.equal(launches.length, 1);
+  assert.equal(findAll(program.body, 'wait').length, findAll(program.body, 'dispatch').length);
+});
+
+test('a time-step loop stays on the host and never waits', () => {
+  const smooth = (a, b, steps) => {
+    for (let step = 0; step < steps; step++) {
+      for (const i of parallel(1, a.length - 1)) b[i] = (a[i - 1] + a[i + 1]) / 2;
+      [a, b] = [b, a];
+    }
+  };
+  const { program, launches } = compileFor('cuda', smooth, [floats(9), floats(9), 3]);
+  assert.deepEqual([launches.length, launches[0].kernel.fallible, countOf(program.body, /^wait$/)], [1, false, 0]);
+});
+
+test('expressions of scalar arguments are computed on the host', () => {
+  const decay = (a, rate, time) => {
+    for (const i of parallel(a.length)) a[i] *= Math.exp(-rate * time) / Math.sqrt(time);
+  };
+  assert.equal(countOf(compileFor('cuda', decay, [floats(4), 0.5, 2.5]).launches[0].kernel.body, /\.f\d\d$/), 1);
+});
+
+test('small arrays and records live in registers', () => {
+  const lengths = (points, out) => {
+    for (const i of parallel(out.length)) {
+      const v = new Float32Array(3);
+      for (let c = 0; c < 3; c++) v[c] = points[3 * i + c];
+      const { x, y } = { x: v[0], y: [v[1], v[2]].reduce((sum, part) => sum + part * part, 0) };
+      out[i] = x * x + y;
+    }
+  };
+  const { body } = compileFor('cuda', lengths, [floats(6), floats(2)]).launches[0].kernel;
+  assert.deepEqual([countOf(body, /^allocate$|^for$/), countOf(body, /^store$/)], [0, 1]);
+});
+
+test('an element that a loop does not change is read before it', () => {
+  const distances = (x, out) => {
+    for (const i of parallel(x.length)) {
+      let sum = 0;
+      for (let j = 0; j < x.length; j++) sum += Math.abs(x[j] - x[i]);
+      out[i] = sum;
+    }
+  };
+  const [loop] = findAll(compileFor('cuda', distances, [floats(5), floats(5)]).launches[0].kernel.body, 'for');
+  assert.equal(countOf(loop.body, /^load$/), 1);
+});
+
+test('a short reduction has the loads of several iterations in flight', () => {
+  const total = (a) => {
+    let sum = 0;
+    for (const i of parallel(a.length)) sum += a[i];
+    return sum;
+  };
+  const [batched] = findAll(compileFor('cuda', total, [floats(5)]).launches[0].kernel.body, 'loop');
+  assert.equal(countOf(batched.body, /^load$/), 4);
+});
+
+test('f32 is fused, and f64 only under fastMath', () => {
+  const axpy = (a, x, y) => {
+    for (const i of parallel(x.length)) y[i] += a * x[i];
+  };
+  const fused = (Type, options) =>
+    countOf(compileFor('cuda', axpy, [0.5, new Type(4), new Type(4)], options).launches[0].kernel.body, /^fma/);
+  assert.deepEqual([fused(Float32Array), fused(Float64Array), fused(Float64Array, { fastMath: true })], [1, 0, 1]);
+});
+
+test('division by a constant needs no divider', () => {
+  const digits = (out) => {
+    for (const i of parallel(out.length)) out[i] = (i % 10) + Math.floor(i / 7) + ((i / 16) | 0);
+  };
+  assert.equal(countOf(compileFor('cuda', digits, [new Int32Array(300)]).launches[0].kernel.body, /^(div|rem)/), 0);
+  assertMatchesJavaScript(digits, () => [new Int32Array(300)]);
+});
+
+test('only arrays that no store can reach are read through the read-only path', () => {
+  const accumulate = (x, y) => {
+    for (const i of parallel(x.length)) y[i] += x[i];
+  };
+  const [fast, general] = kernel(accumulate).emit('ptx', floats(4), floats(4))[0].split('.entry').slice(1);
+  assert.deepEqual(
+    [fast, general].map((code) => code.match(/ld\.global\.nc\.f32/g)?.length ?? 0),
+    [1, 0],
+  );
+});

@@ -1,0 +1,37 @@
+import './setup.ts';
+import { BACKENDS } from '../../src/backends/backend.ts';
+import { Compiler, verifyEachStage } from '../../src/compiler/compile.ts';
+import { findAll, flatten } from '../../src/ir/walk.ts';
+import { kernel } from '../../src/index.ts';
+import { inspectorReader } from '../../src/source/inspector-reader.ts';
+import { assemble } from './ptxas.ts';
+
+const compiler = new Compiler(inspectorReader, verifyEachStage);
+
+/** The scheduled program, and for each launch the kernel of its best variant. It needs no device. */
+export function compileFor(backend, fn, args, options = {}) {
+  assemble(kernel(fn, options), args);
+  const { program: lowered } = compiler.lower(
+    { fn, receiver: undefined, args },
+    { precision: 'auto', boundsChecks: true, specialize: [], ...options },
+  );
+  const program = compiler.schedule(
+    lowered,
+    BACKENDS.find(({ name }) => name === backend).target(),
+    options.fastMath ?? false,
+  );
+  const dispatches = findAll(program.body, 'dispatch');
+  const launches = dispatches.filter(({ variant }, at) => variant === 'fast' || dispatches[at - 1]?.variant !== 'fast');
+  return { program, launches };
+}
+
+/** What a body holds, such as `load`, `atomic` and `mul.i32`. */
+export function contentsOf(body) {
+  return flatten(body).map((statement) =>
+    statement.kind === 'operation' ? `${statement.operator}.${statement.type}` : statement.kind,
+  );
+}
+
+export function countOf(body, wanted) {
+  return contentsOf(body).filter((found) => wanted.test(found)).length;
+}
