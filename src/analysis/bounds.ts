@@ -107,7 +107,8 @@ export class SymbolicBounds {
     if (query.budget-- <= 0) return undefined;
     const coefficient = polynomial.coefficientOf(atom);
     const rest = polynomial.without(atom);
-    const subtracts = polynomial.terms.some((term) => term.coefficient < 0 && term.atoms.some(this.varies));
+    const signs = polynomial.terms.filter((term) => term.atoms.some(this.varies)).map((term) => term.coefficient < 0);
+    const subtracts = new Set(signs).size > 1;
     if (subtracts && atom.kind !== 'index' && atoms.some((other) => other !== atom && this.#related(atom, other)))
       query.imprecise = true;
 
@@ -177,7 +178,9 @@ export class SymbolicBounds {
   #scope(path: Path | undefined): Scope {
     let scope = this.#scopes.get(path);
     if (!scope) {
-      const facts = stepsOf(path).flatMap((step) => this.#factsOf(step));
+      const facts = stepsOf(path)
+        .flatMap((step) => this.#factsOf(step))
+        .map((fact) => this.#withoutOffset(fact));
       const subjects = new Set(facts.map(({ subject }) => subject));
       const keepsWhole = (value: Value): boolean => subjects.has(value) || this.#mayRound(value);
       const expander =
@@ -185,6 +188,17 @@ export class SymbolicBounds {
       this.#scopes.set(path, (scope = { path, facts, expander }));
     }
     return scope;
+  }
+
+  /** `x + 1 < w` bounds `x` itself, and with it any index that `x` is part of. */
+  #withoutOffset(fact: Fact): Fact {
+    const sum = match(fact.subject, 'add', 'sub');
+    const amount = sum && numberOf(sum.args[1]);
+    if (!sum || amount === undefined || !Number.isSafeInteger(amount * 2 ** 20) || this.#mayRound(sum)) return fact;
+    const [subject] = sum.args;
+    if (!this.varies(subject) || (this.varies(fact.other) && (fact.other as Operation).id >= (subject as Operation).id))
+      return fact;
+    return this.#withoutOffset({ ...fact, subject, offset: fact.offset + (sum.operator === 'add' ? -amount : amount) });
   }
 
   #factsOf(step: Path): Fact[] {
