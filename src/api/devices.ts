@@ -2,14 +2,15 @@ import { totalmem } from 'node:os';
 import { type Backend, BACKENDS } from '../backends/backend.ts';
 import { DeviceError } from '../errors.ts';
 import { type TypedArray, typedArrayName } from '../language/arrays.ts';
-import { type DeviceArray, requireAttached, Resident } from '../runtime/device-array.ts';
+import { type DeviceArray, Resident } from '../runtime/device-array.ts';
 import { type Device, RuntimeDevice } from '../runtime/devices.ts';
+import { requireAttached } from '../runtime/host-arrays.ts';
 
 /**
  * `'auto'`, `'gpu'`, a back end such as `'cuda'` or `'cpu'`, one device such as `'cuda:1'`, a device itself,
- * or a function that scores devices: the highest score wins, and a negative one rules a device out.
+ * or a function that scores devices: the highest score wins, and a negative one or `false` rules a device out.
  */
-export type DeviceSelector = 'auto' | 'gpu' | Device['backend'] | (string & {}) | Device | ((device: Device) => number);
+export type DeviceSelector = 'auto' | 'gpu' | Device['backend'] | (string & {}) | Device | ((device: Device) => number | boolean);
 
 interface Found {
   readonly devices: readonly RuntimeDevice[];
@@ -75,9 +76,9 @@ function missing(wanted: string, reason: string = ''): never {
   );
 }
 
-function byName(selector: string): RuntimeDevice {
+function byName(selector: string, origin: string = ''): RuntimeDevice {
   const [, name, position = '0'] = /^([a-z]+)(?::(\d+))?$/.exec(selector.trim().toLowerCase()) ?? [];
-  if (name === 'auto') return best();
+  if (name === 'auto' && position === '0') return best();
   const backend = BACKENDS.find((candidate) => candidate.name === name);
   const candidates = backend
     ? find(backend).devices
@@ -86,16 +87,21 @@ function byName(selector: string): RuntimeDevice {
       : name === 'gpu'
         ? allDevices().filter(({ type }) => type === 'gpu')
         : [];
-  return candidates[Number(position)] ?? missing(`'${selector}'`, backend && find(backend).absent);
+  return candidates[Number(position)] ?? missing(`'${selector}'${origin}`, backend && find(backend).absent);
+}
+
+/** A predicate is a scoring function too, and must not be answered with a device that it rejects. */
+function scoreOf(answer: unknown): number {
+  return typeof answer === 'number' ? answer : answer ? 0 : -1;
 }
 
 export function selectDevice(selector: DeviceSelector | undefined): RuntimeDevice {
   if (selector instanceof RuntimeDevice) return selector;
-  if (selector === undefined || typeof selector === 'string')
-    return byName(selector ?? (process.env.DERECHO_DEVICE?.trim() || 'auto'));
+  if (selector === undefined) return byName(process.env.DERECHO_DEVICE?.trim() || 'auto', ' (from DERECHO_DEVICE)');
+  if (typeof selector === 'string') return byName(selector);
   if (typeof selector !== 'function')
     throw new TypeError('A device selector is a name, a device from devices(), or a scoring function.');
-  const scored = allDevices().map((candidate) => ({ candidate, score: Number(selector(candidate)) }));
+  const scored = allDevices().map((candidate) => ({ candidate, score: scoreOf(selector(candidate)) }));
   return (
     scored.filter(({ score }) => score >= 0).toSorted((a, b) => b.score - a.score)[0]?.candidate ??
     missing('the scoring function')
@@ -113,6 +119,11 @@ export function toDevice<T extends TypedArray>(array: T, selector?: DeviceSelect
   if (!type) throw new TypeError('toDevice takes a typed array, such as a Float32Array.');
   requireAttached(array, 'The array');
   const resident = new Resident(selectDevice(selector), type, array.length);
-  resident.write(array);
+  try {
+    resident.write(array);
+  } catch (error) {
+    resident.dispose();
+    throw error;
+  }
   return resident as unknown as DeviceArray<T>;
 }

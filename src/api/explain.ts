@@ -107,8 +107,11 @@ function launchReports(program: Program, backend: Backend, inputs: readonly unkn
   return dispatches.map((dispatch) => report(dispatch, backend, predict, afterFailedGuard.has(dispatch)));
 }
 
+function list(label: string, items: readonly string[]): string[] {
+  return items.map((item) => `  ${label}: ${item}`);
+}
+
 function format({ backend, precision, launches }: Explanation): string {
-  const list = (label: string, items: readonly string[]): string[] => items.map((item) => `  ${label}: ${item}`);
   const sections = launches.map(({ source, variant, grid, applied, missed, checks, atomics, code }, number) =>
     [
       `Launch ${number + 1}, ${variant} variant: ${source}`,
@@ -116,7 +119,7 @@ function format({ backend, precision, launches }: Explanation): string {
       ...list('applied', applied),
       ...list('missed', missed),
       ...list('checks left', checks.length > 0 ? checks : ['none']),
-      ...list('shared', atomics),
+      ...list('atomic', atomics),
       '',
       code.trimEnd().replaceAll(/^(?=.)/gm, '    '),
     ].join('\n'),

@@ -21,12 +21,15 @@ type KernelArguments<Args extends readonly unknown[]> = { [Position in keyof Arg
 /** A function that runs on a device. It blocks until host arrays and its result are up to date. */
 export interface Kernel<Args extends readonly unknown[], Result, This = unknown> {
   (this: This, ...args: KernelArguments<Args>): Result;
-  /** The same call, which leaves the event loop free. Leave its arrays alone until it settles. */
-  async(...args: KernelArguments<Args>): Promise<Result>;
+  /**
+   * The same call, which leaves the event loop free. Leave its arrays alone until it settles.
+   * A method takes its receiver by `k.async.call(object, ...args)`, and so do `explain` and `emit`.
+   */
+  async(this: This, ...args: KernelArguments<Args>): Promise<Result>;
   /** Compiles without running, and tells what the call would do. */
-  explain(...args: KernelArguments<Args>): Explanation;
+  explain(this: This, ...args: KernelArguments<Args>): Explanation;
   /** The generated code, one entry for each module. It needs no such device. */
-  emit(target: CodeFormat, ...args: KernelArguments<Args>): string[];
+  emit(this: This, target: CodeFormat, ...args: KernelArguments<Args>): string[];
 }
 
 /** Makes a function run on a GPU or on all cores. It is compiled on first use, once for each kind of arguments. */
@@ -42,7 +45,7 @@ export function kernel<Args extends readonly unknown[], Result, This = unknown>(
   function run(this: unknown, ...args: unknown[]): unknown {
     return launcher.run(this, args);
   }
-  // In `k.async(...)` the receiver is the kernel; a method's own is given by `k.async.call(object, ...)`.
+  // In `k.async(...)` the receiver is the kernel, which is not meant for the function.
   const receiverOf = (self: unknown): unknown => (self === run ? undefined : self);
   plainFunctions.set(run, plain);
   Object.defineProperties(run, { name: { value: fn.name }, length: { value: fn.length } });

@@ -1,24 +1,21 @@
 // One call of a kernel, from its arguments to its device.
 import { type Backend, BACKENDS, type CodeFormat } from '../backends/backend.ts';
 import { DeviceError } from '../errors.ts';
-import { ResidentArray } from '../language/arrays.ts';
-import type { Resident } from '../runtime/device-array.ts';
+import { Resident } from '../runtime/device-array.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
 import { kernelsOf } from '../runtime/executable.ts';
 import { runAsJavaScript } from '../runtime/javascript.ts';
+import { settleKinds } from '../runtime/pending-arrays.ts';
 import type { AnyFunction } from '../source/reader.ts';
 import { type DeviceSelector, selectDevice } from './devices.ts';
 import { explainProgram, type Explanation } from './explain.ts';
 import type { KernelOptions } from './options.ts';
 import type { Family, Specialization } from './specialization.ts';
 
-function isResident(value: unknown): value is Resident {
-  return typeof value === 'object' && !ArrayBuffer.isView(value) && value instanceof ResidentArray;
-}
-
 export class Launcher {
   readonly #selector: DeviceSelector | undefined;
   readonly #seed: number | undefined;
+  readonly #followsArrays: boolean;
   #selected: RuntimeDevice | undefined;
 
   constructor(
@@ -28,6 +25,7 @@ export class Launcher {
   ) {
     this.#selector = device;
     this.#seed = seed;
+    this.#followsArrays = device === undefined || device === 'auto';
   }
 
   run(receiver: unknown, args: readonly unknown[]): unknown {
@@ -86,18 +84,18 @@ export class Launcher {
   /** The `js` device needs no compiler, and so takes any function. */
   #bind(receiver: unknown, args: readonly unknown[]): Specialization | undefined {
     const isCompiled = this.#selected?.implementation && !this.#followsArrays;
-    return isCompiled || this.#deviceFor(args).implementation ? this.family.bind(this.fn, receiver, args) : undefined;
-  }
-
-  get #followsArrays(): boolean {
-    return this.#selector === undefined || this.#selector === 'auto';
+    if (!isCompiled && !this.#deviceFor(args).implementation) return undefined;
+    const specialization = this.family.bind(this.fn, receiver, args);
+    if (!settleKinds(specialization.inputs)) return specialization;
+    specialization.forgetInputs();
+    return this.#bind(receiver, args);
   }
 
   #deviceFor(values: readonly unknown[]): RuntimeDevice {
     let device = this.#followsArrays ? undefined : (this.#selected ??= selectDevice(this.#selector));
     for (let position = 0; position < values.length; position++) {
       const value = values[position];
-      if (!isResident(value)) continue;
+      if (!(value instanceof Resident)) continue;
       device ??= value.device;
       if (value.device !== device) {
         throw new DeviceError(

@@ -1,3 +1,5 @@
+import { inspect } from 'node:util';
+import { RuntimeDevice } from '../runtime/devices.ts';
 import type { DeviceSelector } from './devices.ts';
 
 export interface KernelOptions {
@@ -27,28 +29,28 @@ const isBoolean = (value: unknown): boolean => typeof value === 'boolean';
 
 const RULES: Readonly<Record<keyof KernelOptions, readonly [wanted: string, test: (value: unknown) => boolean]>> = {
   device: [
-    'a name, a device or a scoring function',
-    (value) => value !== null && ['string', 'object', 'function'].includes(typeof value),
+    'a name, a device from devices() or a scoring function',
+    (value) => typeof value === 'string' || typeof value === 'function' || value instanceof RuntimeDevice,
   ],
   precision: ["'auto', 'f32' or 'f64'", (value) => value === 'auto' || value === 'f32' || value === 'f64'],
   fastMath: ['true or false', isBoolean],
   boundsChecks: ['true or false', isBoolean],
   specialize: [
     'an array of parameter names or positions',
-    (value) => Array.isArray(value) && value.every((item) => typeof item === 'string' || Number.isInteger(item)),
+    (value) => Array.isArray(value) && value.every((item) => typeof item === 'string' || (Number.isInteger(item) && item >= 0)),
   ],
   seed: ['a whole number', Number.isSafeInteger],
 };
 
 export function checkOptions(options: KernelOptions): CompileOptions {
-  if (typeof options !== 'object' || options === null)
+  if (typeof options !== 'object' || options === null || Array.isArray(options))
     throw new TypeError("A kernel's options are an object, such as { device: 'cpu' }.");
   for (const [name, value] of Object.entries(options)) {
     if (!Object.hasOwn(RULES, name))
       throw new TypeError(`There is no option \`${name}\`. The options are: ${Object.keys(RULES).join(', ')}.`);
     const [wanted, test] = RULES[name as keyof KernelOptions];
     if (value !== undefined && !test(value))
-      throw new TypeError(`The option \`${name}\` must be ${wanted}, not ${String(value)}.`);
+      throw new TypeError(`The option \`${name}\` must be ${wanted}, not ${inspect(value, { depth: 1 })}.`);
   }
   const { precision = 'auto', fastMath = false, boundsChecks = true, specialize = [] } = options;
   return { precision, fastMath, boundsChecks, specialize: [...specialize] };

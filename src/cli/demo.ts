@@ -7,8 +7,6 @@ const WIDTH = 1280;
 const HEIGHT = 720;
 const WARM_CALLS = 3;
 
-type Selector = Parameters<typeof device>[0];
-
 function milliseconds(work: () => void): number {
   const start = performance.now();
   work();
@@ -32,7 +30,7 @@ function encodePng(pixels: Uint8ClampedArray): Buffer {
 
 /** `derecho demo` */
 export function runDemo(options: { readonly device?: string; readonly output: string }): void {
-  const target = device(options.device as Selector);
+  const target = device(options.device);
   report('Device', `${target.name} (${target.id})`);
 
   const render = kernel(renderJulia, { device: target });

@@ -8,29 +8,28 @@ function describe({ name, type, limits, features }: Device): string {
   return `${name} (${[units, memory, ...present].join(', ')})`;
 }
 
-/** `derecho devices` */
-export function listDevices(options: { readonly json?: boolean }): void {
+function printJson(defaultId: string | undefined): void {
+  console.log(JSON.stringify({ default: defaultId ?? null, devices: devices(), absent: absentBackends() }, undefined, 2));
+}
+
+function printTable(defaultId: string | undefined): void {
   const found = devices();
   const absent = absentBackends();
-  const defaultId = device().id;
-
-  if (options.json) {
-    const records = found.map(({ id, backend, name, type, limits, features }) => ({
-      id,
-      backend,
-      name,
-      type,
-      limits,
-      features,
-    }));
-    console.log(JSON.stringify({ default: defaultId, devices: records, absent }, undefined, 2));
-    return;
-  }
-
   const width = Math.max(...found.map(({ id }) => id.length), ...absent.map(({ backend }) => backend.length));
   console.log('Devices (* is the default):');
   for (const each of found)
     console.log(`${each.id === defaultId ? '*' : ' '} ${each.id.padEnd(width)}  ${describe(each)}`);
   if (absent.length > 0) console.log('\nAbsent:');
   for (const { backend, reason } of absent) console.log(`  ${backend.padEnd(width)}  ${reason}`);
+}
+
+/** `derecho devices` */
+export function listDevices(options: { readonly json?: boolean }): void {
+  let defaultId: string | undefined;
+  try {
+    defaultId = device().id;
+  } finally {
+    // The list is most wanted when DERECHO_DEVICE names a device that is absent.
+    (options.json ? printJson : printTable)(defaultId);
+  }
 }

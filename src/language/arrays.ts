@@ -87,7 +87,9 @@ export function unpackPlain(words: Float64Array, elements: PlainElements, target
   for (let index = 0; index < words.length; index++) {
     const word = words[index];
     if (Number.isNaN(word) && bits[index] === HOLE_BITS) continue;
-    target[index] = elements === 'bool' ? word !== 0 : word;
+    const item = elements === 'bool' ? word !== 0 : word;
+    // A frozen array is an error only if the kernel has changed it.
+    if (!Object.is(target[index], item)) target[index] = item;
   }
   return target;
 }

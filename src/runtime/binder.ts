@@ -3,8 +3,9 @@
 import type { Expectation, Read, Signature } from '../ir/signature.ts';
 import { isWhole, type PlainContents, plainContents, type TypedArray, typedArrayName } from '../language/arrays.ts';
 import type { AnyFunction, FunctionCode, SourceReader } from '../source/reader.ts';
-import { requireAttached, type Resident } from './device-array.ts';
+import type { Resident } from './device-array.ts';
 import { GeneratedCode } from './generated-code.ts';
+import { requireAttached } from './host-arrays.ts';
 
 /** Fills `inputs` and returns true if the program suits the call. */
 export type Binder = (fn: AnyFunction, receiver: unknown, args: readonly unknown[], inputs: unknown[]) => boolean;

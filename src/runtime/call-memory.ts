@@ -2,7 +2,8 @@
 // overwrites it, and comes back at the end if one wrote to it. The spans are reused from call to call.
 import { hostAddress } from '../backends/native.ts';
 import { packPlain, type PlainElements, unpackPlain } from '../language/arrays.ts';
-import { hostBuffer, type Resident } from './device-array.ts';
+import type { Resident } from './device-array.ts';
+import { hostBuffer } from './host-arrays.ts';
 import type { Queue, Steps } from './queue.ts';
 import { disjoint, Span } from './span.ts';
 import { inSlices } from './transfer.ts';
@@ -130,8 +131,7 @@ export class CallMemory {
 
   *finishInSteps(): Steps {
     const queue = this.#queue;
-    yield;
-    queue.afterWait();
+    yield* queue.idle();
     for (const span of this.#spans.slice(0, this.#count)) {
       if (this.#mustDownload(span))
         yield* inSlices(queue, span.view!, (slice, offset) => queue.driver.download(slice, span.address + offset));
@@ -153,8 +153,8 @@ export class CallMemory {
     span.reset();
   }
 
-  #mustDownload({ written, view }: Span): boolean {
-    return written && view !== undefined && !this.#inPlace;
+  #mustDownload({ written, view, pooled, parent }: Span): boolean {
+    return written && view !== undefined && (pooled || parent !== undefined);
   }
 
   #unpack(): void {

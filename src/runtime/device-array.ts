@@ -1,4 +1,4 @@
-import { OutOfMemoryError } from '../errors.ts';
+/// <reference lib="esnext.disposable" preserve="true" />
 import {
   ResidentArray,
   TYPED_ARRAY_CLASSES,
@@ -8,6 +8,8 @@ import {
   typedArrayName,
 } from '../language/arrays.ts';
 import type { Device, RuntimeDevice } from './devices.ts';
+import { elementAccess } from './element-access.ts';
+import { hostBuffer, requireAttached } from './host-arrays.ts';
 import type { Queue, Steps } from './queue.ts';
 import { inSlices } from './transfer.ts';
 
@@ -28,31 +30,20 @@ export interface DeviceArray<T extends TypedArray = TypedArray> extends Disposab
   dispose(): void;
 }
 
-/** The memory that an array and its views share. The `js` device has a buffer instead of an address. */
+/** The memory that an array and its views share. On the `js` device, addresses count from the start of `buffer`. */
 interface Block {
   readonly address: number;
   readonly buffer: ArrayBuffer | undefined;
   release: (() => void) | undefined;
 }
 
-const collector = new FinalizationRegistry<() => void>((release) => release());
-
-export function hostBuffer(bytes: number): ArrayBuffer {
+const collector = new FinalizationRegistry<() => void>((release) => {
   try {
-    return new ArrayBuffer(bytes);
-  } catch (cause) {
-    throw new OutOfMemoryError(`The host is out of memory: ${bytes} bytes were asked for.`, { cause });
+    release();
+  } catch {
+    // Nobody could catch this. A device that cannot free memory reports its fault at the next call.
   }
-}
-
-export function requireAttached(array: TypedArray, name: string): void {
-  if (array.length > 0) return;
-  try {
-    array.at(0);
-  } catch (cause) {
-    throw new TypeError(`${name} has no memory: its buffer was transferred or has shrunk.`, { cause });
-  }
-}
+});
 
 function releaser({ pool }: Queue, address: number, bytes: number): () => void {
   return () => pool.give(address, bytes);
@@ -68,8 +59,10 @@ function newBlock(queue: Queue | undefined, bytes: number): Block {
 
 export class Resident extends ResidentArray implements DeviceArray {
   [index: number]: number | bigint;
+  readonly byteLength: number;
+  readonly address: number;
   readonly #block: Block;
-  readonly #byteOffset: number;
+  readonly #elements: TypedArray | undefined;
   readonly #isView: boolean;
   #disposed = false;
 
@@ -77,34 +70,43 @@ export class Resident extends ResidentArray implements DeviceArray {
     readonly device: RuntimeDevice,
     readonly type: TypedArrayName,
     readonly length: number,
-    view?: { readonly block: Block; readonly byteOffset: number },
+    view?: { readonly block: Block; readonly address: number },
   ) {
     super();
-    this.#block = view?.block ?? newBlock(device.queue, this.byteLength);
-    this.#byteOffset = view?.byteOffset ?? 0;
+    this.byteLength = length * this.#class.BYTES_PER_ELEMENT;
+    const block = view?.block ?? newBlock(device.queue, this.byteLength);
+    this.address = view?.address ?? block.address;
+    this.#block = block;
+    this.#elements = block.buffer && new this.#class(block.buffer, this.address, length);
     this.#isView = view !== undefined;
+    // Kernels trust the length and the address.
+    Object.freeze(this);
   }
 
   get #class(): TypedArrayClass {
     return TYPED_ARRAY_CLASSES[this.type];
   }
 
-  get byteLength(): number {
-    return this.length * this.#class.BYTES_PER_ELEMENT;
-  }
-
-  get address(): number {
-    return this.#block.address + this.#byteOffset;
+  get #isAlive(): boolean {
+    return !this.#disposed && this.#block.release !== undefined;
   }
 
   /** On the `js` device, the elements themselves. */
   get elements(): TypedArray | undefined {
     this.requireAlive();
-    return this.#block.buffer && new this.#class(this.#block.buffer, this.#byteOffset, this.length);
+    return this.#elements;
+  }
+
+  /** The device array that stands for a typed array, if that lies in this one's memory on the `js` device. */
+  enclose(elements: TypedArray): Resident | undefined {
+    if (elements === this.#elements) return this;
+    if (elements.buffer !== this.#block.buffer) return undefined;
+    const view = { block: this.#block, address: elements.byteOffset };
+    return new Resident(this.device, typedArrayName(elements)!, elements.length, view);
   }
 
   requireAlive(name: string = 'This device array'): void {
-    if (this.#disposed || !this.#block.release) throw new TypeError(`${name} has been disposed.`);
+    if (!this.#isAlive) throw new TypeError(`${name} has been disposed.`);
   }
 
   read(): TypedArray {
@@ -125,6 +127,7 @@ export class Resident extends ResidentArray implements DeviceArray {
 
   *#download(queue: Queue): Steps<TypedArray> {
     const copy = new this.#class(hostBuffer(this.byteLength));
+    if (this.length === 0) yield* queue.idle();
     yield* inSlices(queue, copy, (slice, offset) => queue.driver.download(slice, this.address + offset));
     return copy;
   }
@@ -134,17 +137,18 @@ export class Resident extends ResidentArray implements DeviceArray {
     if (source instanceof Resident) return this.write(source.read(), offset);
     if (typeof source !== 'object' || typeof source?.length !== 'number')
       throw new TypeError('`write` takes an array of elements.');
-    if (!Number.isInteger(offset) || offset < 0 || offset + source.length > this.length) {
+    const { queue } = this.device;
+    // A pending call may still have to fill the source.
+    queue?.drain();
+    const type = typedArrayName(source);
+    if (type) requireAttached(source as TypedArray, 'The array');
+    const converted = type === this.type ? (source as TypedArray) : new this.#class(source as unknown as ArrayBuffer);
+    if (!Number.isInteger(offset) || offset < 0 || offset + converted.length > this.length) {
       throw new RangeError(
-        `${source.length} elements at offset ${offset} do not fit a device array of length ${this.length}.`,
+        `${converted.length} elements at offset ${offset} do not fit a device array of length ${this.length}.`,
       );
     }
-    if (typedArrayName(source)) requireAttached(source as TypedArray, 'The array');
-    const converted =
-      typedArrayName(source) === this.type ? (source as TypedArray) : new this.#class(source as unknown as ArrayBuffer);
-    const { queue } = this.device;
     if (!queue) return this.elements!.set(converted as never, offset);
-    queue.drain();
     return queue.driver.upload(this.address + offset * this.#class.BYTES_PER_ELEMENT, converted);
   }
 
@@ -154,52 +158,33 @@ export class Resident extends ResidentArray implements DeviceArray {
       const whole = Math.trunc(position) || 0;
       return whole < 0 ? Math.max(this.length + whole, 0) : Math.min(whole, this.length);
     });
-    const byteOffset = this.#byteOffset + first * this.#class.BYTES_PER_ELEMENT;
-    return new Resident(this.device, this.type, Math.max(last - first, 0), { block: this.#block, byteOffset });
+    const address = this.address + first * this.#class.BYTES_PER_ELEMENT;
+    return new Resident(this.device, this.type, Math.max(last - first, 0), { block: this.#block, address });
   }
 
   dispose(): void {
     this.#disposed = true;
-    if (this.#isView) return;
+    if (this.#isView || !this.#block.release) return;
     // Work that is already on the device is ahead of whatever reuses the memory.
     this.device.queue?.drain();
     collector.unregister(this.#block);
-    this.#block.release?.();
+    const { release } = this.#block;
     this.#block.release = undefined;
+    release();
   }
 
   [Symbol.dispose](): void {
     this.dispose();
   }
+
+  override toString(): string {
+    return `DeviceArray<${this.type}>(${this.length}) on ${this.device.id}${this.#isAlive ? '' : ', disposed'}`;
+  }
+
+  [Symbol.for('nodejs.util.inspect.custom')](): string {
+    return this.toString();
+  }
 }
 
-function elementsFor(array: Resident): TypedArray {
-  if (array.elements) return array.elements;
-  throw new TypeError(
-    `The elements of an array on ${array.device.id} can only be used in a kernel. On the host, use read() and write().`,
-  );
-}
-
-const isIndex = (key: string | symbol): boolean => typeof key === 'string' && /^-?\d/.test(key);
-
-// What a device array itself lacks ends up here, so that using one in plain JavaScript is never silently wrong.
-Object.setPrototypeOf(
-  Resident.prototype,
-  new Proxy(ResidentArray.prototype, {
-    getPrototypeOf: () => ResidentArray.prototype,
-    get(base, key, array: Resident): unknown {
-      const forwards =
-        isIndex(key) ||
-        (key in Uint8Array.prototype &&
-          !(key in base) &&
-          Object.hasOwn(array, 'device') &&
-          !array.device.implementation);
-      if (!forwards) return Reflect.get(base, key, array);
-      const elements = elementsFor(array);
-      const found: unknown = Reflect.get(elements, key);
-      return typeof found === 'function' ? found.bind(elements) : found;
-    },
-    set: (base, key, value, array: Resident) =>
-      isIndex(key) ? Reflect.set(elementsFor(array), key, value) : Reflect.set(base, key, value, array),
-  }),
-);
+// Above `ResidentArray`, so that `instanceof` finds its answer before it meets a proxy.
+Object.setPrototypeOf(ResidentArray.prototype, elementAccess);

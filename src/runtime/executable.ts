@@ -2,6 +2,7 @@ import type { Backend } from '../backends/backend.ts';
 import type { Kernel, Program } from '../ir/nodes.ts';
 import type { Signature } from '../ir/signature.ts';
 import { findAll } from '../ir/walk.ts';
+import { watchArrays } from './pending-arrays.ts';
 import { type Plan, type PlanContext, writePlan, writeSuspendingPlan } from './plan.ts';
 import type { Queue, Steps } from './queue.ts';
 
@@ -34,6 +35,7 @@ export class Executable {
 
   runAsync(inputs: readonly unknown[], seed: number | undefined): Promise<unknown> {
     this.#suspending ??= writeSuspendingPlan(this.#context);
-    return this.#context.queue.submit(this.#suspending(inputs, seed));
+    const { queue, signature } = this.#context;
+    return queue.submit(watchArrays(this.#suspending(inputs, seed), signature, inputs, queue));
   }
 }

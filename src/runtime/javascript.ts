@@ -1,6 +1,8 @@
 // The `js` device: the function itself.
+import { type TypedArray, typedArrayName } from '../language/arrays.ts';
 import type { AnyFunction } from '../source/reader.ts';
 import { Resident } from './device-array.ts';
+import { requireAttached } from './host-arrays.ts';
 
 /** A 64-bit linear congruential generator, of which only the high bits are used. */
 function seededRandom(seed: number): () => number {
@@ -11,18 +13,44 @@ function seededRandom(seed: number): () => number {
   };
 }
 
+const isTypedArray = (value: unknown): value is TypedArray =>
+  ArrayBuffer.isView(value) && typedArrayName(value) !== undefined;
+
+function plainArgument(arg: unknown, position: number): unknown {
+  if (isTypedArray(arg)) requireAttached(arg, `Argument ${position + 1}`);
+  if (!(arg instanceof Resident)) return arg;
+  arg.requireAlive(`Argument ${position + 1}`);
+  return arg.elements;
+}
+
+/** Views of device arrays leave a kernel as device arrays, as they do on other devices. */
+function withDeviceArrays(result: unknown, given: readonly Resident[]): unknown {
+  const root = { result };
+  const objects = new Set<object>([root]);
+  for (const object of objects) {
+    for (const [key, { value }] of Object.entries(Object.getOwnPropertyDescriptors(object))) {
+      if (isTypedArray(value)) {
+        const enclosing = given.flatMap((array) => array.enclose(value) ?? []);
+        if (enclosing.length > 0) Reflect.set(object, key, enclosing.find((array) => given.includes(array)) ?? enclosing[0]);
+      } else if (typeof value === 'object' && value !== null && !(value instanceof Resident)) objects.add(value);
+    }
+  }
+  return root.result;
+}
+
 export function runAsJavaScript(
   fn: AnyFunction,
   receiver: unknown,
   args: readonly unknown[],
   seed: number | undefined,
 ): unknown {
-  const plain = args.map((arg) => (arg instanceof Resident ? arg.elements : arg));
+  const plain = args.map(plainArgument);
+  const given = args.filter((arg) => arg instanceof Resident);
   const { random } = Math;
   if (seed !== undefined) Math.random = seededRandom(seed);
   try {
     const result: unknown = Reflect.apply(fn, receiver, plain);
-    return typeof result === 'object' && plain.includes(result) ? args[plain.indexOf(result)] : result;
+    return given.length > 0 ? withDeviceArrays(result, given) : result;
   } finally {
     if (seed !== undefined) Math.random = random;
   }

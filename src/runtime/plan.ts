@@ -75,7 +75,7 @@ class PlanWriter {
     // A program that always fails has no `return`, and its error may be on the device.
     this.#finish();
     // An error on the device came first, and must not be left for the next call.
-    code.line(`} catch (error) { ${this.#queue}.wait(); throw error; } finally { ${this.#memory}.release(); }`);
+    code.line(`} catch (error) { ${this.#wait()} throw error; } finally { ${this.#memory}.release(); }`);
     return code.build(`function${this.suspends ? '*' : ''} (inputs, seed)`);
   }
 
@@ -269,7 +269,7 @@ class PlanWriter {
   }
 
   #wait(): string {
-    return this.suspends ? `yield; ${this.#queue}.afterWait();` : `${this.#queue}.wait();`;
+    return this.suspends ? `yield* ${this.#queue}.idle();` : `${this.#queue}.wait();`;
   }
 
   #finish(): void {

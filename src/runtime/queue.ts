@@ -12,6 +12,7 @@ interface Job {
   readonly steps: Steps<unknown>;
   resolve(value: unknown): void;
   reject(error: unknown): void;
+  next: Job | undefined;
 }
 
 /** A program whose launches may fail. */
@@ -30,7 +31,8 @@ export class Queue {
   /** The first `#suspectCount` have launched since the last wait. */
   readonly #suspects: (Fallible | undefined)[] = [];
   #suspectCount = 0;
-  readonly #jobs: Job[] = [];
+  #firstJob: Job | undefined;
+  #lastJob: Job | undefined;
   #pumping = false;
   #stepsTaken = 0;
   #inBackground = 0;
@@ -66,10 +68,16 @@ export class Queue {
   /** Blocks until the device is idle, and throws the error of any launch that failed. */
   wait(): void {
     this.driver.wait();
-    this.afterWait();
+    this.#afterWait();
   }
 
-  afterWait(): void {
+  /** The same as a step of an asynchronous call. */
+  *idle(): Steps {
+    yield;
+    this.#afterWait();
+  }
+
+  #afterWait(): void {
     this.#inBackground = 0;
     if (this.#suspectCount === 0) return;
     const { f64 } = this.mailbox;
@@ -90,14 +98,17 @@ export class Queue {
   /** Runs a call after all earlier ones, leaving the event loop free while the device works. */
   submit<T>(steps: Steps<T>): Promise<T> {
     return new Promise((resolve, reject) => {
-      this.#jobs.push({ steps, resolve, reject });
+      const job: Job = { steps, resolve, reject, next: undefined };
+      if (this.#lastJob) this.#lastJob.next = job;
+      this.#firstJob ??= job;
+      this.#lastJob = job;
       if (!this.#pumping) void this.#pump();
     });
   }
 
   /** Finishes the asynchronous calls now. Whatever blocks has to do this first, to keep its place in the order. */
   drain(): void {
-    if (this.#jobs.length === 0) return;
+    if (!this.#firstJob) return;
     do this.driver.wait();
     while (this.#advance());
   }
@@ -123,7 +134,7 @@ export class Queue {
 
   /** Runs jobs until one has to wait, and returns whether one does. */
   #advance(failed?: { error: unknown }): boolean {
-    for (let [job] = this.#jobs; job; [job] = this.#jobs, failed = undefined) {
+    for (let job = this.#firstJob; job; job = this.#firstJob, failed = undefined) {
       this.#stepsTaken++;
       try {
         const step = failed ? job.steps.throw(failed.error) : job.steps.next();
@@ -132,7 +143,8 @@ export class Queue {
       } catch (error) {
         job.reject(error);
       }
-      this.#jobs.shift();
+      this.#firstJob = job.next;
+      if (!job.next) this.#lastJob = undefined;
     }
     return false;
   }

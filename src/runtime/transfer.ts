@@ -10,8 +10,7 @@ export function* inSlices(
   copy: (slice: Uint8Array, offset: number) => void,
 ): Steps {
   for (let offset = 0; offset < view.byteLength; offset += SLICE_BYTES) {
-    yield;
-    queue.afterWait();
+    yield* queue.idle();
     copy(
       new Uint8Array(view.buffer, view.byteOffset + offset, Math.min(SLICE_BYTES, view.byteLength - offset)),
       offset,
