@@ -86,3 +86,16 @@ export function mayOverlap(a: Value, b: Value): boolean {
   if (!isGlobal(a) || !isGlobal(b)) return false;
   return a.kind === 'get' || b.kind === 'get' || (a.kind === 'input' && b.kind === 'input');
 }
+
+/** Keeps an offset in bytes within the 32 bits that instructions have for it. */
+const MAX_OFFSET = 2 ** 20;
+
+/** An index as a value plus a constant. This is exact because signed sums never overflow. */
+export function splitConstant(index: Value): [variable: Value | undefined, offset: number] {
+  const isSmall = (value: Value): boolean => value.kind === 'constant' && Math.abs(Number(value.value)) < MAX_OFFSET;
+  if (isSmall(index)) return [undefined, Number((index as Constant).value)];
+  const sum = match(index, 'add', 'sub');
+  const side = sum?.args.findLastIndex(isSmall) ?? -1;
+  if (!sum || side < 0 || (side === 0 && sum.operator === 'sub')) return [index, 0];
+  return [sum.args[1 - side], Number((sum.args[side] as Constant).value) * (sum.operator === 'add' ? 1 : -1)];
+}

@@ -98,9 +98,11 @@ function guardLaunch(launch: Launch, b: Builder, sites: FailureSite[]): void {
       });
     });
 
+  // Unrolling repeats a check that the user wrote once.
+  const written = [...new Map(checks.map((check) => [check.position ?? check, check])).values()];
   const position = launch.body.findIndex(({ kind }) => kind === 'block');
   const body = launch.body.toSpliced(position, 1, ...b.body(() => guarded(launch.body[position] as Labelled)));
-  b.add<Launch>({ ...launch, body, remarks: [...launch.remarks, ...checks.map(remarkOn)] });
+  b.add<Launch>({ ...launch, body, remarks: [...launch.remarks, ...written.map(remarkOn)] });
 }
 
 export function recordFailures(program: Program): Program {

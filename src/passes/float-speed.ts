@@ -18,8 +18,9 @@ function exponential(b: Builder, x: Value): Value {
   const exponent = b.op('mul', x, constant('f32', Math.LOG2E));
   const power = b.op('approxExp2', exponent);
   const rest = [ln2, Math.LN2 - ln2].reduce((sum, part) => b.op('fma', exponent, constant('f32', -part), sum), x);
-  // Where the power has overflowed or is far below the normal range, a correction could only make NaN of it.
-  return b.select(b.op('lt', b.op('abs', exponent), constant('f32', 128)), b.op('fma', power, rest, power), power);
+  // Of a power that has overflowed or underflowed, the correction could only make NaN.
+  const inRange = b.op('and', b.op('lt', constant('f32', 0), power), b.op('lt', power, constant('f32', Infinity)));
+  return b.select(inRange, b.op('fma', power, rest, power), power);
 }
 
 class Approximator extends Rewriter {

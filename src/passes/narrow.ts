@@ -162,11 +162,7 @@ class Narrower extends Rewriter {
       case 'inBounds':
         return this.#inBounds(operandsAs(covering(...intervals)), intervals);
       case 'select': {
-        const arms = args.slice(1).map((arm) => this.#representation(arm, ranges.of(arm)));
-        const common =
-          own === 'f64' || arms.includes('f64')
-            ? 'f64'
-            : covering(result, ...args.slice(1).map((arm) => ranges.of(arm)));
+        const common = own === 'f64' ? own : covering(result, ...intervals.slice(1));
         return b.convert(own, b.op('select', ...operandsAs(common)));
       }
       case 'rem':

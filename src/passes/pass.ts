@@ -12,6 +12,8 @@ export interface Target {
   readonly fma: boolean;
   /** Whether it has the `approx...` operators. */
   readonly approximations: boolean;
+  /** Whether its own compiler unrolls loops and reduces their strength. */
+  readonly optimizesLoops: boolean;
   /** The most parameters that a kernel may take. */
   readonly parameters: number;
   /** `compareExchange` is taken for granted on integers of every width. */

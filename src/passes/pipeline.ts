@@ -3,6 +3,7 @@ import { analyzeRanges } from '../analysis/ranges.ts';
 import type { Body, Program, Routine } from '../ir/nodes.ts';
 import type { Float } from '../ir/types.ts';
 import { makeAtomics } from './atomics.ts';
+import { expandBigInts } from './bigints/expand.ts';
 import { countLoops } from './counted-loops.ts';
 import { expandBody, expandOperators } from './expand.ts';
 import { recordFailures } from './failures.ts';
@@ -17,6 +18,7 @@ import { refuseRaces } from './races.ts';
 import { generateRandomNumbers } from './random.ts';
 import { findReductions } from './reductions.ts';
 import { simplifyBody } from './simplify.ts';
+import { unrollLoops } from './unroll.ts';
 import { makeVariants } from './variants.ts';
 
 function canonical(body: Body): Body {
@@ -34,9 +36,11 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   fuseMultiplyAdds,
   makeVariants,
   // In which machine operations.
+  expandBigInts,
   narrowIntegers,
   makeAtomics,
   hoistInvariantLoads,
+  unrollLoops,
   approximate,
   mapToThreads,
   expandOperators,

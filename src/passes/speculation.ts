@@ -9,9 +9,9 @@ import { analyzePaths, type Path, stepsOf } from '../analysis/paths.ts';
 import type { Polynomial } from '../analysis/polynomial.ts';
 import { analyzeRanges, type Ranges } from '../analysis/ranges.ts';
 import type { Builder } from '../ir/builder.ts';
-import type { Body, Check, Local, Operation, Value } from '../ir/nodes.ts';
+import type { Body, Check, Local, Operation, Statement, Value } from '../ir/nodes.ts';
 import { int, match, numberOf, TRUE } from '../ir/values.ts';
-import { definedIn, exitsOf, findAll, flatten } from '../ir/walk.ts';
+import { definedIn, exitsOf, findAll, flatten, mapBodies } from '../ir/walk.ts';
 
 const DIVISIONS = ['rem', 'divFloor', 'divCeil', 'divTrunc'] as const;
 const GROWING = ['add', 'sub', 'mul', 'neg', 'abs'] as const;
@@ -47,6 +47,16 @@ function indexValues(body: Body, varies: (value: Value) => boolean): Set<Value> 
   return found;
 }
 
+function isBoundsCheck(statement: Statement): boolean {
+  return statement.kind === 'check' && match(statement.condition, 'inBounds') !== undefined;
+}
+
+function withoutBoundsChecks(body: Body): Body {
+  return body
+    .filter((statement) => !isBoundsCheck(statement))
+    .map((statement) => mapBodies(statement, withoutBoundsChecks));
+}
+
 export class Speculation {
   readonly bounds: SymbolicBounds;
   /** What is assumed of each value. */
@@ -68,10 +78,14 @@ export class Speculation {
     const varies = (value: Value): boolean => varying.has(value);
     this.#indexValues = indexValues(body, varies);
     this.#assumeParameters(body, varies);
-    this.#ranges = analyzeRanges(body, (value) => this.intervals.get(value) ?? hostInterval(value));
+    // What a check shows is lost once it is proven away, so nothing here may rest on one.
+    this.#ranges = analyzeRanges(
+      withoutBoundsChecks(body),
+      (value) => this.intervals.get(value) ?? hostInterval(value),
+    );
     this.bounds = new SymbolicBounds(b, body, this.#ranges, this.intervals);
     for (const [statement, path] of analyzePaths(body)) {
-      if (!this.#ranges.at(statement)) continue;
+      if (!isBoundsCheck(statement) && !this.#ranges.at(statement)) continue;
       if (statement.kind === 'check') this.#check(statement, path);
       else if (statement.kind === 'operation' && statement.args[0].type === 'int') this.#operation(statement, path);
     }

@@ -91,7 +91,10 @@ for (const [name, [fn, makeArgs]] of Object.entries(NATURAL_LOOPS)) {
     assert.equal(variant, 'fast');
     assert.equal(code.fallible, false);
     assert.equal(countOf(code.body, /^atomic$|\.f64$/), 0);
-    assert.deepEqual([...new Set(accessesIn(code.body).map(({ index }) => index.type))], ['i32']);
+    const indices = accessesIn(compileFor('cpu', fn, makeArgs()).launches[0].kernel.body).map(
+      ({ index }) => index.type,
+    );
+    assert.deepEqual([...new Set(indices)], ['i32']);
     for (const device of backends)
       assert.equal(kernel(fn, { device }).explain(...makeArgs()).launches[0].variant, 'fast');
     assertMatchesJavaScript(fn, makeArgs, { tolerance: 1e-5 });
@@ -195,7 +198,7 @@ test('an element that a loop does not change is read before it', () => {
       out[i] = sum;
     }
   };
-  const [loop] = findAll(compileFor('cuda', distances, [floats(5), floats(5)]).launches[0].kernel.body, 'for');
+  const [loop] = findAll(compileFor('cpu', distances, [floats(5), floats(5)]).launches[0].kernel.body, 'for').slice(1);
   assert.equal(countOf(loop.body, /^load$/), 1);
 });
 
@@ -235,4 +238,13 @@ test('only arrays that no store can reach are read through the read-only path', 
     [fast, general].map((code) => code.match(/ld\.global\.nc\.f32/g)?.length ?? 0),
     [1, 0],
   );
+});
+
+test('an inner loop is unrolled for the GPU, and its positions are stepped without multiplying', () => {
+  const [fn] = NATURAL_LOOPS.matmul;
+  const [unrolled] = findAll(
+    compileFor('cuda', fn, [floats(49), floats(49), floats(49), 7]).launches[0].kernel.body,
+    'for',
+  );
+  assert.deepEqual([countOf(unrolled.body, /^load$/), countOf(unrolled.body, /^mul\.i32$/)], [8, 0]);
 });

@@ -14,7 +14,7 @@ import type {
   Value,
 } from '../../ir/nodes.ts';
 import { ELEMENT_BYTES, isSigned, registerType, type Space, type Type } from '../../ir/types.ts';
-import { constant, match, scalarTypeOf } from '../../ir/values.ts';
+import { constant, scalarTypeOf, splitConstant } from '../../ir/values.ts';
 import { flatten, operandsOf } from '../../ir/walk.ts';
 import { PARAMETER_BYTES } from '../driver.ts';
 import { bitsName, instruction, literal, missing, typeName } from './instructions.ts';
@@ -34,19 +34,6 @@ const SPECIAL_REGISTERS: Readonly<Record<string, string>> = {
 const ATOMICS: Partial<Record<Atomic['operator'], string>> = { exchange: 'exch', compareExchange: 'cas' };
 
 const spaceOf = (array: Value): string => SPACES[array.kind === 'allocate' ? array.space : 'global'];
-
-/** Keeps a displacement in bytes within the 32 bits that an instruction has for it. */
-const MAX_OFFSET = 2 ** 20;
-
-/** An index as a value plus a constant. This is exact because signed sums never overflow. */
-function splitConstant(index: Value): [variable: Value | undefined, offset: number] {
-  const isSmall = (value: Value): boolean => value.kind === 'constant' && Math.abs(Number(value.value)) < MAX_OFFSET;
-  if (isSmall(index)) return [undefined, Number((index as Constant).value)];
-  const sum = match(index, 'add', 'sub');
-  const side = sum?.args.findLastIndex(isSmall) ?? -1;
-  if (!sum || side < 0 || (side === 0 && sum.operator === 'sub')) return [index, 0];
-  return [sum.args[1 - side], Number((sum.args[side] as Constant).value) * (sum.operator === 'add' ? 1 : -1)];
-}
 
 class KernelPrinter {
   readonly #declarations: string[] = [];
@@ -124,8 +111,8 @@ class KernelPrinter {
     const size = ELEMENT_BYTES[element];
     const [variable, offset] = splitConstant(index);
     const base = this.#value(array);
-    const scale = variable?.type === 'i32' ? 'mul.wide.s32' : 'mul.lo.s64';
-    const bytes = variable && this.#compute('u64', scale, this.#value(variable), String(size));
+    const [scale, by] = variable?.type === 'i32' ? ['mul.wide.s32', size] : ['shl.b64', Math.log2(size)];
+    const bytes = variable && this.#compute('u64', scale, this.#value(variable), String(by));
     const register = bytes ? this.#compute('u64', 'add.s64', base, bytes) : base;
     return offset === 0 ? register : `${register}+${offset * size}`;
   }
