@@ -81,10 +81,18 @@ class AtomicMaker extends Rewriter {
   }
 
   override value(value: Value): Value {
-    const replacement = this.#replaced.get(value);
-    if (replacement) return replacement;
+    return this.#recomputed(value, new Map());
+  }
+
+  /** `done` keeps this linear where operations share their operands, as the limbs of a BigInt do. */
+  #recomputed(value: Value, done: Map<Value, Value>): Value {
+    const known = this.#replaced.get(value) ?? done.get(value);
+    if (known) return known;
     const stale = value.kind === 'operation' && [...this.#replaced.keys()].some((load) => dependsOn(value, load));
-    return stale ? this.b.operation(value.operator, value.type, this.all(value.args)) : super.value(value);
+    if (!stale) return super.value(value);
+    const args = value.args.map((arg) => this.#recomputed(arg, done));
+    done.set(value, this.b.operation(value.operator, value.type, args));
+    return done.get(value)!;
   }
 
   override statement(statement: Statement): Value | void {

@@ -9,6 +9,7 @@ import { STATUS_ARRIVED } from '../ir/protocol.ts';
 import { Rewriter } from '../ir/rewriter.ts';
 import type { Element, ScalarType } from '../ir/types.ts';
 import { constant, int, scalarTypeOf } from '../ir/values.ts';
+import { combineLimbs } from './bigints/accumulators.ts';
 import { combine } from './combine.ts';
 import { acrossCores, acrossThreads, type Distribution } from './distribution.ts';
 import { gridLoops } from './nests.ts';
@@ -147,6 +148,8 @@ function combineAccumulators(
   y: readonly Value[],
   identity: readonly Value[],
 ): Value[] {
+  // No number is held as a u64.
+  if (x[0].type === 'u64') return combineLimbs(b, operator, x, y, identity);
   return [combine(b, operator, x[0], y[0], identity[0])];
 }
 
