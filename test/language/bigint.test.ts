@@ -149,6 +149,18 @@ testMatchesJavaScript(
 );
 
 testMatchesJavaScript(
+  'a 256-bit field, whose products reach the limit',
+  (a: BigInt64Array, prime: bigint) => {
+    for (const i of parallel(a.length)) {
+      let x = BigInt.asUintN(256, a[i] ** 5n);
+      for (let k = 0; k < 9; k++) x = (x * x + 7n) % prime;
+      a[i] = x ^ (x >> 190n);
+    }
+  },
+  () => [signed(200, 7), 2n ** 256n - 2n ** 32n - 977n],
+);
+
+testMatchesJavaScript(
   'reductions',
   (a: BigInt64Array, b: BigUint64Array) => {
     let [total, squares, product, mixed, all, any, count] = [5n, 0n, 1n, 0n, -1n, 0n, 0n];
