@@ -1,6 +1,6 @@
 // Drops what nothing observable depends on.
 import { analyzeLiveness } from '../analysis/liveness.ts';
-import type { Body, Local, Statement, Value } from '../ir/nodes.ts';
+import type { Body, Local, Reduction, Statement, Value } from '../ir/nodes.ts';
 import { bodiesOf, mapBodies, operandsOf } from '../ir/walk.ts';
 
 const EFFECTS: ReadonlySet<Statement['kind']> = new Set([
@@ -53,6 +53,9 @@ export function eliminateDeadCode(root: Body): Body {
   }
 
   const keep = (statement: Statement): boolean => needed.has(statement.kind === 'assume' ? statement.value : statement);
-  const sweep = (body: Body): Body => body.filter(keep).map((statement) => mapBodies(statement, sweep));
+  const isRead = ({ accumulator }: Reduction): boolean => accumulator.some((local) => !uses.has(local));
+  const trim = (statement: Statement): Statement =>
+    statement.kind === 'for' ? { ...statement, reductions: statement.reductions.filter(isRead) } : statement;
+  const sweep = (body: Body): Body => body.filter(keep).map((statement) => mapBodies(trim(statement), sweep));
   return sweep(root);
 }

@@ -10,14 +10,15 @@ export interface Grid {
   /** The iteration counts as the host's `int`s, fastest axis first. */
   readonly extents: readonly Value[];
   readonly iteration: Body;
-  readonly reduces: boolean;
+  /** Whether the threads of a group combine their results, which pays only if each has many iterations. */
+  readonly combines: boolean;
   readonly computeUnits: number;
 }
 
 export interface Distribution {
   readonly groups: readonly Value[];
   readonly threads: readonly Value[];
-  /** The threads in a group, where there are reductions. */
+  /** The threads in a group, where they combine their results. */
   readonly groupSize: number;
   readonly description: string;
   /** Runs `visit` for this thread's share of `0..count`. */
@@ -28,12 +29,20 @@ const GROUP_SIZE = 256;
 const WARP = 32;
 const MAX_GROUPS = [2 ** 31 - 1, 65535, 65535];
 const MAX_THREADS_ALONG_Z = 64;
-/** Enough groups to fill a multiprocessor twice over. A reduction gains nothing from more. */
-const REDUCING_GROUPS_PER_UNIT = 16;
+/** Enough groups to fill a multiprocessor twice over. More would only leave more results to combine. */
+const COMBINING_GROUPS_PER_UNIT = 16;
 
-/** A reduction whose iterations are at most so many statements takes them in batches. */
+/** A thread with many iterations of at most so many statements takes them in batches. */
 const BATCHED_COST = 32;
 const BATCH = 4;
+
+export function askAxes(b: Builder, query: 'thread' | 'group' | 'groupSize'): Value[] {
+  return ([0, 1, 2] as const).map((axis) => b.convert('i32', b.ask(`${query}${axis}`, 'u32')));
+}
+
+export function linearNumber(b: Builder, [x, y, z]: readonly Value[], [width, height]: readonly Value[]): Value {
+  return b.op('add', x, b.op('mul', width, b.op('add', y, b.op('mul', height, z))));
+}
 
 /** At least one, and a number whatever the extent is. */
 function atLeastOne(b: Builder, extent: Value): Value {
@@ -58,13 +67,13 @@ function inBatches(b: Builder, next: Local, end: Value, stride: Value, visit: (i
   });
 }
 
-export function acrossThreads(host: Builder, { extents, iteration, reduces, computeUnits }: Grid): Distribution {
+export function acrossThreads(host: Builder, { extents, iteration, combines, computeUnits }: Grid): Distribution {
   const counts = [0, 1, 2].map((axis) => atLeastOne(host, extents[axis] ?? int(1)));
   const share = (total: Value, ...taken: Value[]): Value =>
     taken.reduce((rest, size) => host.op('divFloor', rest, size), total);
   // A short loop gets smaller groups, so that it still reaches every multiprocessor.
   const isShort = host.op('lt', counts[0], int(4 * GROUP_SIZE * computeUnits));
-  const size = reduces || extents.length > 1 ? int(GROUP_SIZE) : host.select(isShort, int(2 * WARP), int(GROUP_SIZE));
+  const size = combines || extents.length > 1 ? int(GROUP_SIZE) : host.select(isShort, int(2 * WARP), int(GROUP_SIZE));
   const alongY = powerOfTwo(host, counts[1], share(size, powerOfTwo(host, counts[0], int(WARP))));
   const alongZ = powerOfTwo(
     host,
@@ -73,7 +82,7 @@ export function acrossThreads(host: Builder, { extents, iteration, reduces, comp
   );
   const threads = [share(size, alongY, alongZ), alongY, alongZ];
 
-  let allowed: Value = int(reduces ? REDUCING_GROUPS_PER_UNIT * computeUnits : Infinity);
+  let allowed: Value = int(combines ? COMBINING_GROUPS_PER_UNIT * computeUnits : Infinity);
   const groups = counts.map((count, axis) => {
     const chosen = host.op(
       'min',
@@ -91,7 +100,7 @@ export function acrossThreads(host: Builder, { extents, iteration, reduces, comp
     const first = b.op('add', b.op('mul', ask('group'), ask('groupSize')), ask('thread'));
     const end = b.convert(type, b.op('max', count, constant(scalarTypeOf(count), 0)));
     // Along x there are groups enough for any 32-bit count.
-    if (axis === 0 && type === 'u32' && !reduces)
+    if (axis === 0 && type === 'u32' && !combines)
       return b.if(b.op('lt', first, end), () => visit(b.convert('i32', first)));
     const stride = b.op('mul', ask('groupCount'), ask('groupSize'));
     const next = b.declare(type, 'index', first);
@@ -104,8 +113,8 @@ export function acrossThreads(host: Builder, { extents, iteration, reduces, comp
       b.set(next, b.op('add', index, stride));
     });
   }
-  const description = reduces
-    ? `${REDUCING_GROUPS_PER_UNIT} groups of ${GROUP_SIZE} threads for each multiprocessor`
+  const description = combines
+    ? `${COMBINING_GROUPS_PER_UNIT} groups of ${GROUP_SIZE} threads for each multiprocessor`
     : `a thread for each iteration, in groups of up to ${GROUP_SIZE}`;
   return { groups, threads, groupSize: GROUP_SIZE, description, iterate };
 }

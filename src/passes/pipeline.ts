@@ -17,6 +17,7 @@ import { placeWork } from './placement.ts';
 import { refuseRaces } from './races.ts';
 import { generateRandomNumbers } from './random.ts';
 import { findReductions } from './reductions.ts';
+import { keepScalarsOnDevice } from './resident-scalars.ts';
 import { simplifyBody } from './simplify.ts';
 import { unrollLoops } from './unroll.ts';
 import { makeVariants } from './variants.ts';
@@ -31,8 +32,11 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   canonicalize: (program) => ({ ...program, body: canonical(program.body) }),
   findReductions,
   refuseRaces,
+  // The variables of reductions can now be forwarded like any others.
+  simplify: (program) => ({ ...program, body: simplifyBody(program.body) }),
   // Where it runs.
   placeWork,
+  keepScalarsOnDevice,
   fuseMultiplyAdds,
   makeVariants,
   // In which machine operations.

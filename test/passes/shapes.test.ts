@@ -248,3 +248,58 @@ test('an inner loop is unrolled for the GPU, and its positions are stepped witho
   );
   assert.deepEqual([countOf(unrolled.body, /^load$/), countOf(unrolled.body, /^mul\.i32$/)], [8, 0]);
 });
+
+test('scalars that only pass between launches stay on the device', () => {
+  const powerIteration = (matrix, v, w, norms) => {
+    const n = v.length;
+    let previous = 1;
+    for (let step = 0; step < norms.length; step++) {
+      let [squares, positive] = [0, 0];
+      for (const i of parallel(n)) {
+        let sum = 0;
+        for (let j = 0; j < n; j++) sum += matrix[i * n + j] * v[j];
+        w[i] = sum;
+        squares += sum * sum;
+        if (sum > 0) positive++;
+      }
+      const norm = Math.sqrt(squares);
+      for (const i of parallel(n)) v[i] = w[i] / norm;
+      norms[step] = norm / previous + positive;
+      previous = norm;
+    }
+  };
+  const makeArgs = (n) => () => [
+    reals(Float64Array, n * n, 1),
+    reals(Float64Array, n, 2),
+    new Float64Array(n),
+    new Float64Array(4),
+  ];
+  assert.equal(countOf(compileFor('cuda', powerIteration, makeArgs(5)()).program.body, /^wait$/), 0);
+  for (const n of [0, 5, 300]) assertMatchesJavaScript(powerIteration, makeArgs(n), { tolerance: 1e-12 });
+});
+
+test('a scalar that is used after its variable has moved on keeps its old value', () => {
+  const lagged = (a, out) => {
+    let total = 1;
+    for (let step = 0; step < out.length; step++) {
+      const before = total;
+      total = 0;
+      for (const i of parallel(a.length)) total += a[i];
+      for (const i of parallel(a.length)) a[i] += before;
+      out[step] = before;
+    }
+  };
+  assertMatchesJavaScript(lagged, () => [Float64Array.of(1, 2, 3), new Float64Array(4)]);
+});
+
+test('a histogram counts into bins of each group, and past them into the array', () => {
+  const histogram = (keys, counts) => {
+    for (const i of parallel(keys.length)) counts[keys[i]] -= 3;
+  };
+  const makeArgs = () => [integers(Uint16Array, 300_000, 1, 0, 1500), integers(Int32Array, 1500, 2, -9, 9)];
+  const spaces = (backend) =>
+    findAll(compileFor(backend, histogram, makeArgs()).launches[0].kernel.body, 'allocate').map(({ space }) => space);
+  assert.deepEqual([spaces('cuda'), spaces('cpu')], [['shared'], ['private']]);
+  assertMatchesJavaScript(histogram, makeArgs);
+  assertMatchesJavaScript(histogram, () => [Uint16Array.of(2, 0, 2), new Int32Array(3)]);
+});

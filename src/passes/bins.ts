@@ -1,0 +1,90 @@
+// Counts into bins of the work-group's own, and adds these to the array at the end. Atomics on a few
+// elements, as in a histogram, would otherwise make all threads take turns. Integer sums come out the same.
+import type { Builder } from '../ir/builder.ts';
+import type { Access, Atomic, Launch, Value } from '../ir/nodes.ts';
+import type { Element } from '../ir/types.ts';
+import { constant, int, isGlobal, scalarTypeOf } from '../ir/values.ts';
+import { accessesIn, flatten, operandsOf } from '../ir/walk.ts';
+
+/** So many of an array's first elements get a bin. Updates beyond go straight to the array. */
+const BINS = 1024;
+const MAX_ARRAYS = 4;
+
+/** The arrays to which a launch does nothing but add 32-bit integers, with their elements. */
+export function findTallies({ body, variant }: Launch): Map<Value, Element> {
+  // Without the guard, another array might be a view of the same memory.
+  if (variant !== 'fast') return new Map();
+  const used = new Set(flatten(body).flatMap(operandsOf));
+  const accesses = accessesIn(body).filter(({ array }) => isGlobal(array));
+  const tallies = new Map(accesses.map(({ array, element }) => [array, element]));
+  for (const access of accesses) {
+    const adds = access.kind === 'atomic' && access.operator === 'add' && !used.has(access);
+    const { array, element } = access;
+    if (!adds || element !== tallies.get(array) || (element !== 'i32' && element !== 'u32')) tallies.delete(array);
+  }
+  return new Map([...tallies].slice(0, MAX_ARRAYS));
+}
+
+export class Bins {
+  readonly #bins = new Map<Value, Value>();
+
+  /** Sets the bins aside and empties them. `thread` numbers the threads of a group. */
+  constructor(
+    readonly b: Builder,
+    readonly tallies: ReadonlyMap<Value, Element>,
+    readonly thread: Value,
+    readonly groupSize: number,
+  ) {
+    const space = groupSize === 1 ? 'private' : 'shared';
+    for (const array of tallies.keys()) {
+      this.#bins.set(
+        array,
+        b.allocate({ space, element: 'u32', length: int(BINS), contents: 'undefined', name: 'bins' }),
+      );
+    }
+    this.#forEachBin((bin) => b.store(bin, constant('u32', 0)));
+    this.#synchronize();
+  }
+
+  has({ array }: Atomic): boolean {
+    return this.#bins.has(array);
+  }
+
+  add(access: Access, amount: Value): void {
+    const { b } = this;
+    const bin: Access = { array: this.#bins.get(access.array)!, element: 'u32', index: access.index };
+    const addToBin = (): void => {
+      if (this.groupSize === 1) b.store(bin, b.op('add', b.load(bin), b.convert('u32', amount)));
+      else b.atomic('add', bin, b.convert('u32', amount));
+    };
+    b.if(b.op('lt', access.index, constant(scalarTypeOf(access.index), BINS)), addToBin, () =>
+      b.atomic('add', access, amount),
+    );
+  }
+
+  flush(): void {
+    const { b } = this;
+    this.#synchronize();
+    this.#forEachBin((bin, array, element) => {
+      const count = b.load(bin);
+      // The bins past the array's end are among the empty ones.
+      b.if(b.op('ne', count, constant('u32', 0)), () =>
+        b.atomic('add', { array, element, index: bin.index }, b.convert(element as 'i32', count)),
+      );
+    });
+  }
+
+  #synchronize(): void {
+    if (this.groupSize > 1 && this.tallies.size > 0) this.b.add({ kind: 'barrier' });
+  }
+
+  #forEachBin(visit: (bin: Access, array: Value, element: Element) => void): void {
+    const { b, groupSize } = this;
+    for (const [array, element] of this.tallies) {
+      b.for(constant('i32', 0), constant('i32', BINS / groupSize), (round) => {
+        const index = b.op('add', this.thread, b.op('mul', round, constant('i32', groupSize)));
+        visit({ array: this.#bins.get(array)!, element: 'u32', index }, array, element);
+      });
+    }
+  }
+}
