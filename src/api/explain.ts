@@ -74,14 +74,14 @@ function report(
     remarks
       .filter(({ kind }) => kind === wanted)
       .map(({ text, position: at }) => (at ? `${text} (${describePosition(at)})` : text));
-  const sizes = extents.map((extent) => predict(extent) ?? '?');
+  const count = extents.map((extent) => predict(extent) ?? '?').join(' × ');
   const guardNote =
     'the fast variant is not used, because these arguments overlap, are too large for 32 bits, or cannot be proven in bounds';
   return {
     source: position ? describePosition(position) : '',
     line: position && locationOf(position).line,
     variant,
-    grid: [...(sizes.length > 0 ? [`${sizes.join(' × ')} iterations`] : []), ...texts('grid')].join(', '),
+    grid: [...(count ? [`${count} ${count === '1' ? 'iteration' : 'iterations'}`] : []), ...texts('grid')].join(', '),
     applied: texts('applied'),
     missed: [...(guardFails ? [guardNote] : []), ...texts('missed')],
     checks: texts('check'),

@@ -11,7 +11,7 @@ export interface KernelOptions {
   readonly fastMath?: boolean | undefined;
   /** Default true. Without checks, an index outside its array can corrupt memory. */
   readonly boundsChecks?: boolean | undefined;
-  /** Parameters, by name or position, whose values become constants. Each new value compiles again. */
+  /** Parameters, by name or position, whose values become constants: each new value compiles again. In `parallelFor`, captured variables. */
   readonly specialize?: readonly (string | number)[] | undefined;
   /** Makes `Math.random` give the same numbers at every call. */
   readonly seed?: number | undefined;
@@ -37,7 +37,8 @@ const RULES: Readonly<Record<keyof KernelOptions, readonly [wanted: string, test
   boundsChecks: ['true or false', isBoolean],
   specialize: [
     'an array of parameter names or positions',
-    (value) => Array.isArray(value) && value.every((item) => typeof item === 'string' || (Number.isInteger(item) && item >= 0)),
+    (value) =>
+      Array.isArray(value) && value.every((item) => typeof item === 'string' || (Number.isInteger(item) && item >= 0)),
   ],
   seed: ['a whole number', Number.isSafeInteger],
 };

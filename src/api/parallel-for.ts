@@ -21,7 +21,7 @@ export function parallelFor(
   options?: KernelOptions,
 ): void;
 export function parallelFor(extent: number | readonly number[], body: GridBody, options: KernelOptions = {}): void {
-  const sizes: readonly unknown[] = Array.isArray(extent) ? extent : [extent];
+  const sizes: readonly unknown[] = Array.isArray(extent) ? [...extent] : [extent];
   if (sizes.length < 1 || sizes.length > 3 || sizes.some((size) => typeof size !== 'number')) {
     throw new TypeError('The extent of parallelFor is a number, or an array of up to three.');
   }

@@ -14,7 +14,7 @@ export type Read =
 export type Expectation =
   | { readonly kind: 'identical'; readonly value: unknown }
   | { readonly kind: 'sameAs'; readonly step: number }
-  | { readonly kind: 'whole' | 'fraction' | 'number' | 'boolean' | 'object' }
+  | { readonly kind: 'whole' | 'fraction' | 'number' | 'boolean' | 'object' | 'function' }
   | { readonly kind: 'bigint'; readonly min: bigint; readonly max: bigint }
   /** `unlike` lists arrays that it must not be, so that passing one array twice gets code of its own. */
   | { readonly kind: 'typedArray'; readonly type: TypedArrayName; readonly unlike: readonly number[] }

@@ -1,6 +1,6 @@
 // Every call is inlined.
 import type { ArrowFunctionExpression, Class, Function as FunctionNode } from 'acorn';
-import type { AnyFunction, FunctionFacts } from '../source/reader.ts';
+import type { AnyFunction } from '../source/reader.ts';
 import { builtinFor } from './builtins/index.ts';
 import { mapOption, withResult } from './control.ts';
 import type { Evaluator, Frame } from './evaluator.ts';
@@ -72,7 +72,10 @@ export function call(ev: Evaluator, callee: JsValue, receiver: JsValue, args: re
         : notCallable(ev, target);
     if (isClass(definition.node))
       failWithTypeError(ev, `Class constructor ${definition.name} cannot be invoked without 'new'`);
-    return invoke(ev, definition.node, { receiver, args, callee: target, definition, newTarget: undefined });
+    const { node } = definition;
+    return ev.with('iterations', iterationsIn(ev, node, args), () =>
+      invoke(ev, node, { receiver, args, callee: target, definition, newTarget: undefined }),
+    );
   });
 }
 
@@ -91,23 +94,20 @@ function notCallable(ev: Evaluator, callee: Definite): never {
   return ev.refuse(`This is ${describe(callee)}, not a function.`);
 }
 
-type BoundFacts = Extract<FunctionFacts, { kind: 'bound' }>;
+/** Errors name the indices of Derecho's own loops, as in `parallelFor`, after the parameters that receive them. */
+function iterationsIn(ev: Evaluator, { params }: FunctionNode, args: readonly JsValue[]): Evaluator['iterations'] {
+  if (!ev.frame.definition.internal) return ev.iterations;
+  return ev.iterations.map(({ name, index }) => {
+    const parameter = params[args.findIndex((arg) => arg.kind === 'scalar' && arg.value === index)];
+    return { name: parameter?.type === 'Identifier' ? parameter.name : name, index };
+  });
+}
 
 function callOpaque(ev: Evaluator, { source }: Host, args: readonly JsValue[]): JsValue {
   const facts = ev.inputs.factsOf(source);
   if (facts.kind !== 'bound') return refuseNative(ev, source);
-  const { inputs } = ev;
-  const part = (key: string, pick: (bound: BoundFacts) => unknown): JsValue => {
-    // The program is only used for this very function, which cannot be bound anew.
-    return inputs.computed(key, [source], () => pick(facts)).value;
-  };
-  const leading = facts.args.map((_, position) => part(`bound argument ${position}`, (bound) => bound.args[position]));
-  return call(
-    ev,
-    part('bound target', (bound) => bound.target),
-    part('bound receiver', (bound) => bound.receiver),
-    [...leading, ...args],
-  );
+  const [target, receiver, ...leading] = ev.inputs.boundParts(source);
+  return call(ev, target, receiver, [...leading, ...args]);
 }
 
 export function refuseNative(ev: Evaluator, { name }: Source): never {

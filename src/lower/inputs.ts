@@ -75,7 +75,12 @@ export class Inputs {
 
   /** Ends the lowering. The program outlives this call, so its values are let go. */
   finish(): Signature {
-    for (const source of this.#objects.values()) source.actual = source.facts = undefined;
+    for (const source of this.#objects.values()) {
+      const step = this.#steps[source.step!];
+      const isUnused = step.read.kind === 'argument' && !source.facts && source.children.size === 0;
+      if (isUnused && typeof source.actual === 'function') step.expect = { kind: 'function' };
+      source.actual = source.facts = undefined;
+    }
     this.#objects.clear();
     for (const source of this.#plainArrays) {
       const step = this.#steps[source.step!];
@@ -141,8 +146,8 @@ export class Inputs {
     return this.computed(key, of, compute, { baked: true }).actual as T;
   }
 
-  /** A free variable of a host function. */
-  capture(fn: Source, name: string): JsValue | undefined {
+  /** A free variable of a host function. The first use decides whether it is `specialized`. */
+  capture(fn: Source, name: string, specialized: boolean = false): JsValue | undefined {
     const facts = this.factsOf(fn);
     if (facts.kind !== 'closure') return undefined;
     if ('id' in facts.code.node && facts.code.node.id?.name === name) return fn.value;
@@ -154,7 +159,7 @@ export class Inputs {
       const settled = stable && topLevel;
       return this.#source({ kind: 'capture', of: fn.step, name }, scope[name], name, {
         settled,
-        baked: settled && typeof scope[name] !== 'object' && typeof scope[name] !== 'function',
+        baked: specialized || (settled && typeof scope[name] !== 'object' && typeof scope[name] !== 'function'),
       });
     }).value;
   }
@@ -166,6 +171,18 @@ export class Inputs {
     if (fn.facts.kind === 'closure' && fn.step !== undefined)
       this.#steps[fn.step].expect = { kind: 'closure', code: fn.facts.code };
     return fn.facts;
+  }
+
+  /** The parts of a bound function. Any other that binds as many arguments will do. */
+  boundParts(fn: Source): JsValue[] {
+    const { reader } = this;
+    if (fn.step !== undefined) this.#steps[fn.step].expect = { kind: 'function' };
+    const count = this.question('bound parts', [fn], (bound: AnyFunction) => partsOfBound(reader, bound).length);
+    return Array.from(
+      { length: count },
+      (_, part) =>
+        this.computed(`bound part ${part}`, [fn], (bound: AnyFunction) => partsOfBound(reader, bound)[part]).value,
+    );
   }
 
   /** Makes the program good for this very object only. */
@@ -284,8 +301,9 @@ export class Inputs {
       return this.#view(source, 'Array', array, { facts: source, holey: contents.holey });
     }
     if (typeof actual === 'object') step.expect = { kind: 'object' };
-    const plain = plainFunctions.get(actual as object);
-    return plain ? this.computed('plain function', [source], () => plain).value : { kind: 'host', source };
+    if (!plainFunctionOf(actual as object)) return { kind: 'host', source };
+    step.expect = { kind: 'function' };
+    return this.computed('plain function', [source], plainFunctionOf).value;
   }
 
   #arraysOf(type: TypedArrayName): number[] {
@@ -310,6 +328,21 @@ export class Inputs {
       },
     };
   }
+}
+
+function plainFunctionOf(wrapper: object): unknown {
+  return plainFunctions.get(wrapper);
+}
+
+const partsByFunction = new WeakMap<AnyFunction, readonly unknown[]>();
+
+/** A bound function's target, receiver and leading arguments, which never change. Empty for other functions. */
+function partsOfBound(reader: SourceReader, fn: AnyFunction): readonly unknown[] {
+  if (!partsByFunction.has(fn)) {
+    const facts = reader.read(fn);
+    partsByFunction.set(fn, facts.kind === 'bound' ? [facts.target, facts.receiver, ...facts.args] : []);
+  }
+  return partsByFunction.get(fn)!;
 }
 
 function isReference(value: unknown): value is object {

@@ -86,7 +86,7 @@ function lowerAt(
   const node = definitionOf(probe, callee)?.node;
   const names = node && !isClass(node) ? node.params.map(parameterName) : [];
   const unknown = options.specialize.find((wanted) => typeof wanted === 'string' && !names.includes(wanted));
-  if (unknown !== undefined) {
+  if (unknown !== undefined && !isOwnCode(fn)) {
     throw new CompileError(
       `\`specialize\` names \`${unknown}\`, but the parameters are: ${names.filter(Boolean).join(', ')}. After minifying, give positions instead.`,
     );
@@ -95,9 +95,14 @@ function lowerAt(
   inputs.root({ kind: 'argumentCount' }, args.length, 'the number of arguments', { baked: true });
   const values = args.map((arg, index) => {
     const name = names[index] ?? `argument ${index + 1}`;
-    const baked = options.specialize.includes(index) || options.specialize.includes(name);
+    const baked = !isOwnCode(fn) && (options.specialize.includes(index) || options.specialize.includes(name));
     return inputs.root({ kind: 'argument', index }, arg, name, { baked });
   });
+  // The arguments of `parallelFor` are what its body captures.
+  for (const name of isOwnCode(fn) ? options.specialize : []) {
+    if (!inputs.capture(values[0], String(name), true))
+      throw new CompileError(`\`specialize\` names \`${name}\`, but the body captures no such variable.`);
+  }
   const self =
     node?.type === 'ArrowFunctionExpression' ? undefined : inputs.root({ kind: 'receiver' }, receiver, 'this');
 

@@ -79,9 +79,10 @@ export function makeBinder({ steps }: Signature, reader: SourceReader): Binder {
       case 'whole':
         return `${code.constant(isWhole)}(${value})`;
       case 'fraction':
-        return `typeof ${value} === 'number' && !${code.constant(isWhole)}(${value})`;
+        return `typeof ${value} === 'number' && !Number.isInteger(${value})`;
       case 'number':
       case 'boolean':
+      case 'function':
         return `typeof ${value} === '${expect.kind}'`;
       case 'object':
         return `typeof ${value} === 'object' && ${value} !== null`;
