@@ -10,7 +10,13 @@ import { requireAttached } from '../runtime/host-arrays.ts';
  * `'auto'`, `'gpu'`, a back end such as `'cuda'` or `'cpu'`, one device such as `'cuda:1'`, a device itself,
  * or a function that scores devices: the highest score wins, and a negative one or `false` rules a device out.
  */
-export type DeviceSelector = 'auto' | 'gpu' | Device['backend'] | (string & {}) | Device | ((device: Device) => number | boolean);
+export type DeviceSelector =
+  | 'auto'
+  | 'gpu'
+  | Device['backend']
+  | (string & {})
+  | Device
+  | ((device: Device) => number | boolean);
 
 interface Found {
   readonly devices: readonly RuntimeDevice[];

@@ -5,7 +5,7 @@ import { Resident } from '../runtime/device-array.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
 import { kernelsOf } from '../runtime/executable.ts';
 import { runAsJavaScript } from '../runtime/javascript.ts';
-import { settleKinds } from '../runtime/pending-arrays.ts';
+import { settlePlainArrays } from '../runtime/pending-arrays.ts';
 import type { AnyFunction } from '../source/reader.ts';
 import { type DeviceSelector, selectDevice } from './devices.ts';
 import { explainProgram, type Explanation } from './explain.ts';
@@ -86,7 +86,7 @@ export class Launcher {
     const isCompiled = this.#selected?.implementation && !this.#followsArrays;
     if (!isCompiled && !this.#deviceFor(args).implementation) return undefined;
     const specialization = this.family.bind(this.fn, receiver, args);
-    if (!settleKinds(specialization.inputs)) return specialization;
+    if (!settlePlainArrays(specialization.inputs)) return specialization;
     specialization.forgetInputs();
     return this.#bind(receiver, args);
   }

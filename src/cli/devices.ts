@@ -9,7 +9,9 @@ function describe({ name, type, limits, features }: Device): string {
 }
 
 function printJson(defaultId: string | undefined): void {
-  console.log(JSON.stringify({ default: defaultId ?? null, devices: devices(), absent: absentBackends() }, undefined, 2));
+  console.log(
+    JSON.stringify({ default: defaultId ?? null, devices: devices(), absent: absentBackends() }, undefined, 2),
+  );
 }
 
 function printTable(defaultId: string | undefined): void {

@@ -2,7 +2,7 @@ import type { Backend } from '../backends/backend.ts';
 import type { Kernel, Program } from '../ir/nodes.ts';
 import type { Signature } from '../ir/signature.ts';
 import { findAll } from '../ir/walk.ts';
-import { watchArrays } from './pending-arrays.ts';
+import { type ArrayInput, arrayInputs, watchArrays } from './pending-arrays.ts';
 import { type Plan, type PlanContext, writePlan, writeSuspendingPlan } from './plan.ts';
 import type { Queue, Steps } from './queue.ts';
 
@@ -15,6 +15,7 @@ export function kernelsOf({ body }: Program): Kernel[] {
 /** A program that is loaded on one device. */
 export class Executable {
   readonly #context: PlanContext;
+  readonly #arrays: readonly ArrayInput[];
   #blocking: Plan<unknown> | undefined;
   #suspending: Plan<Steps<unknown>> | undefined;
 
@@ -26,6 +27,7 @@ export class Executable {
     );
     const fallible = { token: ++lastToken, failureSites: program.failureSites, suspected: false };
     this.#context = { program, signature, queue, fallible, entries };
+    this.#arrays = arrayInputs(program, signature);
   }
 
   run(inputs: readonly unknown[], seed: number | undefined): unknown {
@@ -35,7 +37,7 @@ export class Executable {
 
   runAsync(inputs: readonly unknown[], seed: number | undefined): Promise<unknown> {
     this.#suspending ??= writeSuspendingPlan(this.#context);
-    const { queue, signature } = this.#context;
-    return queue.submit(watchArrays(this.#suspending(inputs, seed), signature, inputs, queue));
+    const { queue } = this.#context;
+    return queue.submit(watchArrays(this.#suspending(inputs, seed), this.#arrays, inputs, queue));
   }
 }

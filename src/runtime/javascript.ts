@@ -31,7 +31,8 @@ function withDeviceArrays(result: unknown, given: readonly Resident[]): unknown 
     for (const [key, { value }] of Object.entries(Object.getOwnPropertyDescriptors(object))) {
       if (isTypedArray(value)) {
         const enclosing = given.flatMap((array) => array.enclose(value) ?? []);
-        if (enclosing.length > 0) Reflect.set(object, key, enclosing.find((array) => given.includes(array)) ?? enclosing[0]);
+        if (enclosing.length > 0)
+          Reflect.set(object, key, enclosing.find((array) => given.includes(array)) ?? enclosing[0]);
       } else if (typeof value === 'object' && value !== null && !(value instanceof Resident)) objects.add(value);
     }
   }

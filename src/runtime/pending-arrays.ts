@@ -1,36 +1,55 @@
-// An asynchronous call is fitted to its arrays as it is made, but uses them later. In between, the host may
-// have taken their memory away, and an earlier call may have changed what kind of numbers a plain array holds.
-import type { Signature, Step } from '../ir/signature.ts';
+// An asynchronous call is fitted to its arrays as it is made, but uses them later. In between, the host may take
+// their memory away. And since fitting a call reads its plain arrays, it has to follow the calls that write them.
+import type { Program } from '../ir/nodes.ts';
+import type { Signature } from '../ir/signature.ts';
+import { findAll } from '../ir/walk.ts';
 import type { Queue, Steps } from './queue.ts';
 
-interface Watched {
+export interface ArrayInput {
+  readonly slot: number;
+  readonly name: string;
+  readonly isPlainOutput: boolean;
+}
+
+interface Watched extends ArrayInput {
   readonly array: ArrayLike<unknown>;
   readonly length: number;
-  readonly step: Step;
 }
 
-/** The plain arrays whose kind a pending call may change, and the queue that holds the call. */
-const changing = new Map<unknown, Queue>();
+/** The plain arrays that a pending call may write, and the queue that holds the call. */
+const unsettled = new Map<unknown, Queue>();
 
-function mayChangeKind({ expect }: Step): boolean {
-  return expect.kind === 'plainArray' && (expect.found.holey || expect.found.elements !== expect.stored);
+export function arrayInputs({ body }: Program, { steps }: Signature): ArrayInput[] {
+  const mayBeWritten = [
+    ...findAll(body, 'dispatch').flatMap(({ kernel, args }) => [...kernel.written].map(({ slot }) => args[slot])),
+    ...findAll(body, 'set').map(({ value }) => value),
+  ];
+  return steps.flatMap(({ expect: { kind }, slot, name }) => {
+    if (slot === undefined || (kind !== 'typedArray' && kind !== 'plainArray')) return [];
+    const isOutput = mayBeWritten.some((value) => value.kind === 'input' && value.slot === slot);
+    return [{ slot, name, isPlainOutput: kind === 'plainArray' && isOutput }];
+  });
 }
 
-/** Finishes the calls that may change the kind of any of these inputs. Returns whether there were any. */
-export function settleKinds(inputs: readonly unknown[]): boolean {
-  if (changing.size === 0) return false;
-  const queue = inputs.map((input) => changing.get(input)).find((found) => found !== undefined);
+/** Finishes the calls that may write a plain array among these inputs. Returns whether there were any. */
+export function settlePlainArrays(inputs: readonly unknown[]): boolean {
+  if (unsettled.size === 0) return false;
+  const queue = inputs.map((input) => unsettled.get(input)).find((found) => found !== undefined);
   queue?.drain();
   return queue !== undefined;
 }
 
 /** Makes a call fail at its next step, rather than touch memory that is gone, if one of its arrays shrinks. */
-export function watchArrays<T>(steps: Steps<T>, signature: Signature, inputs: readonly unknown[], queue: Queue): Steps<T> {
-  const watched = signature.steps.flatMap((step): Watched[] => {
-    if (step.expect.kind !== 'typedArray' && step.expect.kind !== 'plainArray') return [];
-    const array = inputs[step.slot!] as ArrayLike<unknown>;
-    if (mayChangeKind(step)) changing.set(array, queue);
-    return [{ array, length: array.length, step }];
+export function watchArrays<T>(
+  steps: Steps<T>,
+  arrays: readonly ArrayInput[],
+  inputs: readonly unknown[],
+  queue: Queue,
+): Steps<T> {
+  const watched = arrays.map(({ slot, name, isPlainOutput }): Watched => {
+    const array = inputs[slot] as ArrayLike<unknown>;
+    if (isPlainOutput) unsettled.set(array, queue);
+    return { slot, name, isPlainOutput, array, length: array.length };
   });
   return whileIntact(steps, watched);
 }
@@ -39,7 +58,7 @@ function requireIntact(watched: readonly Watched[]): void {
   const shrunk = watched.find(({ array, length }) => array.length < length);
   if (!shrunk) return;
   throw new TypeError(
-    `\`${shrunk.step.name}\` was transferred or has shrunk while an asynchronous call needed it. Leave a call's arrays alone until it settles.`,
+    `\`${shrunk.name}\` was transferred or has shrunk while an asynchronous call needed it. Leave a call's arrays alone until it settles.`,
   );
 }
 
@@ -59,6 +78,6 @@ function* whileIntact<T>(steps: Steps<T>, watched: readonly Watched[]): Steps<T>
     }
     return step.value;
   } finally {
-    for (const { array, step } of watched) if (mayChangeKind(step)) changing.delete(array);
+    for (const { array, isPlainOutput } of watched) if (isPlainOutput) unsettled.delete(array);
   }
 }
