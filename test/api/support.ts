@@ -1,0 +1,98 @@
+// Watches what the public interface does underneath. Every kernel that runs has its PTX assembled on the way.
+import '../support/setup.ts';
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { Specialization } from '../../src/api/specialization.ts';
+import { BACKENDS } from '../../src/backends/backend.ts';
+import { Compiler } from '../../src/compiler/compile.ts';
+import { parallel } from '../../src/index.ts';
+import { kernelsOf } from '../../src/runtime/executable.ts';
+import { testOnEachDevice } from '../support/devices.ts';
+import { assemble } from '../support/ptxas.ts';
+
+/** Calls `before` ahead of a method. A mock would keep every call's arguments alive. */
+export function intercept(object, method, before) {
+  const original = object[method];
+  object[method] = function (...args) {
+    before.apply(this, args);
+    return original.apply(this, args);
+  };
+  return () => void (object[method] = original);
+}
+
+const cuda = BACKENDS.find(({ format }) => format === 'ptx');
+const assembled = new WeakSet();
+let backendsRun = new Set();
+let compilations = 0;
+
+intercept(Compiler.prototype, 'lower', () => compilations++);
+intercept(Specialization.prototype, 'schedule', (_, device) => device && compilations++);
+intercept(Specialization.prototype, 'on', function (device) {
+  backendsRun.add(device.backend);
+  if (assembled.has(this)) return;
+  assembled.add(this);
+  const kernels = kernelsOf(this.schedule(cuda));
+  assemble({ emit: () => (kernels.length > 0 ? [cuda.emit(kernels)] : []) }, []);
+});
+
+/** The back ends on which `work` runs compiled code. */
+export async function backendsUsed(work) {
+  backendsRun = new Set();
+  await work();
+  return [...backendsRun];
+}
+
+/** A test for each back end, which fails unless its kernels run there and nowhere else. */
+export function testKernels(name, body) {
+  testOnEachDevice(name, async (device, context) =>
+    assert.deepEqual(await backendsUsed(() => body(device, context)), [device]),
+  );
+}
+
+/** How many times `work` lowers a function or builds it for a device. */
+export function compilationsIn(work) {
+  const before = compilations;
+  work();
+  return compilations - before;
+}
+
+/** Bad input must fail on every call, and not just the first. */
+export function throwsEachTime(call, expected) {
+  for (let attempt = 0; attempt < 3; attempt++) assert.throws(call, expected);
+}
+
+export function runScript(url, args = [], settings = {}) {
+  return spawnSync(process.execPath, ['--import', 'tsx', fileURLToPath(url), ...args], {
+    encoding: 'utf8',
+    env: { ...process.env, ...settings },
+  });
+}
+
+/** The settings that hide every device but `js`. */
+export const BARE_MACHINE = { CC: 'no-such-compiler', CUDA_VISIBLE_DEVICES: '' };
+
+export const ints = (...values) => Int32Array.from(values);
+export const counting = (length) => Int32Array.from({ length }, (_, index) => index);
+
+export function add(x, amount) {
+  for (const i of parallel(x.length)) x[i] += amount;
+}
+
+export function scale(x, factor) {
+  for (const i of parallel(x.length)) x[i] *= factor;
+}
+
+export function copy(from, to) {
+  for (const i of parallel(from.length)) to[i] = from[i];
+}
+
+export function sum(x) {
+  let total = 0;
+  for (const i of parallel(x.length)) total += x[i];
+  return total;
+}
+
+export function gather(table, indices, out) {
+  for (const slot of parallel(out.length)) out[slot] = table[indices[slot]];
+}
