@@ -193,7 +193,9 @@ export class Speculation {
   #mayProtect({ condition }: Path, index: Value, position: Polynomial): boolean {
     const { bounds } = this;
     if (condition.kind === 'get') return true;
-    if (match(condition, 'eq', 'ne') && position.constantTerm === 0) return false;
+    // Skipping one value, as in `if (k !== i) a[k]`, protects only an index that reaches past its loops.
+    const isBare = position.terms.every(({ coefficient, atoms }) => coefficient > 0 && atoms.some(bounds.varies));
+    if (isBare && match(condition, 'eq', 'ne')) return false;
     return [...bounds.rootsOf(condition)].some((root) => bounds.rootsOf(index).has(root));
   }
 
