@@ -51,7 +51,7 @@ testKernels('typed arrays of every origin are accepted', (device) => {
 testKernels('a new size or value never compiles again', (device) => {
   const run = kernel(scale, { device });
   assert.ok(compilationsIn(() => run(Float64Array.of(1), 2)) > 0);
-  run(Float64Array.of(1), 0.5);
+  for (const factor of [0.5, -0]) run(Float64Array.of(1), factor);
   run([1], 2);
   const again = compilationsIn(() => {
     for (const length of [0, 1, 2, 3, 16, 17, 255, 4097, 100_000]) {
