@@ -268,6 +268,8 @@ export class Inputs {
       value = this.#input(step, { kind: 'bigint', min, max }, 'big', [min, max]);
     } else if (typeof actual !== 'number') return literal(actual as Primitive);
     else if (source.traits.real) value = this.#input(step, { kind: 'number' }, 'f64');
+    // Range analysis takes it that no input is -0, so this one integer is a constant.
+    else if (Object.is(actual, -0)) return literal(actual);
     else if (!isWhole(actual)) value = this.#input(step, { kind: 'fraction' }, 'f64');
     else {
       const { read } = step;
