@@ -4,6 +4,7 @@
 // values by one family of operators, chosen by a select, compared in order to be replaced by the other side,
 // and passed through temporaries. If that is all, each iteration computes `x ⊕ something`, whatever its spelling.
 import type { Body, For, If, Local, Operation, ReductionOperator, Statement, Value } from '../ir/nodes.ts';
+import type { Type } from '../ir/types.ts';
 import { isConstant, keyOf, same } from '../ir/values.ts';
 import { bodiesOf, exitsOf, localsIn, operandsOf } from '../ir/walk.ts';
 
@@ -17,6 +18,8 @@ export interface Fold {
 
 export interface Misuse {
   readonly misuse: Statement;
+  /** It gives the variable an unrelated value, and makes no use of the old one. */
+  readonly overwrites?: boolean;
 }
 
 /** What it means to replace the carrier when a condition on it is true, and when it is false. */
@@ -43,6 +46,9 @@ const COMBINING: Partial<Record<string, ReductionOperator>> = {
   or: 'or',
   xor: 'xor',
 };
+const HOLD_INT32: ReadonlySet<Type> = new Set(['int', 'f64']);
+/** The families that are made of a test of the carrier. In any other, such as `if (x < 9) x++`, a test is a read. */
+const CHOOSING: ReadonlySet<Fold['operator']> = new Set(['least', 'greatest', 'firstTruthy', 'firstFalsy']);
 /** `x === x`, which is half of a number's truth. */
 const NOT_NAN: Test = { ifTrue: undefined, ifFalse: undefined };
 
@@ -51,6 +57,8 @@ class Tracer {
   operator: Fold['operator'] | undefined;
   stored: Value | undefined;
   wraps: Statement | undefined;
+  /** The first choice that depends on the carrier. */
+  chooses: Statement | undefined;
   readonly #tests = new Map<Value, Test>();
 
   constructor(
@@ -130,6 +138,7 @@ class Tracer {
 
   #guarded(statement: If): Statement | undefined {
     const test = this.#testOf(statement.condition)!;
+    this.chooses ??= statement;
     for (const [position, arm] of bodiesOf(statement).entries()) {
       const licence = { operator: position === 0 ? test.ifTrue : test.ifFalse, candidate: test.candidate };
       const misuse = exitsOf(arm).size > 0 ? statement : this.body(arm, licence, localsIn(arm, 'declare'));
@@ -147,13 +156,14 @@ class Tracer {
     carriers.add(operation);
     if (operator === 'select') {
       const chooser = this.#testOf(x);
+      if (chooser) this.chooses ??= operation;
       const licence = (which: 'ifTrue' | 'ifFalse'): Licence | undefined =>
         chooser && { operator: chooser[which], candidate: chooser.candidate };
       return this.#mayHold(y, licence('ifTrue')) && this.#mayHold(z, licence('ifFalse'));
     }
     if (args.some((arg) => this.#tests.has(arg))) return false;
-    if (operator === 'wrap' || (operator === 'convert' && x.type === 'i32' && operation.type === 'int'))
-      return Boolean((this.wraps = operation));
+    const widens = operator === 'convert' && (x.type === 'i32' || x.type === 'int') && HOLD_INT32.has(operation.type);
+    if (operator === 'wrap' || widens) return Boolean((this.wraps = operation));
     return (
       carriers.has(x) !== carriers.has(y) && (operator !== 'sub' || carriers.has(x)) && this.#use(COMBINING[operator])
     );
@@ -197,9 +207,15 @@ export function analyzeFold(loop: For, local: Local): Fold | Misuse {
   for (let known = 0; known < tracer.carriers.size;) {
     known = tracer.carriers.size;
     const misuse = tracer.body(loop.body);
-    if (misuse) return { misuse };
+    if (!misuse) continue;
+    const assigns =
+      misuse.kind === 'set' ? !tracer.carriers.has(misuse.value) : 'operator' in misuse && misuse.operator === 'select';
+    return { misuse, overwrites: assigns && !tracer.chooses && (tracer.operator ?? 'constant') === 'constant' };
   }
-  const { operator = 'least', stored, carriers, wraps } = tracer;
-  if (wraps && operator !== 'and' && operator !== 'or' && operator !== 'xor') return { misuse: wraps };
+  // Folding may leave no operator, as of `x |= 0`.
+  const { stored, carriers, wraps, chooses, operator = wraps ? 'or' : 'least' } = tracer;
+  const isLogical = operator === 'and' || operator === 'or';
+  if (wraps && !isLogical && operator !== 'xor') return { misuse: wraps };
+  if (chooses && !CHOOSING.has(operator) && !(isLogical && local.type === 'bool')) return { misuse: chooses };
   return { operator, stored, carriers };
 }

@@ -74,7 +74,8 @@ export function meet(a: Interval, b: Interval): Interval {
   const nan = a.nan && b.nan;
   if (min > max) return { ...EMPTY, nan };
   const spansZero = min <= 0 && max >= 0;
-  return { min, max, nan, negativeZero: a.negativeZero && spansZero && !nonZero, nonZero: nonZero && spansZero };
+  const negativeZero = a.negativeZero && b.negativeZero && spansZero && !nonZero;
+  return { min, max, nan, negativeZero, nonZero: nonZero && spansZero };
 }
 
 export function equal(a: Interval, b: Interval): boolean {

@@ -1,5 +1,6 @@
 // Integer expressions in a normal form: sums of products of atoms, which are the values that are not looked into.
 import type { Value } from '../ir/nodes.ts';
+import { keyOf as keyOfValue } from '../ir/values.ts';
 
 export interface Term {
   readonly coefficient: number;
@@ -8,7 +9,7 @@ export interface Term {
 }
 
 const idOf = (atom: Value): number => (atom.kind === 'constant' ? 0 : atom.id);
-const keyOf = (atoms: readonly Value[]): string => atoms.map(idOf).join('*');
+const keyOf = (atoms: readonly Value[]): string => atoms.map(keyOfValue).join('*');
 
 export class Polynomial {
   /** In order of key, none with a coefficient of zero. */
@@ -60,10 +61,6 @@ export class Polynomial {
   }
 
   times(other: Polynomial | number): Polynomial {
-    const product = (a: Term, b: Term): Term => ({
-      coefficient: a.coefficient * b.coefficient,
-      atoms: [...a.atoms, ...b.atoms].toSorted((x, y) => idOf(x) - idOf(y)),
-    });
     return new Polynomial(this.terms.flatMap((a) => lift(other).terms.map((b) => product(a, b))));
   }
 
@@ -82,6 +79,13 @@ export class Polynomial {
 
 function lift(value: Polynomial | number): Polynomial {
   return typeof value === 'number' ? Polynomial.of(value) : value;
+}
+
+function product(a: Term, b: Term): Term {
+  return {
+    coefficient: a.coefficient * b.coefficient,
+    atoms: [...a.atoms, ...b.atoms].toSorted((x, y) => idOf(x) - idOf(y)),
+  };
 }
 
 function compareTerms(a: Term, b: Term): number {

@@ -1,8 +1,8 @@
 // Interval analysis: which numbers each integer and boolean can be. It runs the program on intervals,
 // narrows them at each condition and check, and repeats loops until their locals stop growing.
 // Machine integers and the removal of checks both rest on it, so it must never be too narrow.
-import type { Body, For, Label, Local, Operation, Statement, Value } from '../ir/nodes.ts';
-import { definedIn, operandsOf } from '../ir/walk.ts';
+import type { Body, For, If, Label, Local, Operation, Statement, Value } from '../ir/nodes.ts';
+import { definedIn, dependsOn, findAll, operandsOf, updatedLoad } from '../ir/walk.ts';
 import {
   ANYTHING,
   between,
@@ -65,12 +65,24 @@ function joinLocals(into: Map<Local, Interval> | undefined, from: Map<Local, Int
   return into;
 }
 
+/** What `own` may be, given that it differs from `other`. */
+function excluding(other: Interval, own: Interval): Interval {
+  if (other.nan || other.min !== other.max || !within(other, SAFE)) return ANYTHING;
+  return {
+    ...own,
+    min: own.min + Number(own.min === other.min),
+    max: own.max - Number(own.max === other.max),
+    nonZero: other.min === 0,
+  };
+}
+
 class Analysis implements Ranges {
   readonly #values = new Map<Value, Interval>();
   readonly #operands = new Map<Statement, readonly Interval[]>();
   readonly #locals = new Map<Local, Interval>();
   readonly #breaks = new Map<Label, Map<Local, Interval>>();
   readonly #loops = new Map<Statement, { head: Map<Local, Interval>; rounds: number }>();
+  readonly #staleTests = new Map<If, boolean>();
   #launchValues: ReadonlySet<Value> = new Set();
 
   constructor(readonly outside: (value: Value) => Interval) {}
@@ -133,9 +145,11 @@ class Analysis implements Ranges {
       case 'check':
         return this.#suppose(statement.condition, true, narrowed) ? state : undefined;
       case 'if': {
+        const isStale = this.#testsUpdatedElement(statement);
         const ends = [statement.consequent, statement.alternate].map((arm, position) => {
           const entry = copy(state);
-          return this.#suppose(statement.condition, position === 0, entry.narrowed) ? this.run(arm, entry) : undefined;
+          const narrowing = isStale ? new Map(narrowed) : entry.narrowed;
+          return this.#suppose(statement.condition, position === 0, narrowing) ? this.run(arm, entry) : undefined;
         });
         return ends[0] && ends[1]
           ? { locals: joinLocals(ends[0].locals, ends[1].locals), narrowed }
@@ -164,6 +178,16 @@ class Analysis implements Ranges {
       default:
         return state;
     }
+  }
+
+  /** A shared update reads its element again, as in `a[k] ||= e`, and may find what the condition has ruled out. */
+  #testsUpdatedElement(statement: If): boolean {
+    let answer = this.#staleTests.get(statement);
+    if (answer === undefined) {
+      const loads = findAll([statement], 'store').flatMap((store) => updatedLoad(store) ?? []);
+      this.#staleTests.set(statement, (answer = loads.some((load) => dependsOn(statement.condition, load))));
+    }
+    return answer;
   }
 
   #after(label: Label, fallthrough: Map<Local, Interval> | undefined, narrowed: State['narrowed']): State | undefined {
@@ -263,15 +287,6 @@ class Analysis implements Ranges {
     if (operator === 'inBounds') return !truth || (order(x, y, 1) && narrow(x, between(0, Infinity)));
     if (operator !== 'eq' && operator !== 'ne') return true;
     if (truth === (operator === 'eq')) return narrow(x, { ...b, nan: false }) && narrow(y, { ...a, nan: false });
-    const excluding = (other: Interval, own: Interval): Interval => {
-      if (other.nan || other.min !== other.max || !within(other, SAFE)) return ANYTHING;
-      return {
-        ...own,
-        min: own.min + Number(own.min === other.min),
-        max: own.max - Number(own.max === other.max),
-        nonZero: other.min === 0,
-      };
-    };
     return narrow(x, excluding(b, a)) && narrow(y, excluding(a, b));
   }
 }

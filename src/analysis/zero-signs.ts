@@ -8,14 +8,13 @@ import type { Ranges } from './ranges.ts';
 export function signedZeros(body: Body, ranges: Ranges): Set<Value | Local> {
   const statements = flatten(body);
   const declared = localsIn(body, 'declare');
-  const sources = new Map<Value | Local, Value[]>();
+  const sources = new Map<Value | Local, Value[]>([...declared].map((local) => [local, []]));
   const pending: (Value | Local)[] = [];
   for (const statement of statements) {
     if (statement.kind === 'for') sources.set(statement.index, [statement.start]);
     if (statement.kind === 'check' && statement.failure.reason === 'throw') pending.push(...statement.operands);
     if (statement.kind === 'set' && !declared.has(statement.local)) pending.push(statement.value);
-    else if (statement.kind === 'set')
-      sources.get(statement.local)?.push(statement.value) ?? sources.set(statement.local, [statement.value]);
+    else if (statement.kind === 'set') sources.get(statement.local)!.push(statement.value);
     if (statement.kind !== 'operation') continue;
     if (statement.operator === 'convert' && isFloat(statement.type)) pending.push(statement.args[0]);
     if (match(statement, 'divFloor', 'divCeil', 'divTrunc')) pending.push(statement.args[1]);

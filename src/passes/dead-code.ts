@@ -24,10 +24,10 @@ export function eliminateDeadCode(root: Body): Body {
   (function index(body: Body, parent: Statement | undefined): void {
     for (const statement of body) {
       parents.set(statement, parent);
-      if (statement.kind === 'declare') declared.add(statement.local);
-      if (statement.kind === 'declare' || (statement.kind === 'set' && !deadSets.has(statement))) {
-        uses.get(statement.local)?.push(statement) ?? uses.set(statement.local, [statement]);
-      }
+      if (statement.kind === 'declare') {
+        declared.add(statement.local);
+        uses.set(statement.local, [statement]);
+      } else if (statement.kind === 'set' && !deadSets.has(statement)) uses.get(statement.local)?.push(statement);
       for (const inner of bodiesOf(statement)) index(inner, statement);
     }
   })(root, undefined);

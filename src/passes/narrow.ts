@@ -15,11 +15,23 @@ import {
 } from '../analysis/interval.ts';
 import { analyzeRanges, type Ranges } from '../analysis/ranges.ts';
 import { signedZeros } from '../analysis/zero-signs.ts';
-import type { Access, Body, Check, For, Launch, Local, Operation, Program, Statement, Value } from '../ir/nodes.ts';
+import type {
+  Access,
+  Body,
+  Check,
+  For,
+  Launch,
+  Local,
+  Operation,
+  Program,
+  Statement,
+  Store,
+  Value,
+} from '../ir/nodes.ts';
 import { Rewriter } from '../ir/rewriter.ts';
 import { isFloat, type Precision, type ScalarType } from '../ir/types.ts';
 import { constant } from '../ir/values.ts';
-import { definedIn } from '../ir/walk.ts';
+import { definedIn, updatedLoad } from '../ir/walk.ts';
 import { eliminateDeadCode } from './dead-code.ts';
 import { divideIntegers, type Division } from './division.ts';
 import { mapDeviceCode } from './pass.ts';
@@ -83,8 +95,10 @@ class Narrower extends Rewriter {
   }
 
   override access(access: Access): Access {
+    // An update is known by the index that its load and store share, so both must narrow it alike.
+    const first = ('updates' in access && updatedLoad(access as Store)) || access;
     // The index has passed its check, so it is whole and in range whatever its type.
-    const interval = this.ranges.at(access as Statement)![1];
+    const interval = this.ranges.at(first as Statement)![1];
     return { ...super.access(access), index: this.#as(access.index, within(interval, INT32) ? 'i32' : 'i64') };
   }
 

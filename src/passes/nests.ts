@@ -2,8 +2,9 @@
 // repeatable work between them form a grid of up to three dimensions, with the index that steps through
 // memory most closely innermost. The other parallel loops run in order, inside one iteration.
 import { Expander } from '../analysis/polynomial.ts';
-import type { Body, For, Launch, Remark, Statement, Value } from '../ir/nodes.ts';
-import { isGlobal, mayOverlap } from '../ir/values.ts';
+import type { Builder } from '../ir/builder.ts';
+import type { Body, For, If, Launch, Remark, Statement, Value } from '../ir/nodes.ts';
+import { int, isGlobal, mayOverlap } from '../ir/values.ts';
 import { accessesIn, definedIn, findAll, isParallel, mapBodies, operandsOf, writtenArrays } from '../ir/walk.ts';
 
 const DIMENSIONS = 3;
@@ -11,6 +12,8 @@ const DIMENSIONS = 3;
 export interface Nested {
   /** Checks that are the same for every iteration, for the host to make first. */
   readonly hostChecks: Body;
+  /** What the fast variant's guard must ensure: that no check has moved into a loop that is empty. */
+  readonly conditions: readonly Value[];
   readonly launch: Launch;
 }
 
@@ -18,6 +21,10 @@ export interface Nested {
 export function gridLoops(body: Body): For[] {
   const loop = body.find(isParallel);
   return loop ? [loop, ...gridLoops(loop.body)] : [];
+}
+
+function nest(loops: readonly For[], inner: Body): Body {
+  return loops.reduceRight<Body>((body, loop) => [{ ...loop, order: 'parallel', reductions: [], body }], inner);
 }
 
 function serialized(body: Body): Body {
@@ -55,10 +62,20 @@ function locality(index: Value, body: Body, expander: Expander): number {
   return gains.reduce((sum, gain) => sum + gain, 0);
 }
 
-/** `disjoint` says that a guard keeps different arrays from overlapping. */
-export function formNest(launch: Launch, disjoint: boolean): Nested {
+/** The same loop with at least one round, for the sake of checks that move into it. */
+function neverEmpty(b: Builder, loop: For): For {
+  const { index, end } = loop;
+  const body = b.body(() =>
+    b.add<If>({ kind: 'if', condition: b.op('lt', index, end), consequent: loop.body, alternate: [] }),
+  );
+  return { ...loop, end: b.select(b.op('lt', int(0), end), end, int(1)), body };
+}
+
+/** `b` appends to the host's code. `disjoint` says that a guard keeps different arrays from overlapping. */
+export function formNest(b: Builder, launch: Launch, disjoint: boolean): Nested {
   const outermost = launch.body.find(isParallel);
-  if (!outermost) return { hostChecks: [], launch: { ...launch, remarks: [{ kind: 'grid', text: 'one thread' }] } };
+  if (!outermost)
+    return { hostChecks: [], conditions: [], launch: { ...launch, remarks: [{ kind: 'grid', text: 'one thread' }] } };
   const varying = definedIn(launch.body);
   const written = [...writtenArrays(launch.body)];
   const isRepeatable = (statement: Statement): boolean =>
@@ -70,6 +87,7 @@ export function formNest(launch: Launch, disjoint: boolean): Nested {
     statement.kind === 'check' && !operandsOf(statement).some((value) => varying.has(value));
 
   const loops: For[] = [outermost];
+  const conditions: Value[] = [];
   const certain = outermost.body.findIndex((statement) => !isRepeatable(statement) && !isUniformCheck(statement));
   const hostChecks = outermost.body.slice(0, Math.max(certain, 0)).filter(isUniformCheck);
   let body = outermost.body.filter((statement) => !hostChecks.includes(statement)) as Body;
@@ -78,8 +96,11 @@ export function formNest(launch: Launch, disjoint: boolean): Nested {
     inner && !varying.has(inner.loop.end);
     inner = innerLoop(body, isRepeatable)
   ) {
-    loops.push(inner.loop);
-    body = inner.wrap(inner.loop.body);
+    const takesChecks = findAll(inner.wrap([]), 'check').length > 0;
+    if (takesChecks) conditions.push(b.op('lt', int(0), inner.loop.end));
+    const loop = takesChecks && !disjoint ? neverEmpty(b, inner.loop) : inner.loop;
+    loops.push(loop);
+    body = inner.wrap(loop.body);
   }
 
   const remarks: Remark[] = [];
@@ -95,8 +116,6 @@ export function formNest(launch: Launch, disjoint: boolean): Nested {
     });
   const ordered = [...loops.filter((loop) => loop !== fastest), fastest];
   const grid = ordered.length > DIMENSIONS ? [ordered[0], ...ordered.slice(1 - DIMENSIONS)] : ordered;
-  const nest = (chosen: readonly For[], inner: Body): Body =>
-    chosen.reduceRight<Body>((nested, loop) => [{ ...loop, order: 'parallel', reductions: [], body: nested }], inner);
   const iteration = nest(
     ordered.filter((loop) => !grid.includes(loop)),
     body,
@@ -123,6 +142,7 @@ export function formNest(launch: Launch, disjoint: boolean): Nested {
     });
   return {
     hostChecks,
+    conditions,
     launch: {
       ...launch,
       remarks,

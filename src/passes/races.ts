@@ -5,11 +5,12 @@ import { arrayName, numberOf } from '../ir/values.ts';
 import { definedIn, exitsOf, findAll, flatten, operandsOf, updatedLoad } from '../ir/walk.ts';
 import { compileError } from '../source/diagnostics.ts';
 
-/** The accesses that every iteration makes. */
-function certainAccesses(body: Body): (Load | Store)[] {
+/** The accesses that every iteration makes, if any does. */
+function certainAccesses(body: Body, mayDiffer: ReadonlySet<unknown>): (Load | Store)[] {
   const end = body.findIndex((statement) => exitsOf([statement]).size > 0);
   return body.slice(0, end < 0 ? undefined : end).flatMap((statement) => {
-    if (statement.kind === 'for') return certainAccesses(statement.body);
+    if (statement.kind === 'for')
+      return mayDiffer.has(statement.index) ? [] : certainAccesses(statement.body, mayDiffer);
     return statement.kind === 'load' || statement.kind === 'store' ? [statement] : [];
   });
 }
@@ -32,9 +33,9 @@ function dependents(loop: For, mayDiffer: boolean): Set<unknown> {
 
 function checkLoop(loop: For): void {
   const inside = definedIn([loop]);
-  const accesses = certainAccesses(loop.body).filter(({ array }) => !inside.has(array));
-  const stores = accesses.filter((access) => access.kind === 'store');
   const [differs, mayDiffer] = [dependents(loop, false), dependents(loop, true)];
+  const accesses = certainAccesses(loop.body, mayDiffer).filter(({ array }) => !inside.has(array));
+  const stores = accesses.filter((access) => access.kind === 'store');
   const updated = new Set(stores.map(updatedLoad));
   const expander = new Expander((value: Value) => inside.has(value));
 

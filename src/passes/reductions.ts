@@ -12,8 +12,8 @@ import { localsIn } from '../ir/walk.ts';
 import { compileError } from '../source/diagnostics.ts';
 import { combine, identityOf } from './combine.ts';
 
-function misuseError({ name }: Local, exposed: boolean, misuse: Statement): CompileError {
-  if (!exposed) {
+function misuseError({ name }: Local, isRead: boolean, misuse: Statement): CompileError {
+  if (!isRead) {
     return compileError(
       `\`${name}\` is assigned by the iterations of a parallel loop and read after it, so its value would depend on their order.`,
       misuse.position,
@@ -73,7 +73,8 @@ class ReductionFinder extends Rewriter {
 
     const accumulations = outer.filter(isShared).map((local) => {
       const fold = analyzeFold(loop, local);
-      if ('misuse' in fold) throw misuseError(local, liveness.exposed(loop).has(local), fold.misuse);
+      if ('misuse' in fold)
+        throw misuseError(local, liveness.exposed(loop).has(local) && !fold.overwrites, fold.misuse);
       return this.#accumulate(local, fold);
     });
     const reductions = accumulations.map(({ operator, accumulator }) => ({ operator, accumulator: [accumulator] }));

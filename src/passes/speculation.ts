@@ -102,7 +102,7 @@ export class Speculation {
       conditions.push(b.op('or', b.op('not', premise), b.op('le', int(0), bounds.emit(polynomial))));
     const parameters = [...this.intervals].filter(([value]) => !bounds.varies(value));
     const opened = bounds.openedUniforms().filter((value) => !this.intervals.has(value));
-    for (const [value, { min, max }] of [...parameters, ...opened.map((value) => [value, EXACT] as const)]) {
+    for (const [value, { min, max }] of [...parameters, ...opened.map((uniform) => [uniform, EXACT] as const)]) {
       const known = this.hostInterval(value);
       if (known.nan || known.min < min) conditions.push(b.op('le', int(min), value));
       if (known.max > max) conditions.push(b.op('le', value, int(max)));

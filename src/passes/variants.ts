@@ -94,14 +94,15 @@ function count(number: number, noun: string): string {
 }
 
 function writeVariants(original: Launch, b: Builder, hostInterval: (value: Value) => Interval): void {
-  const { launch, hostChecks } = formNest(original, true);
+  const { launch, hostChecks, conditions } = formNest(b, original, true);
   const { body } = launch;
   new Rewriter(b).inline(hostChecks);
-  const general = (): void => writeGeneral(formNest(original, false).launch, b, hostInterval);
+  const general = (): void => writeGeneral(formNest(b, original, false).launch, b, hostInterval);
   if (findAll(body, 'for', 'loop').length === 0) return general();
 
   const speculation = new Speculation(b, body, hostInterval);
   const { bounds, provenChecks, intervals } = speculation;
+  for (const condition of conditions) speculation.require(condition);
   const arrays = [...new Set(accessesIn(body).map(({ array }) => array))].filter((array) => !bounds.varies(array));
   const written = arrays.filter((array) => writtenArrays(body).has(array));
   for (const [position, array] of written.entries()) {
