@@ -3,13 +3,15 @@ import type { Value } from '../ir/nodes.ts';
 import { type Element, ELEMENT_BYTES, isFloat, MAX_LENGTH, registerType } from '../ir/types.ts';
 import { constant, int, numberOf } from '../ir/values.ts';
 import { HOLE_BITS } from '../language/arrays.ts';
-import { asElementOf, elementBytes, ELEMENTS, toElement } from './elements.ts';
+import { Cell } from './cells.ts';
+import { asElementOf, ELEMENTS, toElement } from './elements.ts';
 import type { Evaluator } from './evaluator.ts';
 import type { Site } from './facts.ts';
-import { requireThat } from './failures.ts';
-import { LIST_LENGTH, PRIVATE_BYTES } from './limits.ts';
+import { requireHere, requireThat } from './failures.ts';
+import { FORCED_LENGTH, LIST_LENGTH, PRIVATE_BYTES, RESERVED_BYTES, RESERVED_LENGTH } from './limits.ts';
 import { newList } from './objects.ts';
-import { type ArrayName, type JsValue, type List, literal, type Storage, UNDEFINED, type View } from './values.ts';
+import { type ArrayName, HOLE, type JsValue, type List, literal, scalar, type Storage, type View } from './values.ts';
+import { boundOf, growingView, newIdentity } from './views.ts';
 
 /** A new array of zeros, or for `new Array(n)` of holes. */
 export function newArray(ev: Evaluator, type: ArrayName, length: Value, holey: boolean = false): List | View {
@@ -24,10 +26,17 @@ export function newArray(ev: Evaluator, type: ArrayName, length: Value, holey: b
     [length],
   );
   const site = siteFor(ev, type);
-  const count = ev.region.parallel ? privateLength(ev, length, elementBytes(type)) : numberOf(length);
-  if (count === undefined || count > LIST_LENGTH || site.place.inMemory)
+  const { place } = site;
+  const count = ev.region.parallel || place.inRegisters ? ev.demandConstant(length) : numberOf(length);
+  if (place.inRegisters && (count ?? Infinity) > FORCED_LENGTH) {
+    ev.refuse(
+      `An array that holds more than numbers must have a length that is known at compile time, up to ${FORCED_LENGTH}.`,
+      'Use one flat typed array for each field.',
+    );
+  }
+  if (count === undefined || (!place.inRegisters && (count > LIST_LENGTH || place.inMemory)))
     return inMemory(ev, site, type, length, holey ? 'holes' : 'zeros');
-  const zero = holey ? UNDEFINED : asElementOf(ev, type, literal(type.startsWith('Big') ? 0n : 0));
+  const zero = holey ? HOLE : asElementOf(ev, type, literal(type.startsWith('Big') ? 0n : 0));
   return newList(
     ev,
     site,
@@ -38,16 +47,20 @@ export function newArray(ev: Evaluator, type: ArrayName, length: Value, holey: b
 
 export function arrayOf(ev: Evaluator, type: ArrayName, items: readonly JsValue[]): List | View {
   const site = siteFor(ev, type);
-  if (!site.place.inMemory)
+  if (!site.place.inMemory || site.place.inRegisters)
     return newList(
       ev,
       site,
       type,
       items.map((item) => asElementOf(ev, type, item)),
     );
-  const view = inMemory(ev, site, type, int(items.length), 'anything');
+  const view = inMemory(ev, site, type, int(items.length), items.includes(HOLE) ? 'holes' : 'anything');
   items.forEach((item, position) => {
-    ev.b.store({ array: view.storage.array, element: ELEMENTS[type], index: int(position) }, toElement(ev, view, item));
+    if (item !== HOLE)
+      ev.b.store(
+        { array: view.storage.array, element: ELEMENTS[type], index: int(position) },
+        toElement(ev, view, item),
+      );
   });
   return view;
 }
@@ -70,20 +83,31 @@ function siteFor(ev: Evaluator, type: ArrayName): Site {
   return ev.newSite('array');
 }
 
-function privateLength(ev: Evaluator, length: Value, bytes: number): number {
-  const count = ev.demandConstant(length);
-  const hint = 'Make one array before the loop, and give each iteration a part of it with subarray.';
-  if (count === undefined)
-    return ev.refuse(
-      'The length of an array that is made in a parallel loop must follow from arguments and constants.',
-      hint,
-    );
-  if (count * bytes > PRIVATE_BYTES)
+/** The elements to set aside for an array that one iteration makes, or that grows. */
+function capacityFor(ev: Evaluator, length: Value, bytes: number, growable: boolean): number {
+  const inLoop = [...ev.region.chain()].some(({ kind }) => kind !== 'straight');
+  const reserve = inLoop ? RESERVED_BYTES / bytes : RESERVED_LENGTH;
+  const bound = ev.region.parallel ? ev.demandConstant(boundOf(ev, length)) : numberOf(length);
+  const capacity = Math.max(bound ?? reserve, growable ? reserve : 0) || 0;
+  if (ev.region.parallel && capacity * bytes > PRIVATE_BYTES) {
     ev.refuse(
-      `An array that is made in a parallel loop may take ${PRIVATE_BYTES} bytes, and this one takes ${count * bytes}.`,
-      hint,
+      `An array that is made in a parallel loop may take ${PRIVATE_BYTES} bytes, and this one takes ${capacity * bytes}.`,
+      'Make one array before the loop, and give each iteration a part of it with subarray.',
     );
-  return count;
+  }
+  requireRoom(ev, length, capacity);
+  return capacity;
+}
+
+export function requireRoom(ev: Evaluator, length: Value, capacity: number): void {
+  const message = ([count]: readonly unknown[]): string =>
+    `The length of this array is only known at run time, so it has room for ${capacity} elements, but it needs ${count}. Make a typed array of the greatest length instead.`;
+  requireHere(
+    ev,
+    ev.b.op('le', length, int(capacity)),
+    { reason: 'other', description: 'array room', class: RangeError, message },
+    [length],
+  );
 }
 
 function inMemory(
@@ -99,13 +123,15 @@ function inMemory(
   const isPrivate = ev.region.parallel !== undefined;
   // Private memory is set aside for a whole round of the nearest loop, so that it may outlive a branch.
   const region = isPrivate ? [...ev.region.chain()].find(({ kind }) => kind !== 'straight')! : ev.region;
-  if (isPrivate) privateLength(ev, length, ELEMENT_BYTES[element]);
-  const zeroed = !isPrivate && contents === 'zeros';
+  const { place } = site;
+  const capacity =
+    isPrivate || place.growable ? capacityFor(ev, length, ELEMENT_BYTES[element], place.growable) : undefined;
+  const zeroed = capacity === undefined && contents === 'zeros';
   const array = b.within(region.body, () =>
     b.allocate({
       space: isPrivate ? 'private' : 'global',
       element,
-      length,
+      length: capacity === undefined ? length : int(capacity),
       contents: zeroed ? 'zeros' : 'undefined',
       name,
     }),
@@ -113,11 +139,19 @@ function inMemory(
   if (contents === 'holes') fill(ev, array, 'u64', length, constant('u64', HOLE_BITS));
   else if (contents === 'zeros' && !zeroed) fill(ev, array, element, length, constant(registerType(element), 0));
 
-  const plain = type === 'Array' ? { facts: site.place, holey: contents === 'holes' } : undefined;
+  if (contents === 'holes' && !place.holey) place.holey = ev.learned = true;
+  const plain = type === 'Array' ? [place] : undefined;
   const bytes = b.op('mul', length, int(ELEMENT_BYTES[element]));
-  const storage: Storage = { array, made: { site, region }, source: undefined, bytes, plain };
+  const growth = place.growable && {
+    length: new Cell(ev, site.child('length'), 'length', scalar(length)),
+    capacity: capacity!,
+  };
+  // The length of a growing array is a variable, which ends with the current region.
+  const made = { site, region: growth ? ev.region : region };
+  const storage: Storage = { array, made, source: undefined, bytes, plain, ...(growth && { growth }) };
   ev.made.set(site, storage);
-  return { kind: 'view', type, storage, offset: int(0), length };
+  if (growth) return growingView(storage);
+  return { kind: 'view', type, storage, offset: int(0), length, identity: newIdentity(ev), model: undefined };
 }
 
 function fill(ev: Evaluator, array: Value, element: Element, length: Value, value: Value): void {

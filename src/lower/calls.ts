@@ -7,7 +7,8 @@ import type { Evaluator, Frame } from './evaluator.ts';
 import { evaluate } from './expressions.ts';
 import { failWithTypeError } from './failures.ts';
 import type { Source } from './inputs.ts';
-import { CALL_DEPTH } from './limits.ts';
+import { itemsOf } from './iteration.ts';
+import { CALL_DEPTH, RECURSIVE_CALLS } from './limits.ts';
 import { bindParameters } from './patterns.ts';
 import { type Activation, Scope } from './scopes.ts';
 import { executeAll } from './statements.ts';
@@ -64,7 +65,7 @@ export function call(ev: Evaluator, callee: JsValue, receiver: JsValue, args: re
   return mapOption(ev, callee, (target) => {
     if (target.kind === 'bound') return call(ev, target.target, target.receiver, [...target.args, ...args]);
     const builtin = target.kind === 'host' ? builtinFor(target.source.actual)?.call : undefined;
-    if (builtin) return builtin(ev, args, receiver);
+    if (builtin) return mapOption(ev, receiver, (option) => builtin(ev, args, option));
     const definition = definitionOf(ev, target);
     if (!definition)
       return target.kind === 'host' && typeof target.source.actual === 'function'
@@ -79,6 +80,13 @@ export function call(ev: Evaluator, callee: JsValue, receiver: JsValue, args: re
   });
 }
 
+/** Calls with the items of an array as arguments. */
+export function apply(ev: Evaluator, callee: JsValue, receiver: JsValue, array: JsValue): JsValue {
+  const ofArray = callee.kind === 'host' ? builtinFor(callee.source.actual)?.ofArray : undefined;
+  if (ofArray && array.kind === 'view') return callPrelude(ev, ofArray, receiver, [array]);
+  return call(ev, callee, receiver, itemsOf(ev, array));
+}
+
 /** Calls one of the functions in `builtins/prelude.ts`. */
 export function callPrelude(ev: Evaluator, fn: AnyFunction, receiver: JsValue, args: readonly JsValue[]): JsValue {
   return call(ev, ev.inputs.fixed(fn), receiver, args);
@@ -90,8 +98,12 @@ export function isClass(node: FunctionNode | Class): node is Class {
 
 function notCallable(ev: Evaluator, callee: Definite): never {
   // A variable that is still empty on some paths is the program's business, and anything else a mistake.
-  if (callee.kind === 'known' && ev.region.parent) failWithTypeError(ev, `${describe(callee)} is not a function`);
-  return ev.refuse(`This is ${describe(callee)}, not a function.`);
+  const isConditional = [...ev.region.chain()].some(({ kind, parent }) => kind === 'straight' && parent);
+  if (isConditional) failWithTypeError(ev, `${describe(callee)} is not a function`);
+  return ev.refuse(
+    `This is ${describe(callee)}, not a function.`,
+    'Check its name, and that it is defined before the kernel is called.',
+  );
 }
 
 /** Errors name the indices of Derecho's own loops, as in `parallelFor`, after the parameters that receive them. */
@@ -120,18 +132,23 @@ export function refuseNative(ev: Evaluator, { name }: Source): never {
 /** Runs `work` as the body of a call, in a scope of its own. */
 export function withFrame(ev: Evaluator, activation: Activation, work: () => JsValue): JsValue {
   const { definition } = activation;
-  const depth = ev.frame.depth + 1;
-  if (depth > CALL_DEPTH) {
+  const stack = [...ev.frame.stack, definition.node];
+  const name = definition.name || 'this function';
+  const hint = 'Write it as a loop, with a small array as the stack if it needs one.';
+  if (stack.length > CALL_DEPTH) {
     ev.refuse(
-      `Calls nest more than ${CALL_DEPTH} deep at \`${definition.name || 'this function'}\`. A recursion must end at a depth that is known at compile time.`,
-      'Write it as a loop, with a small array as the stack if it needs one.',
+      `Calls nest more than ${CALL_DEPTH} deep at \`${name}\`. A recursion must end at a depth that is known at compile time.`,
+      hint,
     );
+  }
+  if (!definition.internal && ev.frame.stack.includes(definition.node) && ++ev.recursiveCalls > RECURSIVE_CALLS) {
+    ev.giveUp(`The recursion of \`${name}\` makes more than ${RECURSIVE_CALLS} calls, and each is inlined.`, hint);
   }
   const caller = ev.b.position;
   const site = ev.newSite(definition.node);
   const isArrow = definition.node.type === 'ArrowFunctionExpression';
   return withResult(ev, site, 'return', (leave) => {
-    const frame: Frame = { definition, caller, depth, exits: [], return: leave };
+    const frame: Frame = { definition, caller, stack, exits: [], return: leave };
     const scope = isArrow ? definition.scope.child(ev) : definition.scope.child(ev, activation);
     return ev.with('site', site, () => ev.with('frame', frame, () => ev.with('scope', scope, work)));
   });

@@ -2,7 +2,7 @@ import type { Evaluator } from './evaluator.ts';
 import type { Site } from './facts.ts';
 import type { Region } from './regions.ts';
 import { Slot } from './slots.ts';
-import type { JsValue } from './values.ts';
+import { isUndefined, type JsValue } from './values.ts';
 
 /**
  * A variable, field or element. It simply holds its latest value for as long as that is certain, and
@@ -10,6 +10,8 @@ import type { JsValue } from './values.ts';
  * assignment has ended, or in the next round of a loop.
  */
 export class Cell {
+  /** Told of each read, if the cell is part of an object. */
+  onRead: (() => void) | undefined;
   readonly #ev: Evaluator;
   readonly #site: Site;
   readonly #home: Region;
@@ -30,9 +32,7 @@ export class Cell {
     this.#site = site;
     this.#home = this.#assignedIn = home;
     if (site.needsSlot) this.#slot = new Slot(ev, site, home, name, 'variable');
-    if (initial === undefined) return;
-    this.#history.push(initial);
-    ev.b.within(home.body, () => this.#slot?.write(initial, home));
+    if (initial) this.#start(initial);
   }
 
   get initialized(): boolean {
@@ -40,23 +40,43 @@ export class Cell {
   }
 
   read(): JsValue {
+    const ev = this.#ev;
     if (!this.#slot && !this.#assignedIn.open && this.#assignedIn !== this.#home) this.#becomeSlot();
-    this.#lastRead = this.#ev.tick();
-    return this.#slot ? this.#slot.read() : this.#history[this.#history.length - 1];
+    this.#lastRead = ev.tick();
+    this.onRead?.();
+    if (!this.#slot) return ev.path.narrow(this.#history[this.#history.length - 1]);
+    if (!this.#site.readVacant && ev.path.vacant.includes(this)) {
+      this.#site.readVacant = ev.learned = true;
+      this.#slot.write(this.#history[0]);
+    }
+    return this.#slot.read();
   }
 
   write(value: JsValue): void {
-    const { region } = this.#ev;
+    const ev = this.#ev;
+    const { region } = ev;
+    if (!this.initialized && isUndefined(value)) return this.#start(value);
     if (!this.#slot && this.#lastRead > (region.loopBeyond(this.#assignedIn)?.start ?? Infinity)) this.#becomeSlot();
     this.#history.push(value);
     this.#assignedIn = region;
+    ev.path = ev.path.withAssigned(this);
     this.#slot?.write(value);
+  }
+
+  /** Most variables that start as `undefined` are assigned before any read. Leaving it out spares their slot a tag. */
+  #start(initial: JsValue): void {
+    const ev = this.#ev;
+    this.#history.push(initial);
+    if (isUndefined(initial) && !this.#site.readVacant && ev.region === this.#home) {
+      if (this.#slot) ev.path = ev.path.withVacant(this);
+    } else ev.b.within(this.#home.body, () => this.#slot?.write(initial, this.#home));
   }
 
   #becomeSlot(): void {
     this.#site.needsSlot = this.#ev.learned = true;
     const slot = new Slot(this.#ev, this.#site, this.#home, this.name, 'variable');
     this.#slot = slot;
-    for (const value of this.#history) slot.write(value);
+    const [first] = this.#history;
+    for (const value of this.#history.slice(first && isUndefined(first) ? 1 : 0)) slot.write(value);
   }
 }

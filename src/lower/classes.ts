@@ -4,9 +4,10 @@ import { builtinFor } from './builtins/index.ts';
 import { definitionOf, invoke, isClass, newClosure, refuseNative, withFrame } from './calls.ts';
 import { mapOption } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
-import { evaluate, evaluateNamed, propertyKey } from './expressions.ts';
+import { evaluate, evaluateNamed } from './expressions.ts';
+import { propertyKey } from './literals.ts';
 import { getProperty, staticsOf } from './members.ts';
-import { defineField, newInstance } from './objects.ts';
+import { defineField, newInstance, newRecord } from './objects.ts';
 import { mayBe, text } from './operators.ts';
 import { prototypeOf } from './prototypes.ts';
 import type { Activation } from './scopes.ts';
@@ -32,7 +33,7 @@ const isErrorClass = (fn: unknown): boolean =>
 export function newExpression(ev: Evaluator, callee: JsValue, args: readonly JsValue[]): JsValue {
   return mapOption(ev, callee, (target) =>
     target.kind === 'host' && isErrorClass(target.source.actual)
-      ? { kind: 'error', class: target, args }
+      ? { kind: 'error', class: target, args, extras: newRecord(ev) }
       : construct(ev, target, args, target),
   );
 }
@@ -49,6 +50,11 @@ function emptyInstance(ev: Evaluator, newTarget: Definite): Instance {
 function construct(ev: Evaluator, target: Definite, args: readonly JsValue[], newTarget: Definite): JsValue {
   const builtin = target.kind === 'host' ? builtinFor(target.source.actual)?.construct : undefined;
   if (builtin && target === newTarget) return builtin(ev, args);
+  if (builtin)
+    ev.refuse(
+      `A kernel cannot make an instance of a class that extends \`${(target as Host).source.name}\`.`,
+      'Keep the array in a field instead.',
+    );
   const definition = definitionOf(ev, target);
   if (!definition) return constructNative(ev, target, args, newTarget);
 
@@ -73,6 +79,8 @@ function constructNative(ev: Evaluator, target: Definite, args: readonly JsValue
   if (!isErrorClass(target.source.actual)) return refuseNative(ev, target.source);
   const error = emptyInstance(ev, newTarget);
   if (args.length > 0 && !isUndefined(args[0])) defineField(ev, error, 'message', text([args[0]]));
+  if (args.length > 1 && args[1].kind === 'instance' && args[1].fields.has('cause'))
+    defineField(ev, error, 'cause', getProperty(ev, args[1], 'cause'));
   return error;
 }
 
@@ -205,10 +213,11 @@ export function superProperty(ev: Evaluator, key: Key): JsValue {
   );
 }
 
+const holds = (object: object, fn: unknown): boolean =>
+  Reflect.ownKeys(object).some((key) => Object.values(Object.getOwnPropertyDescriptor(object, key)!).includes(fn));
+
 /** The inspector does not show a method's home object, so it is sought among the receiver's prototypes. */
 function hostHome(ev: Evaluator, receiver: Definite, method: Host): Definite {
-  const holds = (object: object, fn: unknown): boolean =>
-    Reflect.ownKeys(object).some((key) => Object.values(Object.getOwnPropertyDescriptor(object, key)!).includes(fn));
   for (let link = receiver; link.kind !== 'known'; link = prototypeOf(ev, link)) {
     if (link.kind === 'host' && holds(link.source.actual as object, method.source.actual)) return link;
   }

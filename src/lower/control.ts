@@ -4,6 +4,7 @@ import type { Label, Value } from '../ir/nodes.ts';
 import { constant } from '../ir/values.ts';
 import type { Evaluator } from './evaluator.ts';
 import { Place, Site } from './facts.ts';
+import { Path } from './paths.ts';
 import type { Region, RegionKind } from './regions.ts';
 import { Slot } from './slots.ts';
 import type { Choice, Definite, JsValue } from './values.ts';
@@ -18,6 +19,10 @@ export interface Target {
   readonly label: Label | undefined;
   readonly handlerCount: number;
   jumped: boolean;
+  /** The arms that hold the jumps to it so far, on which the code after them depends. */
+  readonly conditions: Region[];
+  /** Of all the jumps to it. */
+  path: Path | undefined;
 }
 
 export interface Exit {
@@ -28,7 +33,7 @@ export interface Exit {
 }
 
 export type Handler =
-  | { readonly kind: 'catch'; readonly catch: (error: JsValue) => never }
+  | { readonly kind: 'catch'; readonly region: Region; readonly catch: (error: JsValue) => never }
   | { readonly kind: 'finally'; readonly run: () => void };
 
 /** Evaluates `work` as a region in the builder's current body. Returns whether control reaches its end. */
@@ -49,12 +54,19 @@ export function inRegion(ev: Evaluator, kind: RegionKind, work: () => void): boo
 
 export function branch(ev: Evaluator, condition: Value, consequent: () => void, alternate?: () => void): void {
   if (condition.kind === 'constant') return condition.value ? consequent() : alternate?.();
-  let arms = 0;
-  const arm = (work: (() => void) | undefined) => (): void => {
-    if (work === undefined || inRegion(ev, 'straight', work)) arms++;
+  const before = ev.path;
+  let after: Path | undefined;
+  const arm = (work: (() => void) | undefined, truth: boolean) => (): void => {
+    ev.path = before.assuming(ev.b, condition, truth, ev.tagCounts);
+    const run = (): void => {
+      ev.region.specialize = () => ev.bake(condition);
+      work?.();
+    };
+    if (inRegion(ev, 'straight', run)) after = ev.path.join(after);
   };
-  ev.b.if(condition, arm(consequent), arm(alternate));
-  if (arms === 0) throw UNREACHABLE;
+  ev.b.if(condition, arm(consequent, true), arm(alternate, false));
+  if (!after) throw UNREACHABLE;
+  ev.path = after;
 }
 
 export function conditional(
@@ -74,7 +86,7 @@ export function conditional(
   return slot.read();
 }
 
-/** Runs the arm whose number equals `selector`, or else the last. */
+/** Runs the arm whose number equals `selector`. The numbers ascend. */
 export function branchAmong(
   ev: Evaluator,
   selector: Value,
@@ -83,17 +95,20 @@ export function branchAmong(
 ): void {
   const site = ev.newSite('arms');
   const run = (position: number): void => ev.with('site', site.child(numbers[position]), () => arm(position));
-  const from = (position: number): void => {
-    if (position === numbers.length - 1) return run(position);
-    const chosen = ev.b.op('eq', selector, constant(selector.type as 'int' | 'i32', numbers[position]));
+  const among = (first: number, end: number): void => {
+    if (end - first === 1) return run(first);
+    const middle = (first + end) >> 1;
+    const number = (position: number): Value => constant(selector.type as 'int' | 'i32', numbers[position]);
+    const below =
+      middle === first + 1 ? ev.b.op('eq', selector, number(first)) : ev.b.op('lt', selector, number(middle));
     branch(
       ev,
-      chosen,
-      () => run(position),
-      () => from(position + 1),
+      below,
+      () => among(first, middle),
+      () => among(middle, end),
     );
   };
-  from(0);
+  among(0, numbers.length);
 }
 
 export function chooseAmong(
@@ -138,7 +153,15 @@ export function narrowed(value: JsValue, keep: (option: Definite) => boolean): J
 }
 
 export function newTarget(ev: Evaluator, site: Site, label: Label | undefined): Target {
-  return { site, region: ev.region, label, handlerCount: ev.handlers.length, jumped: false };
+  return {
+    site,
+    region: ev.region,
+    label,
+    handlerCount: ev.handlers.length,
+    jumped: false,
+    conditions: [],
+    path: undefined,
+  };
 }
 
 /** Evaluates a construct that may be left by jumping to its end. */
@@ -147,7 +170,13 @@ export function withTarget(ev: Evaluator, site: Site, work: (target: Target) => 
     let reached = false;
     ev.b.labelled('block', (label) => {
       const target = newTarget(ev, site, label);
-      reached = inRegion(ev, 'straight', () => work(target)) || target.jumped;
+      const run = (): void => {
+        ev.region.specialize = () => target.conditions.some((condition) => condition.specialize?.());
+        work(target);
+      };
+      const fallsThrough = inRegion(ev, 'straight', run);
+      reached = fallsThrough || target.jumped;
+      ev.path = fallsThrough ? ev.path.join(target.path) : (target.path ?? ev.path);
     });
     if (!reached) throw UNREACHABLE;
     return;
@@ -183,6 +212,8 @@ export function jump(ev: Evaluator, target: Target, keyword: string, beforeLeavi
   if (certain) throw target;
   if (target.label) ev.b.break(target.label);
   target.jumped = true;
+  target.path = ev.path.join(target.path);
+  if (ev.region.parent?.parent === target.region) target.conditions.push(ev.region);
   throw UNREACHABLE;
 }
 

@@ -3,11 +3,14 @@ import type { Value } from '../ir/nodes.ts';
 import { type Element, ELEMENT_BYTES, isSigned, registerType } from '../ir/types.ts';
 import { constant } from '../ir/values.ts';
 import type { PlainElements, TypedArrayName } from '../language/arrays.ts';
+import { narrowed } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
+import { requireHere } from './failures.ts';
 import { like, toBig, toInt32, toNumber, toType } from './numbers.ts';
-import { mayBe } from './operators.ts';
+import { mayBe, nullish } from './operators.ts';
 import {
   type ArrayName,
+  type Definite,
   describe,
   isNumber,
   isUndefined,
@@ -17,6 +20,7 @@ import {
   typeOf,
   type View,
 } from './values.ts';
+import { elementsOf } from './views.ts';
 
 export const ELEMENTS: Readonly<Record<ArrayName, Element>> = {
   Int8Array: 'i8',
@@ -70,24 +74,36 @@ export function asElementOf(ev: Evaluator, type: ArrayName, value: JsValue): JsV
 
 export function toElement(ev: Evaluator, { type, storage }: View, value: JsValue): Value {
   if (type !== 'Array') return toTypedElement(ev, type, value);
-  const { facts } = storage.plain!;
-  const number = toNumber(ev, value);
+  const plain = storage.plain!;
   const isBoolean = mayBe(value, (option) => typeOf(option) === 'boolean');
-  const held: PlainElements = isBoolean ? 'bool' : number.type === 'int' ? 'int' : 'real';
-  const mixed = facts.elements !== undefined && (facts.elements === 'bool') !== isBoolean;
-  const foreign = mayBe(
-    value,
-    (option) =>
-      (isBoolean ? typeOf(option) !== 'boolean' : !isNumber(option)) &&
-      !(value.kind === 'choice' && isUndefined(option)),
-  );
-  if (mixed || foreign) {
+  const before = elementsOf(plain);
+  const fits = (option: Definite): boolean =>
+    (isBoolean ? typeOf(option) === 'boolean' : isNumber(option)) || (value.kind === 'choice' && isUndefined(option));
+  if ((before !== undefined && (before === 'bool') !== isBoolean) || mayBe(value, (option) => !fits(option))) {
+    const place = storage.bytes && storage.made?.site.place;
+    if (place && !place.inRegisters && !ev.learned) {
+      place.inRegisters = true;
+      ev.restart();
+    }
     ev.refuse(
-      `An array that is indexed at run time holds only numbers or only booleans, and this is ${describe(value)}.`,
+      `This array can hold only numbers or only booleans, and this is ${describe(value)}.`,
       'Use one typed array for each field.',
     );
   }
-  if (facts.elements !== held && facts.elements !== 'real') {
+  const message = 'A kernel cannot store `undefined` in an array of numbers or booleans.';
+  requireHere(ev, ev.b.op('not', nullish(ev, value)), {
+    reason: 'other',
+    description: 'undefined element',
+    class: TypeError,
+    message,
+  });
+  const number = toNumber(
+    ev,
+    narrowed(value, (option) => !isUndefined(option)),
+  );
+  const held: PlainElements = isBoolean ? 'bool' : number.type === 'int' ? 'int' : 'real';
+  for (const facts of plain) {
+    if (facts.elements === held || facts.elements === 'real') continue;
     facts.elements = held;
     ev.learned = true;
   }
@@ -96,7 +112,7 @@ export function toElement(ev: Evaluator, { type, storage }: View, value: JsValue
 
 export function fromElement(ev: Evaluator, { type, storage }: View, loaded: Value): Scalar {
   const { b } = ev;
-  const held = storage.plain?.facts.elements;
+  const held = storage.plain && elementsOf(storage.plain);
   if (type !== 'Array' || held === 'real') return fromTypedElement(ev, ELEMENTS[type], loaded);
   return scalar(held === 'bool' ? b.op('ne', loaded, like(loaded, 0)) : b.convert('int', loaded));
 }

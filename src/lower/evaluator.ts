@@ -5,12 +5,14 @@ import type { Precision } from '../ir/types.ts';
 import { compileError } from '../source/diagnostics.ts';
 import type { Position } from '../source/position.ts';
 import type { Exit, Handler } from './control.ts';
+import { Copies } from './copies.ts';
 import { RESTART, type Site } from './facts.ts';
 import type { Inputs } from './inputs.ts';
-import { EVALUATION_STEPS } from './limits.ts';
+import { EVALUATION_STEPS, NESTING, STATEMENTS } from './limits.ts';
+import { Path } from './paths.ts';
 import { Region } from './regions.ts';
 import type { Scope } from './scopes.ts';
-import type { Definition, JsValue, Made } from './values.ts';
+import type { Definition, JsValue, Made, Scalarized } from './values.ts';
 
 export interface Settings {
   readonly precision: Precision;
@@ -21,7 +23,8 @@ export interface Settings {
 export interface Frame {
   readonly definition: Definition;
   readonly caller: Position | undefined;
-  readonly depth: number;
+  /** The functions that are being inlined, this one last. */
+  readonly stack: readonly Node[];
   /** The statements that `break` and `continue` may name, innermost last. */
   readonly exits: Exit[];
   readonly return: (value: JsValue) => never;
@@ -39,6 +42,20 @@ export class Evaluator {
   iterations: readonly { readonly name: string; readonly index: Value }[] = [];
   /** Whether this pass has found a new fact, which makes its output worthless. */
   learned = false;
+  /** Whether such a fact changes how values are held, which makes what slots have learned worthless too. */
+  reshaped = false;
+  /** Whether an input has become a constant, which makes all facts worthless. */
+  baked = false;
+  /** How many expressions and statements have been evaluated. */
+  steps = 0;
+  recursiveCalls = 0;
+  path = new Path();
+  /** For the tag of each choice, how many numbers it may have. */
+  readonly tagCounts = new Map<Value, number>();
+  readonly frozen = new Set<Scalarized>();
+  readonly copies = new Copies(this);
+  /** For the length of a slice, an expression that it does not exceed and mostly equals. */
+  readonly lengthBounds = new Map<Value, Value>();
   /** How many of the user's parallel loops have been lowered. */
   parallelLoops = 0;
   /** The float arrays that the kernel has made. */
@@ -46,7 +63,7 @@ export class Evaluator {
   /** What this pass has made, by site. */
   readonly made = new Map<Site, unknown>();
   #clock = 0;
-  #steps = 0;
+  #depth = 0;
   #node: Node | undefined;
   readonly #visits = new Map<Site, number>();
   readonly #uniform = new Map<Value, boolean>();
@@ -55,6 +72,7 @@ export class Evaluator {
     readonly settings: Settings,
     readonly inputs: Inputs,
     public site: Site,
+    readonly stepLimit: number = EVALUATION_STEPS,
   ) {}
 
   tick(): number {
@@ -65,18 +83,25 @@ export class Evaluator {
   at<T>(node: Node, work: () => T): T {
     const { b } = this;
     const outerNode = this.#node;
+    const outerDepth = this.#depth;
     const outerPosition = b.position;
     const { definition, caller } = this.frame;
     this.#node = node;
     if (!definition.internal) {
       b.position = { code: definition.code, start: node.start, end: node.end, functionName: definition.name, caller };
     }
-    if (++this.#steps > EVALUATION_STEPS) {
-      this.refuse('The kernel is too large once its helpers are inlined.', 'Split it, or call its helpers from loops.');
-    }
     try {
+      if (++this.steps > this.stepLimit || b.size > STATEMENTS) {
+        this.giveUp(
+          'The kernel is too large once its helpers are inlined.',
+          'Split it, call its helpers from loops, and write a recursion as a loop.',
+        );
+      }
+      if (++this.#depth > NESTING)
+        this.giveUp('The code nests too deeply to be compiled.', 'Split it into statements, or write it as a loop.');
       return work();
     } finally {
+      this.#depth = outerDepth;
       this.#node = outerNode;
       b.position = outerPosition;
     }
@@ -118,10 +143,34 @@ export class Evaluator {
   /** The value as a number, for which the program is specialised if need be. Undefined if only the run can tell. */
   demandConstant(value: Value): number | undefined {
     if (value.kind === 'constant') return Number(value.value);
-    return this.inputs.bake(value) ? this.restart() : undefined;
+    return this.bake(value) ? this.restart() : undefined;
   }
 
+  /** Specialises the program for the inputs that the value is computed from, if it needs nothing else. */
+  bake(value: Value): boolean {
+    return (this.baked = this.inputs.bake(value));
+  }
+
+  /** Code under a condition on the arguments may never run, so the program is first specialised for those. */
   refuse(message: string, hint?: string): never {
+    return this.#refuseUnless('straight', message, hint);
+  }
+
+  /** Refuses something that would compile if the loops around it were unrolled, after trying that. */
+  refuseRolled(message: string, hint?: string): never {
+    return this.#refuseUnless('any', message, hint);
+  }
+
+  #refuseUnless(specializing: 'straight' | 'any', message: string, hint: string | undefined): never {
+    for (const region of this.learned ? [] : this.region.chain()) {
+      if ((specializing === 'any' || region.kind === 'straight') && region.specialize?.()) this.restart();
+    }
+    throw compileError(message, this.b.position, hint);
+  }
+
+  /** Refuses for good, whatever this pass has learned. */
+  giveUp(message: string, hint: string): never {
+    this.learned = this.reshaped = false;
     throw compileError(message, this.b.position, hint);
   }
 

@@ -1,43 +1,35 @@
 import type {
-  AssignmentExpression,
   CallExpression,
   ChainExpression,
   Expression,
   LogicalOperator,
   MemberExpression,
-  MethodDefinition,
-  ObjectExpression,
-  Pattern,
-  Property,
-  PropertyDefinition,
   SpreadElement,
   UnaryExpression,
-  UpdateExpression,
-  BinaryOperator,
 } from 'acorn';
 import type { Value } from '../ir/nodes.ts';
 import { FALSE, TRUE } from '../ir/values.ts';
 import type { Position } from '../source/position.ts';
 import { arrayOf } from './allocation.ts';
-import { call, newClosure } from './calls.ts';
-import { defineAccessor, evaluateClass, newExpression, superCall, superProperty } from './classes.ts';
+import { assignment, update } from './assignments.ts';
+import { apply, call, newClosure } from './calls.ts';
+import { evaluateClass, newExpression, superCall, superProperty } from './classes.ts';
 import { branch, conditional, mapOption, narrowed, withResult } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
 import { readOptionalElement, type Reference } from './indexing.ts';
 import { itemsOf } from './iteration.ts';
+import { arrayLiteral, objectLiteral } from './literals.ts';
 import { asIndexable, asSubscript, getMember, member } from './members.ts';
 import { toNumber } from './numbers.ts';
-import { defineField, newRecord, noteWrite } from './objects.ts';
-import { binary, complement, isNullish, mayBe, negate, nullish, text, truthy, typeofValue } from './operators.ts';
-import { bind } from './patterns.ts';
-import { ownKeys, staticKey } from './prototypes.ts';
-import { assignVariable, lookUp, readVariable } from './scopes.ts';
+import { noteWrite } from './objects.ts';
+import { binary, complement, isNullish, negate, nullish, text, truthy, typeofValue } from './operators.ts';
+import { staticKey } from './prototypes.ts';
+import { lookUp, readVariable } from './scopes.ts';
 import {
   type Definite,
-  isBig,
+  HOLE,
   isObject,
   type JsValue,
-  type Key,
   literal,
   type Primitive,
   type Scalar,
@@ -52,7 +44,9 @@ export function evaluate(ev: Evaluator, node: Expression, shortCircuit?: ShortCi
   return ev.at(node, (): JsValue => {
     switch (node.type) {
       case 'Literal':
-        return node.regex ? ev.refuse('A kernel cannot use regular expressions.') : literal(node.value as Primitive);
+        return node.regex
+          ? ev.refuse('A kernel cannot use regular expressions.', 'Match before the kernel, and pass in numbers.')
+          : literal(node.value as Primitive);
       case 'Identifier':
         return node.name === 'arguments' && ev.scope.activation
           ? arrayOf(ev, 'Array', ev.scope.activation.args)
@@ -67,7 +61,7 @@ export function evaluate(ev: Evaluator, node: Expression, shortCircuit?: ShortCi
           ]),
         );
       case 'ArrayExpression':
-        return arrayOf(ev, 'Array', evaluateList(ev, node.elements));
+        return arrayLiteral(ev, node);
       case 'ObjectExpression':
         return objectLiteral(ev, node);
       case 'FunctionExpression':
@@ -79,14 +73,15 @@ export function evaluate(ev: Evaluator, node: Expression, shortCircuit?: ShortCi
       case 'UpdateExpression':
         return update(ev, node);
       case 'BinaryExpression': {
-        const left = node.left.type === 'PrivateIdentifier' ? literal(`#${node.left.name}`) : evaluate(ev, node.left);
-        return binary(ev, node.operator, left, evaluate(ev, node.right));
+        const operand = /^[=!]=/.test(node.operator) ? evaluateTested : evaluate;
+        const left = node.left.type === 'PrivateIdentifier' ? literal(`#${node.left.name}`) : operand(ev, node.left);
+        return binary(ev, node.operator, left, operand(ev, node.right));
       }
       case 'LogicalExpression':
         return logical(
           ev,
           node.operator,
-          node.operator === '??' ? evaluateOptional(ev, node.left) : evaluate(ev, node.left),
+          node.operator === '??' ? evaluateOptional(ev, node.left) : evaluateTested(ev, node.left),
           () => evaluate(ev, node.right),
         );
       case 'AssignmentExpression':
@@ -113,11 +108,11 @@ export function evaluate(ev: Evaluator, node: Expression, shortCircuit?: ShortCi
       case 'MetaProperty':
         return node.meta.name === 'new'
           ? (ev.scope.activation?.newTarget ?? UNDEFINED)
-          : ev.refuse('A kernel cannot use `import.meta`.');
+          : ev.refuse('A kernel cannot use `import.meta`.', 'Copy what it needs into a constant first.');
       case 'ParenthesizedExpression':
         return evaluate(ev, node.expression);
       case 'TaggedTemplateExpression':
-        return ev.refuse('A kernel cannot use tagged templates.');
+        return ev.refuse('A kernel cannot use tagged templates.', 'Call the function with ordinary arguments.');
       case 'AwaitExpression':
       case 'YieldExpression':
       case 'ImportExpression':
@@ -160,7 +155,7 @@ export function discard(ev: Evaluator, node: Expression): void {
 export function condition(ev: Evaluator, node: Expression): Value {
   return ev.at(node, () => {
     if (node.type === 'UnaryExpression' && node.operator === '!') return ev.b.op('not', condition(ev, node.argument));
-    if (node.type !== 'LogicalExpression' || node.operator === '??') return truthy(ev, evaluate(ev, node));
+    if (node.type !== 'LogicalExpression' || node.operator === '??') return truthy(ev, evaluateTested(ev, node));
     const left = condition(ev, node.left);
     const right = (): JsValue => scalar(condition(ev, node.right));
     const result =
@@ -180,9 +175,9 @@ export function when(ev: Evaluator, test: Expression, wanted: boolean, work: () 
   branch(ev, wanted ? value : ev.b.op('not', value), work);
 }
 
-function evaluateList(ev: Evaluator, nodes: readonly (Expression | SpreadElement | null)[]): JsValue[] {
+export function evaluateList(ev: Evaluator, nodes: readonly (Expression | SpreadElement | null)[]): JsValue[] {
   return nodes.flatMap((node) => {
-    if (node === null) return [UNDEFINED];
+    if (node === null) return [HOLE];
     return node.type === 'SpreadElement'
       ? ev.at(node, () => itemsOf(ev, evaluate(ev, node.argument)))
       : [evaluate(ev, node)];
@@ -200,32 +195,6 @@ function thisValue(ev: Evaluator): JsValue {
   return activation.receiver ?? ev.refuse('`this` is used before `super` is called.');
 }
 
-export function propertyKey(ev: Evaluator, { key, computed }: Property | PropertyDefinition | MethodDefinition): Key {
-  if (key.type === 'PrivateIdentifier') return `#${key.name}`;
-  return !computed && key.type === 'Identifier' ? key.name : staticKey(ev, evaluate(ev, key));
-}
-
-function objectLiteral(ev: Evaluator, node: ObjectExpression): JsValue {
-  const record = newRecord(ev);
-  for (const property of node.properties) {
-    if (property.type === 'SpreadElement') {
-      const from = evaluate(ev, property.argument);
-      for (const key of ownKeys(ev, from)) defineField(ev, record, key, getMember(ev, from, literal(key)));
-      continue;
-    }
-    const key = propertyKey(ev, property);
-    const { value, kind, method, shorthand, computed } = property;
-    if (key === '__proto__' && !shorthand && !computed) ev.refuse('A kernel cannot set `__proto__`.', 'Use a class.');
-    const isMethod = value.type === 'FunctionExpression' && (method || kind !== 'init');
-    const made = isMethod
-      ? ev.at(value, () => newClosure(ev, value, String(key), record))
-      : evaluateNamed(ev, value, String(key));
-    if (kind === 'init') defineField(ev, record, key, made);
-    else defineAccessor(record, key, kind, made);
-  }
-  return record;
-}
-
 function unary(ev: Evaluator, { operator, argument }: UnaryExpression): JsValue {
   switch (operator) {
     case '!':
@@ -238,7 +207,7 @@ function unary(ev: Evaluator, { operator, argument }: UnaryExpression): JsValue 
       return complement(ev, evaluate(ev, argument));
     case 'typeof':
       return typeofValue(
-        argument.type === 'Identifier' ? (lookUp(ev, argument.name) ?? UNDEFINED) : evaluate(ev, argument),
+        argument.type === 'Identifier' ? (lookUp(ev, argument.name) ?? UNDEFINED) : evaluateTested(ev, argument),
       );
     case 'void':
       discard(ev, argument);
@@ -258,7 +227,7 @@ function unary(ev: Evaluator, { operator, argument }: UnaryExpression): JsValue 
   }
 }
 
-function logical(ev: Evaluator, operator: LogicalOperator, left: JsValue, right: () => JsValue): JsValue {
+export function logical(ev: Evaluator, operator: LogicalOperator, left: JsValue, right: () => JsValue): JsValue {
   const leftIf = (keep: (option: Definite) => boolean) => (): JsValue => narrowed(left, keep);
   if (operator === '??')
     return conditional(
@@ -282,9 +251,19 @@ function logical(ev: Evaluator, operator: LogicalOperator, left: JsValue, right:
   );
 }
 
+/** An operand that is only tested, for which a hole in a plain array is no error. */
+function evaluateTested(ev: Evaluator, node: Expression): JsValue {
+  if (node.type !== 'MemberExpression' || node.object.type === 'Super') return evaluate(ev, node);
+  return ev.at(node, () => referenceTo(ev, node, objectOf(ev, node), true).read());
+}
+
 /** The left side of `??`, where an index outside its array is no error. */
 function evaluateOptional(ev: Evaluator, node: Expression): JsValue {
   if (node.type === 'ChainExpression') return chain(ev, node, true);
+  if (node.type === 'LogicalExpression' && node.operator === '??')
+    return ev.at(node, () =>
+      logical(ev, '??', evaluateOptional(ev, node.left), () => evaluateOptional(ev, node.right)),
+    );
   return node.type === 'MemberExpression' && node.object.type !== 'Super'
     ? optionalMember(ev, node, objectOf(ev, node))
     : evaluate(ev, node);
@@ -294,9 +273,9 @@ function optionalMember(ev: Evaluator, node: MemberExpression, object: JsValue):
   return ev.at(node, () => {
     const key = keyOf(ev, node);
     return mapOption(ev, object, (option) => {
-      const array = asIndexable(ev, option);
-      const subscript = array && asSubscript(ev, key, 'array');
-      return subscript ? readOptionalElement(ev, array, subscript) : getMember(ev, option, key);
+      const subscript = asSubscript(ev, key, 'array');
+      const array = subscript && asIndexable(ev, option);
+      return array ? readOptionalElement(ev, array, subscript) : getMember(ev, option, key);
     });
   });
 }
@@ -314,7 +293,7 @@ function present(ev: Evaluator, value: JsValue, shortCircuit: ShortCircuit): JsV
   return narrowed(value, (option) => !isNullish(option));
 }
 
-function objectOf(ev: Evaluator, node: MemberExpression, shortCircuit?: ShortCircuit): JsValue {
+export function objectOf(ev: Evaluator, node: MemberExpression, shortCircuit?: ShortCircuit): JsValue {
   if (node.object.type === 'Super') return ev.refuse('A kernel cannot assign through `super`.', 'Use `this`.');
   const { object, optional } = node;
   if (!optional) return evaluate(ev, object, shortCircuit);
@@ -332,70 +311,29 @@ function keyOf(ev: Evaluator, { property, computed }: MemberExpression): JsValue
   return computed ? evaluate(ev, property) : literal((property as { name: string }).name);
 }
 
-export function referenceTo(ev: Evaluator, node: MemberExpression, object: JsValue = objectOf(ev, node)): Reference {
+export function referenceTo(
+  ev: Evaluator,
+  node: MemberExpression,
+  object: JsValue = objectOf(ev, node),
+  tested: boolean = false,
+): Reference {
   const name: Position | string = ev.frame.definition.internal
     ? 'the array'
     : { ...ev.b.position!, start: node.object.start, end: node.object.end };
-  const reference = member(ev, object, keyOf(ev, node), name);
+  const reference = member(ev, object, keyOf(ev, node), name, tested);
   return { read: () => ev.at(node, reference.read), write: (value) => ev.at(node, () => reference.write(value)) };
-}
-
-/** Hands `use` the place that an expression names. Where its object is one of several, `use` runs for each. */
-function withReference(ev: Evaluator, node: Expression | Pattern, use: (reference: Reference) => JsValue): JsValue {
-  if (node.type === 'MemberExpression')
-    return mapOption(ev, objectOf(ev, node), (object) => use(referenceTo(ev, node, object)));
-  if (node.type !== 'Identifier') return ev.refuse('This cannot be assigned to.');
-  return use({ read: () => readVariable(ev, node.name), write: (value) => assignVariable(ev, node.name, value) });
-}
-
-function update(ev: Evaluator, { operator, prefix, argument }: UpdateExpression): JsValue {
-  return withReference(ev, argument, (reference) => {
-    const read = reference.read();
-    const big = mayBe(read, isBig);
-    const before = big ? read : scalar(toNumber(ev, read));
-    const after = binary(ev, operator === '++' ? '+' : '-', before, literal(big ? 1n : 1));
-    reference.write(after);
-    return prefix ? after : before;
-  });
-}
-
-function assignment(ev: Evaluator, { operator, left, right }: AssignmentExpression): JsValue {
-  if (left.type === 'ArrayPattern' || left.type === 'ObjectPattern') {
-    const value = evaluate(ev, right);
-    bind(ev, left, value, 'assignment');
-    return value;
-  }
-  return withReference(ev, left, (reference) => {
-    const assign = (value: JsValue): JsValue => (reference.write(value), value);
-    const given = (): JsValue => evaluateNamed(ev, right, left.type === 'Identifier' ? left.name : '');
-    if (operator === '=') return assign(given());
-    const combine = operator.slice(0, -1);
-    const before = reference.read();
-    if (combine !== '&&' && combine !== '||' && combine !== '??')
-      return assign(binary(ev, combine as BinaryOperator, before, given()));
-    if (left.type === 'Identifier' || before.kind !== 'scalar')
-      return logical(ev, combine, before, () => assign(given()));
-    // Testing again as the element is written makes the two one shared update.
-    return logical(ev, combine, before, () => {
-      const value = given();
-      if (value.kind !== 'scalar' || (value.value.type === 'bool') !== (before.value.type === 'bool') || isBig(value))
-        return assign(value);
-      const [kept, fresh] = combine === '&&' ? [value, before] : [before, value];
-      return assign(selectScalar(ev, truthy(ev, before), kept, fresh));
-    });
-  });
-}
-
-function selectScalar(ev: Evaluator, test: Value, { value: x }: Scalar, { value: y }: Scalar): Scalar {
-  const type = x.type === y.type ? (x.type as 'int') : 'f64';
-  return scalar(ev.b.select(test, ev.b.convert(type, x), ev.b.convert(type, y)));
 }
 
 function callExpression(ev: Evaluator, node: CallExpression, shortCircuit: ShortCircuit): JsValue {
   const { callee } = node;
   if (callee.type === 'Super') return superCall(ev, evaluateList(ev, node.arguments));
-  const callOn = (receiver: JsValue, fn: JsValue): JsValue =>
-    call(ev, node.optional ? present(ev, fn, shortCircuit) : fn, receiver, evaluateList(ev, node.arguments));
+  const callOn = (receiver: JsValue, fn: JsValue): JsValue => {
+    const target = node.optional ? present(ev, fn, shortCircuit) : fn;
+    const [first] = node.arguments;
+    if (node.arguments.length === 1 && first.type === 'SpreadElement')
+      return apply(ev, target, receiver, evaluate(ev, first.argument));
+    return call(ev, target, receiver, evaluateList(ev, node.arguments));
+  };
   if (callee.type !== 'MemberExpression') return callOn(UNDEFINED, evaluate(ev, callee, shortCircuit));
   if (callee.object.type === 'Super') return callOn(thisValue(ev), evaluate(ev, callee));
   return mapOption(ev, objectOf(ev, callee, shortCircuit), (receiver) =>

@@ -2,6 +2,8 @@
 // every loop as unrollable, until the code shows otherwise. It then records a fact at the place concerned,
 // carries on to find more, and runs again. Facts only accumulate, so this ends; the first pass that learns
 // nothing has produced the program.
+import type { Value } from '../ir/nodes.ts';
+import { freshId } from '../ir/values.ts';
 import type { PlainElements } from '../language/arrays.ts';
 import type { Variant } from './slots.ts';
 
@@ -9,12 +11,21 @@ import type { Variant } from './slots.ts';
 export class Place {
   /** The loop here is not unrolled. */
   rolled = false;
+  /** The loop here only compiles if it is unrolled, so it may grow well past the usual size. */
+  mustUnroll = false;
+  /** The first test of the loop here that was not a constant. */
+  test: Value | undefined;
+  /** The plain array made here changes its length at run time. */
+  growable = false;
+  /** The plain array made here holds more than numbers, so it cannot live in memory. */
+  inRegisters = false;
   /** The array made here lives in memory. */
   inMemory = false;
   /** The object made here is changed or compared after being stored, so a copy cannot stand for it. */
   hasIdentity = false;
   /** What the plain array made here holds. */
   elements: PlainElements | undefined;
+  holey = false;
   readonly #children = new Map<unknown, Place>();
 
   child(key: unknown): Place {
@@ -26,10 +37,13 @@ export class Place {
 
 /** One evaluation of a place. It is the same object in every pass. */
 export class Site {
+  readonly id = freshId();
   /** Control leaves the construct here conditionally, so it needs a label. */
   labelled = false;
   /** The variable here depends on run-time control flow. */
   needsSlot = false;
+  /** It may be read while it still holds its first `undefined`. */
+  readVacant = false;
   /** What its slot may hold. */
   variants: Variant[] = [];
   readonly #children = new Map<unknown, Site>();
@@ -46,7 +60,7 @@ export class Site {
   }
 
   forgetSlots(): void {
-    this.needsSlot = false;
+    this.needsSlot = this.readVacant = false;
     this.variants = [];
     for (const child of this.#children.values()) child.forgetSlots();
   }

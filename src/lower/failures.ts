@@ -4,10 +4,11 @@ import type { Literal } from '../ir/types.ts';
 import { FALSE, isConstant } from '../ir/values.ts';
 import { describePosition, originalText } from '../source/diagnostics.ts';
 import type { Position } from '../source/position.ts';
+import { newExpression } from './classes.ts';
 import { UNREACHABLE, unwind } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
 import { reify } from './reify.ts';
-import type { JsValue } from './values.ts';
+import { type JsValue, literal } from './values.ts';
 
 function check(ev: Evaluator, condition: Value, failure: Failure, operands: readonly Value[]): void {
   ev.b.check(condition, failure, operands);
@@ -31,24 +32,30 @@ export function requireHere(
   condition: Value,
   failure: Pick<Failure, 'reason' | 'description'> & {
     class: ErrorConstructor;
-    message(operands: readonly Literal[]): string;
+    message: string | ((operands: readonly Literal[]) => string);
   },
   operands: readonly Value[] = [],
 ): void {
   const { position } = ev.b;
   const names = ev.iterations.map(({ name }) => name);
   const count = operands.length;
+  const { message } = failure;
   const raise = (values: readonly Literal[]): Error => {
     const iteration = names.map((name, level) => `${name} = ${values[count + level]}`).join(', ');
     const where = [iteration && `in the iteration ${iteration}`, position && `at ${describePosition(position)}`];
-    return new failure.class(`${failure.message(values)}\n  ${where.filter(Boolean).join(', ')}`);
+    return new failure.class(
+      `${typeof message === 'string' ? message : message(values)}\n  ${where.filter(Boolean).join(', ')}`,
+    );
   };
   const { reason, description } = failure;
   check(ev, condition, { reason, description, raise }, [...operands, ...ev.iterations.map(({ index }) => index)]);
 }
 
 export function failWithTypeError(ev: Evaluator, message: string): never {
-  requireHere(ev, FALSE, { reason: 'other', description: message, class: TypeError, message: () => message });
+  const catcher = ev.handlers.findLast((handler) => handler.kind === 'catch');
+  if (catcher && !ev.region.inParallelBeyond(catcher.region))
+    throwValue(ev, newExpression(ev, ev.inputs.fixed(TypeError), [literal(message)]));
+  requireHere(ev, FALSE, { reason: 'other', description: message, class: TypeError, message });
   throw UNREACHABLE;
 }
 

@@ -5,17 +5,21 @@ import { constant, FALSE, freshId, int, isConstant, match, numberOf, same, TRUE 
 import { contains } from '../ir/walk.ts';
 import { HOLE_BITS, type TypedArray, typedArrayName } from '../language/arrays.ts';
 import type { Position } from '../source/position.ts';
-import { chooseAmong, conditional } from './control.ts';
+import { branchAmong, chooseAmong, conditional } from './control.ts';
 import { asElementOf, ELEMENTS, fromElement, fromTypedElement, toElement } from './elements.ts';
 import type { Evaluator } from './evaluator.ts';
 import { requireHere, requireIndex } from './failures.ts';
+import { append, extendTo, requireGrowth } from './growth.ts';
 import { CHOICE_LENGTH, SELECT_LENGTH } from './limits.ts';
 import { rounded } from './numbers.ts';
-import { append, noteWrite, requireMemory } from './objects.ts';
+import { fitsMemory, moveToMemory, writePart } from './objects.ts';
+import { mayBe } from './operators.ts';
+import { tableRow } from './tables.ts';
 import {
+  HOLE,
   type Host,
   isNumber,
-  isUndefined,
+  isObject,
   type JsValue,
   type List,
   type Scalar,
@@ -37,6 +41,8 @@ export interface Subscript {
   readonly index: Value;
   /** The expression that gave the array, for errors. */
   readonly name: Position | string;
+  /** The program only tests the element, so it expects that it may be a hole. */
+  readonly tested?: boolean;
 }
 
 export function lengthOf(ev: Evaluator, array: Indexable): Value {
@@ -106,7 +112,7 @@ export function element(ev: Evaluator, array: Indexable, subscript: Subscript): 
 }
 
 function isHole(ev: Evaluator, { storage }: View, access: Access): Value {
-  if (!storage.plain?.holey) return FALSE;
+  if (!storage.plain?.some(({ holey }) => holey)) return FALSE;
   return ev.b.op('eq', ev.b.load({ ...access, element: 'u64' }), constant('u64', HOLE_BITS));
 }
 
@@ -121,10 +127,12 @@ function viewElement(ev: Evaluator, view: View, subscript: Subscript): Reference
     read(): JsValue {
       // Short plain arrays are mostly vectors and tables, whose elements travel best as scalars.
       const position = numberOf(subscript.index) ?? NaN;
-      if (plain && source && !source.written && (source.actual as unknown[])[position] !== undefined)
+      if (plain && source?.value === view && !source.written && (source.actual as unknown[])[position] !== undefined)
         return ev.inputs.property(source, position).value;
       access = accessOf(ev, view, subscript);
-      const message = (): string => 'An element of a plain array is read before it has a value.';
+      if (subscript.tested && plain?.some(({ holey }) => holey)) return readOptionalElement(ev, view, subscript);
+      const message =
+        'An element of a plain array is read before it has a value. Fill the array first, or read it with `??`.';
       requireHere(ev, b.op('not', isHole(ev, view, access)), {
         reason: 'other',
         description: 'hole',
@@ -135,10 +143,8 @@ function viewElement(ev: Evaluator, view: View, subscript: Subscript): Reference
       return fromElement(ev, view, loaded);
     },
     write(value: JsValue): void {
-      if (plain && source && !source.written) {
-        source.written = true;
-        ev.restart();
-      }
+      for (const facts of plain ?? []) if (facts.written === false) facts.written = ev.learned = ev.reshaped = true;
+      if (view.storage.growth && !access) extendTo(ev, view, subscript.index);
       const stored = toElement(ev, view, value);
       const target = access ?? accessOf(ev, view, subscript);
       const candidates = loaded
@@ -166,19 +172,23 @@ function operandLoads(value: Value, outermost?: string): Value[] {
     .flatMap((arg) => operandLoads(arg, combined.operator));
 }
 
+const filled = (item: JsValue): JsValue => (item === HOLE ? UNDEFINED : item);
+
 function readList(ev: Evaluator, list: List, subscript: Subscript): JsValue {
   const { cells } = list;
   const index = checkedIndex(ev, subscript, int(cells.length), true);
-  if (index.kind === 'constant') return cells[Number(index.value)].read();
-  const items = cells.map((cell) => cell.read());
+  if (index.kind === 'constant') return filled(cells[Number(index.value)].read());
+  const items = cells.map((cell) => filled(cell.read()));
   const table = items.length > 2 && constantTable(ev, items, index);
   if (table) return table;
-  const onlyScalars = items.every((item) => item.kind === 'scalar' || isUndefined(item));
-  if (onlyScalars && items.length > SELECT_LENGTH) requireMemory(ev, list);
+  if (items.length > SELECT_LENGTH && fitsMemory(list)) {
+    moveToMemory(ev, list);
+    return pick(ev, index, 2, (position) => items[position]);
+  }
   return pick(ev, index, items.length, (position) => items[position]);
 }
 
-function constantTable(ev: Evaluator, items: readonly JsValue[], index: Value): JsValue | undefined {
+export function constantTable(ev: Evaluator, items: readonly JsValue[], index: Value): JsValue | undefined {
   const numbers = items.map((item) => (isNumber(item) ? numberOf(item.value) : undefined));
   if (!numbers.every((number) => number !== undefined)) return undefined;
   const whole = items.every((item) => (item as Scalar).value.type === 'int');
@@ -203,13 +213,17 @@ function loadConstant(ev: Evaluator, kind: Access['element'], contents: readonly
   return ev.noteRead(ev.b.load({ array, element: kind, index }));
 }
 
-function pick(ev: Evaluator, index: Value, count: number, item: (position: number) => JsValue): JsValue {
+function requireFewChoices(ev: Evaluator, count: number): void {
   if (count > CHOICE_LENGTH) {
-    ev.refuse(
+    ev.refuseRolled(
       `A run-time index can choose among ${CHOICE_LENGTH} objects or arrays, and here there are ${count}.`,
       'Keep the data in flat typed arrays, one for each field.',
     );
   }
+}
+
+function pick(ev: Evaluator, index: Value, count: number, item: (position: number) => JsValue): JsValue {
+  requireFewChoices(ev, count);
   if (count === 0) requireIndex(ev, FALSE, 'array', index, int(0));
   return chooseAmong(
     ev,
@@ -220,13 +234,29 @@ function pick(ev: Evaluator, index: Value, count: number, item: (position: numbe
 }
 
 function writeList(ev: Evaluator, list: List, subscript: Subscript, value: JsValue): void {
+  const { cells } = list;
   const position = numberOf(subscript.index);
-  if (position === undefined || ev.region.inParallelBeyond(list.region)) requireMemory(ev, list);
-  if (position === list.cells.length && list.type === 'Array' && ev.region === list.region)
-    return append(ev, list, value);
-  checkedIndex(ev, subscript, int(list.cells.length), true);
-  noteWrite(ev, list);
-  list.cells[Math.abs(position)].write(asElementOf(ev, list.type, value));
+  const isShared = ev.region.inParallelBeyond(list.region);
+  const inMemory =
+    (isShared || position === undefined) && fitsMemory(list) && (list.type !== 'Array' || !mayBe(value, isObject));
+  // An empty array can only be meant to grow, whatever the index.
+  if (list.type === 'Array' && (position === cells.length || cells.length === 0)) {
+    if (position === cells.length && ev.region === list.region) return append(ev, list, value);
+    if (ev.learned) return;
+    return requireGrowth(ev, list, [value]);
+  }
+  if (inMemory) return moveToMemory(ev, list);
+  if (isShared) {
+    ev.refuse(
+      'The iterations of a parallel loop cannot assign to an array that holds more than numbers.',
+      'Use one typed array for each field.',
+    );
+  }
+  const index = checkedIndex(ev, subscript, int(cells.length), true);
+  const write = (at: number): void => writePart(ev, list, at, cells[at], asElementOf(ev, list.type, value));
+  if (position !== undefined) return write(Math.abs(position));
+  requireFewChoices(ev, cells.length);
+  branchAmong(ev, index, [...cells.keys()], write);
 }
 
 function readHostArray(ev: Evaluator, array: Host, subscript: Subscript): JsValue {
@@ -242,5 +272,6 @@ function readHostArray(ev: Evaluator, array: Host, subscript: Subscript): JsValu
   const length = lengthOf(ev, array);
   const index = checkedIndex(ev, subscript, length, true);
   const item = (position: number): JsValue => ev.inputs.property(source, position).value;
-  return index.kind === 'constant' ? item(Number(index.value)) : pick(ev, index, ev.demandConstant(length)!, item);
+  if (index.kind === 'constant') return item(Number(index.value));
+  return tableRow(ev, source, index) ?? pick(ev, index, ev.demandConstant(length)!, item);
 }

@@ -3,7 +3,7 @@
 import type { Input, Value } from '../ir/nodes.ts';
 import type { Expectation, Read, Signature, Step } from '../ir/signature.ts';
 import { MAX_LENGTH, type Precision, type Type } from '../ir/types.ts';
-import { input, int } from '../ir/values.ts';
+import { freshId, input, int } from '../ir/values.ts';
 import { plainFunctions } from '../language/aliases.ts';
 import {
   isWhole,
@@ -39,10 +39,13 @@ interface Traits {
 /** A host value, and the way to it. */
 export class Source {
   value!: JsValue;
+  /** What has been read from it. Properties are kept apart, since they may have any name. */
+  readonly properties = new Map<unknown, Source>();
   readonly children = new Map<unknown, Source>();
   /** For a plain array: whether the kernel writes to it, and what it holds. */
   written = false;
   elements: PlainElements | undefined;
+  holey = false;
   facts: FunctionFacts | undefined;
 
   constructor(
@@ -64,7 +67,7 @@ export class Inputs {
   readonly #objects = new Map<unknown, Source>();
   readonly #fixed = new Map<unknown, Source>();
   readonly #scalars = new Map<Value, Source>();
-  readonly #plainArrays: Source[] = [];
+  readonly plainArrays: Source[] = [];
   #globals: Source | undefined;
 
   constructor(
@@ -77,12 +80,13 @@ export class Inputs {
   finish(): Signature {
     for (const source of this.#objects.values()) {
       const step = this.#steps[source.step!];
-      const isUnused = step.read.kind === 'argument' && !source.facts && source.children.size === 0;
+      const isUnused =
+        step.read.kind === 'argument' && !source.facts && source.children.size + source.properties.size === 0;
       if (isUnused && typeof source.actual === 'function') step.expect = { kind: 'function' };
       source.actual = source.facts = undefined;
     }
     this.#objects.clear();
-    for (const source of this.#plainArrays) {
+    for (const source of this.plainArrays) {
       const step = this.#steps[source.step!];
       if (step.expect.kind === 'plainArray') step.expect = { ...step.expect, stored: source.elements ?? 'int' };
     }
@@ -94,11 +98,11 @@ export class Inputs {
   }
 
   fixed(object: object): Host {
-    return this.#fixedSource(object, (object as AnyFunction).name ?? 'object').value as Host;
+    return this.#fixedSource(object, nameOf(object)).value as Host;
   }
 
   property(of: Source, key: PropertyKey): Source {
-    return this.#child(of, key, () => {
+    return this.#child(of.properties, typeof key === 'number' ? String(key) : key, () => {
       const name = typeof key === 'number' ? `${of.name}[${key}]` : `${of.name}.${String(key)}`;
       const actual = (of.actual as Record<PropertyKey, unknown>)[key];
       if (of.step === undefined) return this.#fixedSource(actual, name);
@@ -121,8 +125,11 @@ export class Inputs {
   ): Source {
     const last = of
       .slice(1)
-      .reduce((parent, next) => this.#child(parent, next, () => new Source(undefined, '', undefined, {})), of[0]);
-    return this.#child(last, key, () => {
+      .reduce(
+        (parent, next) => this.#child(parent.children, next, () => new Source(undefined, '', undefined, {})),
+        of[0],
+      );
+    return this.#child(last.children, key, () => {
       const actual = compute(...(of.map((source) => source.actual) as never[]));
       const live = of.filter((source) => source.step !== undefined);
       if (live.length === 0) return this.#fixedSource(actual, of[0].name);
@@ -153,7 +160,7 @@ export class Inputs {
     if ('id' in facts.code.node && facts.code.node.id?.name === name) return fn.value;
     const scope = facts.scopes.find((variables) => Object.hasOwn(variables, name));
     if (!scope) return name in globalThis ? this.property(this.#globalsFor(fn), name).value : undefined;
-    return this.#child(fn, `capture ${name}`, () => {
+    return this.#child(fn.children, `capture ${name}`, () => {
       if (fn.step === undefined) return this.#fixedSource(scope[name], name);
       const { stable, topLevel } = facts.code.binding(name);
       const settled = stable && topLevel;
@@ -197,6 +204,13 @@ export class Inputs {
     return source.step === undefined ? undefined : (this.#steps[source.step].slot ??= this.#inputCount++);
   }
 
+  /** Makes sure that the arrays which are distinct now stay so. */
+  guardDistinctArrays(): void {
+    const arrays = [...this.#objects.values()].filter(({ value }) => value.kind === 'view');
+    if (arrays.length > UNLIKE_ARRAYS)
+      this.question('distinct', arrays, (...values: unknown[]) => new Set(values).size);
+  }
+
   /** Turns the inputs that a value is computed from into constants, if it needs nothing else. */
   bake(value: Value): boolean {
     const sources = new Set<Source>();
@@ -223,9 +237,9 @@ export class Inputs {
     return (this.#globals ??= this.#source({ kind: 'globals' }, globalThis, 'globalThis', { settled: true }));
   }
 
-  #child(parent: Source, key: unknown, make: () => Source): Source {
-    let child = parent.children.get(key);
-    if (!child) parent.children.set(key, (child = make()));
+  #child(known: Map<unknown, Source>, key: unknown, make: () => Source): Source {
+    let child = known.get(key);
+    if (!child) known.set(key, (child = make()));
     return child;
   }
 
@@ -297,10 +311,12 @@ export class Inputs {
     const contents = Array.isArray(actual) ? plainContents(actual) : undefined;
     if (contents) {
       source.elements = contents.elements;
-      const unlike = this.#plainArrays.map((other) => other.step!);
-      this.#plainArrays.push(source);
+      source.holey = contents.holey;
+      // Each plain array gets device memory of its own, so no two may ever be one.
+      const unlike = this.plainArrays.map((other) => other.step!);
+      this.plainArrays.push(source);
       const array = this.#input(step, { kind: 'plainArray', found: contents, stored: 'int', unlike }, 'array');
-      return this.#view(source, 'Array', array, { facts: source, holey: contents.holey });
+      return this.#view(source, 'Array', array, [source]);
     }
     if (typeof actual === 'object') step.expect = { kind: 'object' };
     if (!plainFunctionOf(actual as object)) return { kind: 'host', source };
@@ -324,6 +340,8 @@ export class Inputs {
       type,
       storage: { array, made: undefined, source, bytes: undefined, plain },
       offset: int(0),
+      identity: int(freshId()),
+      model: source,
       // A later pass may have baked the length.
       get length(): Value {
         return (length.value as Scalar).value;
@@ -345,6 +363,11 @@ function partsOfBound(reader: SourceReader, fn: AnyFunction): readonly unknown[]
     partsByFunction.set(fn, facts.kind === 'bound' ? [facts.target, facts.receiver, ...facts.args] : []);
   }
   return partsByFunction.get(fn)!;
+}
+
+function nameOf(object: object): string {
+  if (typeof object === 'function') return object.name;
+  return Object.hasOwn(object, 'constructor') ? `${object.constructor.name}.prototype` : 'object';
 }
 
 function isReference(value: unknown): value is object {

@@ -4,19 +4,22 @@ import type { Value } from '../ir/nodes.ts';
 import { int, isConstant, numberOf } from '../ir/values.ts';
 import { arrayOf } from './allocation.ts';
 import { Cell } from './cells.ts';
-import { forOption, inRegion, newTarget, withTarget } from './control.ts';
+import { forOption, inRegion, mapOption, newTarget, withTarget } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
 import { evaluate } from './expressions.ts';
-import { failWithTypeError } from './failures.ts';
+import { failWithTypeError, requireHere } from './failures.ts';
 import { lengthOf, readElement } from './indexing.ts';
 import { CHOICE_LENGTH, LIST_LENGTH, SPREAD_LENGTH } from './limits.ts';
 import { round, serialLoop } from './loops.ts';
 import { asIndexable } from './members.ts';
+import { newList } from './objects.ts';
 import { bind } from './patterns.ts';
 import { ownKeys } from './prototypes.ts';
 import { declareAll, execute, inNewScope } from './statements.ts';
 import { boundNames } from './syntax.ts';
+import { isPackedTable } from './tables.ts';
 import { type Definite, describe, type IntegerRange, type JsValue, literal, type Scalar, scalar } from './values.ts';
+import { boundOf } from './views.ts';
 
 /** Anything iterable, as items by position. */
 interface Sequence {
@@ -27,13 +30,13 @@ interface Sequence {
   readonly unroll: boolean;
 }
 
-function sequenceOf(ev: Evaluator, iterable: Definite): Sequence {
+function sequenceOf(ev: Evaluator, iterable: Definite, tested: boolean = false): Sequence {
   if (iterable.kind === 'range') {
     const unroll = iterable.order !== 'parallel' && (numberOf(iterable.count) ?? Infinity) <= LIST_LENGTH;
     return { length: () => iterable.count, item: (position) => scalar(rangeItem(ev, iterable, position)), unroll };
   }
   if (iterable.kind === 'iterator') {
-    const values = sequenceOf(ev, iterable.array as Definite);
+    const values = sequenceOf(ev, iterable.array as Definite, tested);
     if (iterable.yields === 'values') return values;
     const entry = (position: Value): JsValue => arrayOf(ev, 'Array', [scalar(position), values.item(position)]);
     return { ...values, item: iterable.yields === 'keys' ? scalar : entry };
@@ -47,8 +50,9 @@ function sequenceOf(ev: Evaluator, iterable: Definite): Sequence {
       `A kernel cannot iterate over ${describe(iterable)} of this kind.`,
       'Use an array, a typed array or a range.',
     );
-  const count = array.kind === 'view' ? Infinity : ev.demandConstant(lengthOf(ev, array))!;
-  const item = (index: Value): JsValue => readElement(ev, array, { index, name: 'the array' });
+  const isLong = array.kind === 'view' || (array.kind === 'host' && isPackedTable(ev, array.source));
+  const count = isLong ? Infinity : ev.demandConstant(lengthOf(ev, array))!;
+  const item = (index: Value): JsValue => readElement(ev, array, { index, name: 'the array', tested });
   return { length: () => lengthOf(ev, array), item, unroll: count <= CHOICE_LENGTH };
 }
 
@@ -63,14 +67,29 @@ function rangeItem({ b }: Evaluator, { start, step }: IntegerRange, position: Va
 
 /** All the items of something whose length can be known now. */
 export function itemsOf(ev: Evaluator, iterable: JsValue): JsValue[] {
-  const sequence = iterable.kind === 'choice' ? undefined : sequenceOf(ev, iterable);
-  const count = sequence && ev.demandConstant(sequence.length());
-  if (!sequence || count === undefined || count > SPREAD_LENGTH) {
+  if (iterable.kind === 'choice') {
+    const tuple = mapOption(ev, iterable, (option) => newList(ev, ev.newSite('items'), 'Array', itemsOf(ev, option)));
+    if (tuple.kind === 'choice')
+      ev.refuse('Arrays of different lengths may be spread here.', 'Spread each under its own condition.');
+    return itemsOf(ev, tuple);
+  }
+  const sequence = sequenceOf(ev, iterable, true);
+  const length = sequence.length();
+  const count = ev.demandConstant(boundOf(ev, length));
+  if (count === undefined || count > SPREAD_LENGTH) {
     return ev.refuse(
-      `Only an array whose length is known at compile time, up to ${SPREAD_LENGTH}, can be spread.`,
+      `Only an array whose length is known at compile time, up to ${SPREAD_LENGTH}, can be spread here.`,
       'Use a loop, or `slice`.',
     );
   }
+  const message = ([actual]: readonly unknown[]): string =>
+    `A slice of ${count} elements is spread, but its array only has ${actual} of them.`;
+  requireHere(
+    ev,
+    ev.b.op('eq', length, int(count)),
+    { reason: 'bounds', description: 'bounds', class: RangeError, message },
+    [length],
+  );
   return Array.from({ length: count }, (_, position) => sequence.item(int(position)));
 }
 
@@ -144,5 +163,7 @@ function parallelLoop(
       );
     });
   };
+  const { path } = ev;
   ev.b.for(int(0), range.count, fill, range.order);
+  ev.path = path;
 }

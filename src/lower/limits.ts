@@ -1,8 +1,13 @@
 // Sizes at which lowering changes strategy or gives up. docs/limits.md lists those that users meet.
 
-/** A loop with constant bounds is unrolled while it stays within both of these. */
+/** A loop with constant bounds is unrolled while it stays within all of these. */
 export const UNROLL_ITERATIONS = 32;
 export const UNROLL_STATEMENTS = 512;
+export const UNROLL_STEPS = 20_000;
+/** The statements that a BigInt division counts as, since its limbs take from a few to over a thousand. */
+export const BIG_DIVISION_STATEMENTS = 200;
+/** Rounds of a loop that only compiles when unrolled, and elements of an array that only fits in registers. */
+export const FORCED_LENGTH = 256;
 
 /** An array that is made with a constant length up to this starts out in registers. */
 export const LIST_LENGTH = 32;
@@ -15,10 +20,19 @@ export const SPREAD_LENGTH = 1024;
 
 /** Arrays that one iteration makes. */
 export const PRIVATE_BYTES = 64 * 1024;
+/** Set aside for an array that is made in a loop, if nothing bounds its length at compile time. */
+export const RESERVED_BYTES = 4096;
+/** Elements set aside for a growing array that is made outside all loops. */
+export const RESERVED_LENGTH = 2 ** 20;
 
 export const CALL_DEPTH = 64;
+/** Calls that one pass may inline within a call of the same function. */
+export const RECURSIVE_CALLS = 4096;
 /** Of objects that are copied into a variable. */
 export const OBJECT_DEPTH = 8;
-/** Expressions and statements that one pass may evaluate. */
-export const EVALUATION_STEPS = 2_000_000;
+/** Expressions and statements that all passes together may evaluate, and that may enclose each other. */
+export const EVALUATION_STEPS = 4_000_000;
+export const NESTING = 700;
+/** Of the IR. */
+export const STATEMENTS = 200_000;
 export const PASSES = 500;

@@ -5,8 +5,8 @@ import type { Value } from '../ir/nodes.ts';
 import { branch, inRegion, jump, newTarget, type Target, UNREACHABLE, withTarget } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
 import { condition, discard } from './expressions.ts';
-import type { Site } from './facts.ts';
-import { UNROLL_ITERATIONS, UNROLL_STATEMENTS } from './limits.ts';
+import { Place, type Site } from './facts.ts';
+import { FORCED_LENGTH, UNROLL_ITERATIONS, UNROLL_STATEMENTS, UNROLL_STEPS } from './limits.ts';
 import { declareAll, execute, inNewScope, withExit } from './statements.ts';
 
 export interface Loop {
@@ -41,18 +41,26 @@ export function serialLoop(ev: Evaluator, loop: Loop): void {
 
 /** Returns false if the loop turns out to need a run-time form. */
 function unrolled(ev: Evaluator, site: Site, loop: Loop, end: Target): boolean {
-  const { b, parallelLoops } = ev;
+  const { b, parallelLoops, steps } = ev;
   const { size } = b;
+  const { place } = site;
+  const isSmall = (count: number): boolean =>
+    count < UNROLL_ITERATIONS &&
+    b.size - size <= UNROLL_STATEMENTS &&
+    ev.steps - steps <= UNROLL_STEPS &&
+    ev.parallelLoops === parallelLoops;
   for (let count = 0; ; count++) {
     const outcome = ev.with('site', site.repetition(count).child('round'), () => {
       for (const test of loop.testsFirst || count > 0 ? loop.tests : []) {
         const holds = test();
-        if (holds.kind !== 'constant') return 'rolled';
+        if (holds.kind !== 'constant') {
+          place.test = holds;
+          return 'rolled';
+        }
         if (!holds.value) return 'done';
       }
       const open = loop.tests.length === 0 && end.jumped;
-      if (open || count >= UNROLL_ITERATIONS || b.size - size > UNROLL_STATEMENTS || ev.parallelLoops > parallelLoops)
-        return 'rolled';
+      if (open || !(place.mustUnroll ? count < FORCED_LENGTH : isSmall(count))) return 'rolled';
       round(ev, loop.names, end, loop.body);
       loop.advance(true);
       return 'again';
@@ -70,6 +78,7 @@ function rolled(ev: Evaluator, site: Site, loop: Loop): void {
     };
     ev.with('site', site.child('rounds'), () =>
       inRegion(ev, 'loop', () => {
+        ev.region.specialize = () => unrollAfterAll(ev, site.place);
         if (loop.testsFirst) test();
         round(ev, loop.names, end, loop.body);
         loop.advance(false);
@@ -77,9 +86,18 @@ function rolled(ev: Evaluator, site: Site, loop: Loop): void {
       }),
     );
     ends = end.jumped;
+    ev.path = end.path ?? ev.path;
   });
   // A pass that is going to be repeated may have taken the counter for a constant.
   if (!ends && !ev.learned) throw UNREACHABLE;
+}
+
+function unrollAfterAll(ev: Evaluator, place: Place): boolean {
+  if (place.test) return ev.bake(place.test);
+  if (place.mustUnroll) return false;
+  place.mustUnroll = true;
+  place.rolled = false;
+  return true;
 }
 
 function conjuncts(test: Expression | null | undefined): Expression[] {
@@ -105,7 +123,8 @@ export function classicLoop(
       names,
       tests: conjuncts(node.test).map((test) => () => condition(ev, test)),
       testsFirst: node.type !== 'DoWhileStatement',
-      body: () => execute(ev, node.body),
+      // In a scope of the round's own, a closure that sees the counter cannot outlive the round unnoticed.
+      body: () => inNewScope(ev, () => execute(ev, node.body)),
       advance(isUnrolled: boolean): void {
         if (isUnrolled) {
           // Each round has its own `let` variables, which closures may keep.

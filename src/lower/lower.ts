@@ -13,7 +13,7 @@ import { inRegion } from './control.ts';
 import { Evaluator, type Frame, type Settings } from './evaluator.ts';
 import { Place, RESTART, Site } from './facts.ts';
 import { Inputs } from './inputs.ts';
-import { PASSES } from './limits.ts';
+import { EVALUATION_STEPS, PASSES } from './limits.ts';
 import { toNumber, toType } from './numbers.ts';
 import { reify } from './reify.ts';
 import { type Definite, type Definition, scalar, UNDEFINED } from './values.ts';
@@ -46,25 +46,30 @@ function untilSettled(
   inputs: Inputs,
   work: (ev: Evaluator) => void,
 ): { body: Body; ev: Evaluator } {
-  const root = new Site(new Place());
+  let root = new Site(new Place());
+  let stepsLeft = EVALUATION_STEPS;
   for (let pass = 0; pass < PASSES; pass++) {
-    const ev = new Evaluator(settings, inputs, root);
+    const ev = new Evaluator(settings, inputs, root, stepsLeft);
     ev.frame = {
       definition: { internal: true } as Definition,
       caller: undefined,
-      depth: 0,
+      stack: [],
       exits: [],
     } as unknown as Frame;
     try {
       const body = ev.b.body(() => inRegion(ev, 'straight', () => work(ev)));
+      if (!ev.learned) ev.copies.settle();
       if (!ev.learned) return { body, ev };
     } catch (thrown) {
-      if (thrown === RESTART) root.forgetSlots();
+      if (thrown === RESTART) ev.reshaped = true;
       else if (thrown instanceof RangeError && /call stack/.test(thrown.message))
         throw new CompileError('The kernel nests too deeply to be compiled.');
       // An error may rest on an assumption that this very pass has refuted.
-      else if (!(thrown instanceof CompileError && ev.learned)) throw thrown;
+      else if (!ev.learned) throw thrown;
     }
+    stepsLeft -= ev.steps;
+    if (ev.baked) root = new Site(new Place());
+    else if (ev.reshaped) root.forgetSlots();
   }
   throw new CompileError(`The kernel is too intricate: its variables did not settle in ${PASSES} passes.`);
 }
@@ -83,7 +88,8 @@ function lowerAt(
   const inputs = newInputs(reader);
   const callee = inputs.root({ kind: 'function' }, fn, fn.name).value as Definite;
   const probe = new Evaluator({ precision, boundsChecks: true }, inputs, new Site(new Place()));
-  const node = definitionOf(probe, callee)?.node;
+  const definition = definitionOf(probe, callee);
+  const node = definition?.node;
   const names = node && !isClass(node) ? node.params.map(parameterName) : [];
   const unknown = options.specialize.find((wanted) => typeof wanted === 'string' && !names.includes(wanted));
   if (unknown !== undefined && !isOwnCode(fn)) {
@@ -113,6 +119,14 @@ function lowerAt(
       self?.value ?? UNDEFINED,
       values.map(({ value }) => value),
     );
+    if (definition && !definition.internal) {
+      const {
+        code,
+        node: { start, end },
+        name: functionName,
+      } = definition;
+      pass.b.position = { code, start, end, functionName, caller: undefined };
+    }
     pass.b.add({ kind: 'return', ...reify(pass, result, 'returned') });
   });
   return {

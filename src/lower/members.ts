@@ -1,20 +1,24 @@
 // `object.key` and `object[key]`, on every sort of value.
+import type { Value } from '../ir/nodes.ts';
 import { int } from '../ir/values.ts';
-import { typedArrayName } from '../language/arrays.ts';
+import { ResidentArray, typedArrayName } from '../language/arrays.ts';
 import type { Position } from '../source/position.ts';
 import { bufferMember } from './builtins/buffers.ts';
-import { call } from './calls.ts';
+import { call, isClass } from './calls.ts';
 import { Cell } from './cells.ts';
 import { errorInstance, privateMethod } from './classes.ts';
-import { forOption, mapOption } from './control.ts';
+import { chooseAmong, forOption, mapOption } from './control.ts';
 import { elementBytes } from './elements.ts';
 import type { Evaluator } from './evaluator.ts';
 import { failWithTypeError } from './failures.ts';
+import { shorten } from './growth.ts';
 import { element, type Indexable, lengthOf, type Reference, type Subscript } from './indexing.ts';
+import { CHOICE_LENGTH } from './limits.ts';
 import { toNumber } from './numbers.ts';
-import { defineField, newInstance, newRecord, noteResize } from './objects.ts';
-import { isNullish, mayBe } from './operators.ts';
-import { hostAccessor, prototypeOf, staticKey } from './prototypes.ts';
+import { defineField, newInstance, newRecord } from './objects.ts';
+import { isNullish, mayBe, strictlyEqual } from './operators.ts';
+import { classOfArray, hostAccessor, ownKeys, prototypeOf, staticKey } from './prototypes.ts';
+import { requiredParameters } from './syntax.ts';
 import {
   type Accessor,
   type Closure,
@@ -26,46 +30,78 @@ import {
   isUndefined,
   type JsValue,
   type Key,
+  type List,
   literal,
   type Primitive,
   primitiveOf,
   scalar,
+  type Scalar,
   UNDEFINED,
+  type View,
 } from './values.ts';
+import { hostArrayOf } from './views.ts';
+
+const isAnyArray = (value: unknown): boolean => Array.isArray(value) || typedArrayName(value) !== undefined;
 
 export function asIndexable(ev: Evaluator, value: JsValue): Indexable | undefined {
   if (value.kind === 'view' || value.kind === 'list') return value;
-  if (value.kind !== 'host') return undefined;
-  const { source } = value;
-  return typedArrayName(source.actual) ||
-    (Array.isArray(source.actual) && ev.inputs.question('array', [source], Array.isArray))
-    ? value
-    : undefined;
+  return value.kind === 'host' && ev.inputs.question('array', [value.source], isAnyArray) ? value : undefined;
 }
 
 /** The key as an index, unless it is a name. */
 export function asSubscript(ev: Evaluator, key: JsValue, name: Position | string): Subscript | undefined {
   const known = primitiveOf(key)?.value;
   if (typeof known === 'string') return /^(0|[1-9]\d*)$/.test(known) ? { index: int(Number(known)), name } : undefined;
-  const numeric = mayBe(key, isNumber) && !mayBe(key, (option) => !isNumber(option) && !isUndefined(option));
-  return numeric ? { index: toNumber(ev, key), name } : undefined;
+  if (!mayBe(key, isNumber) || mayBe(key, (option) => !isNumber(option) && !isNullish(option))) return undefined;
+  if (key.kind !== 'choice') return { index: toNumber(ev, key), name };
+  // As a number `null` is 0, but as a key it names no element.
+  const options = key.options.map(({ tag, value }) => ({ tag, value: isNullish(value) ? UNDEFINED : value }));
+  return { index: toNumber(ev, { ...key, options }), name };
 }
 
-export function member(ev: Evaluator, object: JsValue, key: JsValue, name: Position | string = 'array'): Reference {
+/** Reads an object with numbers for keys, such as an enum, by a run-time number. */
+function lookUpNumber(ev: Evaluator, object: Host | Instance, key: Scalar): JsValue {
+  const names = ownKeys(ev, object).filter((name) => String(Number(name)) === name);
+  if (names.length === 0 || names.length > CHOICE_LENGTH) return refuseIndex(ev, object);
+  const { b } = ev;
+  const found = names.reduce<Value>(
+    (otherwise, name, position) => b.select(strictlyEqual(ev, key, literal(Number(name))), int(position), otherwise),
+    int(names.length),
+  );
+  return chooseAmong(ev, found, [...names.keys(), names.length], (position) =>
+    position < names.length ? getProperty(ev, object, names[position]) : UNDEFINED,
+  );
+}
+
+function refuseIndex(ev: Evaluator, object: Definite): never {
+  return ev.refuseRolled(
+    `Only an array can be indexed at run time, and this is ${describe(object)}.`,
+    'Pass a typed array or an array of numbers.',
+  );
+}
+
+export function member(
+  ev: Evaluator,
+  object: JsValue,
+  key: JsValue,
+  name: Position | string = 'array',
+  tested: boolean = false,
+): Reference {
   if (object.kind === 'choice') {
     return {
-      read: () => mapOption(ev, object, (option) => member(ev, option, key, name).read()),
+      read: () => mapOption(ev, object, (option) => member(ev, option, key, name, tested).read()),
       write: (value) => forOption(ev, object, (option) => member(ev, option, key, name).write(value)),
     };
   }
-  const array = asIndexable(ev, object);
-  const subscript = array && asSubscript(ev, key, name);
-  if (subscript) return element(ev, array, subscript);
-  if (!array && isNumber(key) && key.value.kind !== 'constant' && !isNullish(object)) {
-    ev.refuse(
-      `Only an array can be indexed at run time, and this is ${describe(object)}.`,
-      'Pass a typed array or an array of numbers.',
-    );
+  const subscript = asSubscript(ev, key, name);
+  const array = subscript && asIndexable(ev, object);
+  if (array) return element(ev, array, { ...subscript, tested });
+  if (isNumber(key) && key.value.kind !== 'constant' && !isNullish(object)) {
+    const isRecord = object.kind === 'host' || object.kind === 'instance';
+    return {
+      read: () => (isRecord ? lookUpNumber(ev, object, key) : refuseIndex(ev, object)),
+      write: () => refuseIndex(ev, object),
+    };
   }
   return {
     read: () =>
@@ -100,6 +136,18 @@ export function staticsOf(ev: Evaluator, closure: Closure): Instance {
   return closure.statics;
 }
 
+/** A property that the user has put on a host array. */
+function attachedProperty(ev: Evaluator, array: View | List, key: Key): JsValue | undefined {
+  if (array.kind === 'list' || key in classOfArray(array.type).prototype) return undefined;
+  const source = hostArrayOf(array);
+  if (source) return source.actual instanceof ResidentArray ? undefined : ev.inputs.property(source, key).value;
+  if (array.storage.array.kind !== 'get' || array.model) return undefined;
+  return ev.refuse(
+    `\`${String(key)}\` cannot be read from an array that is chosen at run time.`,
+    'Read it from the array itself.',
+  );
+}
+
 function builtinProperty(ev: Evaluator, object: Definite, key: Key): JsValue | undefined {
   switch (object.kind) {
     case 'view':
@@ -107,7 +155,7 @@ function builtinProperty(ev: Evaluator, object: Definite, key: Key): JsValue | u
       if (key === 'length') return scalar(lengthOf(ev, object));
       if (key === 'byteLength' && object.type !== 'Array')
         return scalar(ev.b.op('mul', lengthOf(ev, object), int(elementBytes(object.type))));
-      return object.type === 'Array' ? undefined : bufferMember(ev, object, key);
+      return (object.type === 'Array' ? undefined : bufferMember(ev, object, key)) ?? attachedProperty(ev, object, key);
     case 'bytes':
       return key === 'byteLength' ? scalar(object.length) : undefined;
     case 'known': {
@@ -119,9 +167,12 @@ function builtinProperty(ev: Evaluator, object: Definite, key: Key): JsValue | u
     case 'text':
       return ev.refuse('A string that is built at run time can only be thrown or returned.');
     case 'closure':
-      return key === 'name' ? literal(object.name) : undefined;
+      if (key !== 'length' || isClass(object.node)) return key === 'name' ? literal(object.name) : undefined;
+      return literal(requiredParameters(object.node));
     case 'error':
-      return getProperty(ev, errorInstance(ev, object), key);
+      return ownKeys(ev, object.extras).includes(key as string)
+        ? getMember(ev, object.extras, literal(key))
+        : getProperty(ev, errorInstance(ev, object), key);
     default:
       return undefined;
   }
@@ -149,7 +200,7 @@ function runGetter(ev: Evaluator, { get }: Accessor, receiver: JsValue): JsValue
   return get && !isUndefined(get) ? call(ev, get, receiver, []) : UNDEFINED;
 }
 
-function isPrivate(key: Key): key is `#${string}` {
+export function isPrivate(key: Key): key is `#${string}` {
   return typeof key === 'string' && key.startsWith('#');
 }
 
@@ -184,14 +235,9 @@ function setterFor(ev: Evaluator, holder: Definite, key: Key): Accessor | undefi
 export function setProperty(ev: Evaluator, object: Definite, key: Key, value: JsValue): void {
   if (object.kind === 'known' && object.value == null)
     failWithTypeError(ev, `Cannot set properties of ${object.value} (setting '${String(key)}')`);
-  if (object.kind === 'list' && key === 'length' && isNumber(value)) {
-    const count = ev.demandConstant(value.value) ?? Infinity;
-    if (count <= object.cells.length) {
-      noteResize(ev, object);
-      object.cells.length = count;
-      return;
-    }
-  }
+  if ((object.kind === 'list' || object.kind === 'view') && key === 'length')
+    return shorten(ev, object, toNumber(ev, value));
+  if (object.kind === 'error') return member(ev, object.extras, literal(key)).write(value);
   const own = object.kind === 'closure' ? staticsOf(ev, object) : object;
   const method =
     isPrivate(key) && own.kind === 'instance' && !own.fields.has(key) ? privateMethod(ev, object, key) : undefined;

@@ -6,9 +6,11 @@ import type { Value } from '../ir/nodes.ts';
 import type { Operator } from '../ir/operators.ts';
 import type { Float, ScalarType } from '../ir/types.ts';
 import { constant, int, scalarTypeOf } from '../ir/values.ts';
-import { selectOption } from './control.ts';
+import { narrowed, selectOption } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
-import { type Definite, describe, type JsValue, literal, type Scalar } from './values.ts';
+import { requireHere } from './failures.ts';
+import { mayBe } from './operators.ts';
+import { type Definite, describe, isBig, isNumber, type JsValue, literal, type Scalar } from './values.ts';
 
 export function joinNumberTypes(a: ScalarType, b: ScalarType): ScalarType {
   if (a === b || b === 'int') return a;
@@ -88,16 +90,30 @@ export function isInteger(ev: Evaluator, value: Value): Value {
   return value.type === 'int' ? finite : b.op('and', finite, b.op('eq', b.op('trunc', value), value));
 }
 
+const isNumeric = (value: Definite): boolean => value.kind === 'known' || (value.kind === 'scalar' && !isBig(value));
+
 /** JavaScript's ToNumber. */
 export function toNumber(ev: Evaluator, value: JsValue): Value {
   if (value.kind !== 'choice') return definiteNumber(ev, value);
+  if (mayBe(value, isNumber) && mayBe(value, (option) => !isNumeric(option))) {
+    // The program has mostly tested which it is, as in `typeof v === 'number' ? v * 2 : v.x`.
+    const message = (): string =>
+      `A number is needed here, but this is ${describe(narrowed(value, (option) => !isNumeric(option)))}.`;
+    const holds = selectOption(ev, value, (option) => constant('bool', isNumeric(option)));
+    requireHere(ev, holds, { reason: 'other', description: 'a number', class: TypeError, message });
+    return toNumber(ev, narrowed(value, isNumeric));
+  }
   const type = value.options.map((option) => scalarTypeOf(definiteNumber(ev, option.value))).reduce(joinNumberTypes);
   return selectOption(ev, value, (option) => toType(ev, definiteNumber(ev, option), type));
 }
 
 function definiteNumber(ev: Evaluator, value: Definite): Value {
   if (value.kind === 'known' && typeof value.value !== 'symbol') return (literal(Number(value.value)) as Scalar).value;
-  if (value.kind !== 'scalar') return ev.refuse(`A number is needed here, but this is ${describe(value)}.`);
+  if (value.kind !== 'scalar')
+    return ev.refuse(
+      `A number is needed here, but this is ${describe(value)}.`,
+      'Name the element or field that holds the number.',
+    );
   if (value.value.type === 'big')
     return ev.refuse('A BigInt cannot be mixed with numbers.', 'Convert with Number(x) or BigInt(x).');
   return value.value.type === 'bool' ? ev.b.select(value.value, int(1), int(0)) : value.value;

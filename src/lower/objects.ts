@@ -2,9 +2,13 @@
 import { Cell } from './cells.ts';
 import type { Evaluator } from './evaluator.ts';
 import type { Site } from './facts.ts';
+import { mayBe } from './operators.ts';
 import {
   type ArrayName,
+  type Definite,
   type Instance,
+  isBig,
+  isUndefined,
   type JsValue,
   type Key,
   type List,
@@ -13,7 +17,13 @@ import {
 } from './values.ts';
 
 function scalarized(ev: Evaluator, site: Site): Scalarized {
-  return { site, region: ev.region, origins: new Set([site.place]), copied: false, lastWrite: 0 };
+  const origins = new Set([site.place]);
+  return { site, region: ev.region, origins, copied: false, born: ev.tick(), lastWrite: 0, writeBack: undefined };
+}
+
+function watched(ev: Evaluator, object: Scalarized, cell: Cell): Cell {
+  cell.onRead = () => ev.copies.noteUse(object, object.origins);
+  return cell;
 }
 
 export function newInstance(
@@ -26,6 +36,7 @@ export function newInstance(
     ...scalarized(ev, ev.newSite('object')),
     prototype,
     fields: new Map(),
+    uncertain: new Set(),
   };
   for (const [key, value] of entries) defineField(ev, instance, key, value);
   return ev.register(instance);
@@ -36,40 +47,47 @@ export function newRecord(ev: Evaluator, entries: Iterable<readonly [Key, JsValu
 }
 
 export function newList(ev: Evaluator, site: Site, type: ArrayName, items: readonly JsValue[]): List {
-  const cells = items.map((item, position) => new Cell(ev, site.child(position), `[${position}]`, item));
-  return ev.register({ kind: 'list', ...scalarized(ev, site), type, cells });
+  const list: List = { kind: 'list', ...scalarized(ev, site), type, cells: [] };
+  items.forEach((item, position) =>
+    list.cells.push(watched(ev, list, new Cell(ev, site.child(position), `[${position}]`, item))),
+  );
+  return ev.register(list);
 }
 
 /** Sets an own field, adding it if need be. */
 export function defineField(ev: Evaluator, instance: Instance, key: Key, value: JsValue): void {
-  noteWrite(ev, instance);
   const existing = instance.fields.get(key);
-  if (existing instanceof Cell) return existing.write(value);
+  if (existing instanceof Cell) {
+    if (ev.region === instance.region && !instance.copied) instance.uncertain.delete(key);
+    return writePart(ev, instance, [...instance.fields.keys()].indexOf(key), existing, value);
+  }
+  noteWrite(ev, instance);
   if (ev.region.loopBeyond(instance.region)) {
-    ev.refuse(
+    ev.refuseRolled(
       `The field \`${String(key)}\` is added in a loop to an object made before it.`,
       'Give the field a value where the object is made.',
     );
   }
   const certain = ev.region === instance.region;
   const cell = new Cell(ev, instance.site.child(key), String(key), certain ? value : UNDEFINED, instance.region);
-  instance.fields.set(key, cell);
-  if (!certain) cell.write(value);
+  instance.fields.set(key, watched(ev, instance, cell));
+  if (certain) return;
+  cell.write(value);
+  instance.uncertain.add(key);
 }
 
-/** Checks that a list's length may change here. */
-export function noteResize(ev: Evaluator, list: List): void {
-  noteWrite(ev, list);
-  if (ev.region === list.region && list.type === 'Array') return;
-  ev.refuse(
-    'The length of an array cannot depend on run-time control flow.',
-    'Make a typed array of the greatest length, and keep a count beside it.',
-  );
+/** Assigns to a field or element that exists. */
+export function writePart(ev: Evaluator, object: Scalarized, position: number, cell: Cell, value: JsValue): void {
+  if (ev.frozen.has(object)) ev.refuse('This object is frozen, so it cannot be changed.', 'Change a copy of it.');
+  if (object.writeBack) {
+    object.lastWrite = ev.tick();
+    object.writeBack(object, position, value);
+  } else noteWrite(ev, object);
+  cell.write(value);
 }
 
-export function append(ev: Evaluator, list: List, value: JsValue): void {
-  noteResize(ev, list);
-  list.cells.push(new Cell(ev, ev.newSite('element'), `[${list.cells.length}]`, value));
+export function newElement(ev: Evaluator, list: List, value: JsValue): Cell {
+  return watched(ev, list, new Cell(ev, ev.newSite('element'), `[${list.cells.length}]`, value));
 }
 
 export function noteWrite(ev: Evaluator, object: Scalarized): void {
@@ -77,17 +95,32 @@ export function noteWrite(ev: Evaluator, object: Scalarized): void {
   object.lastWrite = ev.tick();
 }
 
-/** Keeps slots from copying the object. Starts again if that comes too late. */
+/** Keeps slots from copying the object, from the next pass on. */
 export function requireIdentity(ev: Evaluator, object: Scalarized): void {
-  const news = [...object.origins].filter((origin) => !origin.hasIdentity);
-  for (const origin of news) origin.hasIdentity = true;
-  if (news.length > 0) ev.restart();
+  for (const origin of object.origins) if (!origin.hasIdentity) origin.hasIdentity = ev.learned = ev.reshaped = true;
+}
+
+const isElement = (option: Definite): boolean => (option.kind === 'scalar' && !isBig(option)) || isUndefined(option);
+
+/** Whether the list could live in memory, judging by what it holds now. */
+export function fitsMemory(list: List): boolean {
+  if (list.type !== 'Array') return true;
+  return (
+    ![...list.origins].some(({ inRegisters }) => inRegisters) &&
+    list.cells.every((cell) => !mayBe(cell.read(), (option) => !isElement(option)))
+  );
+}
+
+/** Puts the list in memory, from the next pass on. */
+export function moveToMemory(ev: Evaluator, list: List): void {
+  const news = [...list.origins].filter((origin) => !origin.inMemory);
+  if (news.length === 0 && !ev.reshaped)
+    ev.refuse('This array cannot be indexed at run time.', 'Copy it into a typed array first.');
+  for (const origin of news) origin.inMemory = ev.learned = ev.reshaped = true;
 }
 
 /** Starts again with the list in memory. */
 export function requireMemory(ev: Evaluator, list: List): never {
-  const news = [...list.origins].filter((origin) => !origin.inMemory);
-  if (news.length === 0) ev.refuse('This array cannot be indexed at run time.', 'Copy it into a typed array first.');
-  for (const origin of news) origin.inMemory = true;
+  moveToMemory(ev, list);
   return ev.restart();
 }

@@ -2,10 +2,12 @@
 import type { BinaryOperator } from 'acorn';
 import type { Value } from '../ir/nodes.ts';
 import type { Comparison, Operator } from '../ir/operators.ts';
-import { constant, FALSE, same, TRUE } from '../ir/values.ts';
+import { constant, FALSE, TRUE } from '../ir/values.ts';
+import { sameBuffer } from './builtins/buffers.ts';
 import { selectOption } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
 import { requireThat } from './failures.ts';
+import { BIG_DIVISION_STATEMENTS } from './limits.ts';
 import { divide, exactOp, like, numberOp, power, toBig, toInt32, toNumber } from './numbers.ts';
 import { requireIdentity } from './objects.ts';
 import { hasProperty, instanceOf } from './prototypes.ts';
@@ -22,6 +24,7 @@ import {
   type Text,
   typeOf,
 } from './values.ts';
+import { sameView } from './views.ts';
 
 type ArithmeticOperator = '+' | '-' | '*' | '/' | '%' | '**' | '&' | '|' | '^' | '<<' | '>>' | '>>>';
 
@@ -58,7 +61,15 @@ const OPERATORS: Readonly<Record<ArithmeticOperator, Operator>> = {
 export function binary(ev: Evaluator, operator: BinaryOperator, left: JsValue, right: JsValue): JsValue {
   const [x, y] = [primitiveOf(left), primitiveOf(right)];
   const onConstants = ON_CONSTANTS[operator];
-  if (x && y && onConstants && !isBig(left) && !isBig(right))
+  if (
+    x &&
+    y &&
+    onConstants &&
+    !isBig(left) &&
+    !isBig(right) &&
+    typeof x.value !== 'symbol' &&
+    typeof y.value !== 'symbol'
+  )
     return literal(onConstants(x.value as number, y.value as number));
   switch (operator) {
     case '===':
@@ -98,8 +109,9 @@ export function text(parts: readonly JsValue[]): JsValue {
   return { kind: 'text', parts, render: joinParts };
 }
 
+const notString = (option: Definite): boolean => !isString(option);
+
 function concatenation(ev: Evaluator, left: JsValue, right: JsValue): JsValue {
-  const notString = (option: Definite): boolean => !isString(option);
   if (mayBe(left, notString) && mayBe(right, notString))
     ev.refuse('Whether this `+` adds or joins strings is only known at run time.');
   return text([left, right]);
@@ -135,7 +147,9 @@ function bigArithmetic(ev: Evaluator, operator: ArithmeticOperator, x: Value, y:
     requireThat(ev, b.op('ne', y, zero), 'division by zero', () => new RangeError('Division by zero'));
   if (operator === '**')
     requireThat(ev, b.op('le', zero, y), 'negative exponent', () => new RangeError('Exponent must be non-negative'));
-  return b.op(OPERATORS[operator], x, y);
+  const result = b.op(OPERATORS[operator], x, y);
+  if ((operator === '/' || operator === '%') && result.kind !== 'constant') b.size += BIG_DIVISION_STATEMENTS;
+  return result;
 }
 
 export function negate(ev: Evaluator, value: JsValue): JsValue {
@@ -174,6 +188,7 @@ export function strictlyEqual(ev: Evaluator, left: JsValue, right: JsValue): Val
     if (x.kind === 'scalar' && y.kind === 'scalar') return exactOp(ev, 'eq', x.value, y.value);
     if (x.kind === 'known' || y.kind === 'known')
       return constant('bool', x.kind === 'known' && y.kind === 'known' && x.value === y.value);
+    if (x.kind === 'view' && y.kind === 'view') return sameView(ev, x, y);
     return constant('bool', identical(ev, x, y));
   });
 }
@@ -183,15 +198,10 @@ function identical(ev: Evaluator, x: Definite, y: Definite): boolean {
     if ('copied' in object && object.copied && x.kind === y.kind) requireIdentity(ev, object);
   if (x === y) return true;
   if (x.kind === 'host' && y.kind === 'host') return ev.inputs.question('identical', [x.source, y.source], Object.is);
-  if (x.kind !== 'view' || y.kind !== 'view' || x.type !== y.type) return false;
-  const [first, second] = [x.storage, y.storage];
-  const isWhole = (view: typeof x): boolean => view === view.storage.source?.value;
-  if (isWhole(x) && isWhole(y)) return ev.inputs.question('identical', [first.source!, second.source!], Object.is);
-  if (first.array.kind !== 'get' && second.array.kind !== 'get' && !same(first.array, second.array)) return false;
-  return ev.refuse(
-    'These arrays cannot be compared, because they are chosen at run time.',
-    'Keep a boolean that says which is which.',
-  );
+  if (x.kind === 'bytes' && y.kind === 'bytes') return sameBuffer(ev, x, y);
+  if (x.kind === 'error' && y.kind === 'error')
+    ev.refuse('A kernel cannot compare two errors.', 'Compare their fields.');
+  return false;
 }
 
 function looselyEqual(ev: Evaluator, left: JsValue, right: JsValue): Value {

@@ -6,12 +6,14 @@ import { isGlobal } from '../ir/values.ts';
 import { Cell } from './cells.ts';
 import type { Evaluator } from './evaluator.ts';
 import type { Place, Site } from './facts.ts';
-import { newInstance, newList, requireIdentity, requireMemory } from './objects.ts';
+import { fitsMemory, newInstance, newList, requireIdentity, requireMemory } from './objects.ts';
 import type { Region } from './regions.ts';
 import type { Assembly, Pieces, Slot } from './slots.ts';
 import {
+  type ArrayName,
   type Definite,
   describe,
+  HOLE,
   type Instance,
   type JsValue,
   type List,
@@ -22,6 +24,7 @@ import {
   type Storage,
   type View,
 } from './values.ts';
+import { elementsOf, growingView, unusualModel } from './views.ts';
 
 export function takeApart(
   ev: Evaluator,
@@ -32,7 +35,7 @@ export function takeApart(
 ): Pieces {
   switch (value.kind) {
     case 'known':
-      return { key: ['known', value.value], parts: [], assemble: () => value };
+      return { key: ['known', value === HOLE || value.value], parts: [], assemble: () => value };
     case 'host':
       return { key: [value.source], parts: [], assemble: () => value };
     case 'text': {
@@ -41,7 +44,13 @@ export function takeApart(
     }
     case 'error': {
       const key = ['error', value.class.source, value.args.length];
-      return { key, parts: value.args, assemble: ({ parts }) => ({ kind: 'error', class: value.class, args: parts }) };
+      const assemble = ({ parts: [extras, ...args] }: Assembly): Definite => ({
+        kind: 'error',
+        class: value.class,
+        args,
+        extras,
+      });
+      return { key, parts: [value.extras, ...value.args], assemble };
     }
     case 'range': {
       const { order } = value;
@@ -59,9 +68,9 @@ export function takeApart(
     case 'closure':
     case 'bound':
       if (value.region.encloses(slot.region)) return reference(value);
-      return ev.refuse(
-        'A function that is made under a run-time condition cannot outlive it.',
-        'Define the function before the condition.',
+      return ev.refuseRolled(
+        'A function that is made in a loop or under a run-time condition cannot outlive it.',
+        'Define the function before the loop or condition.',
       );
     case 'bytes':
     case 'iterator':
@@ -80,36 +89,49 @@ function reference({ site }: Made): Pieces {
   return { key: [site], parts: [], assemble: ({ ev }) => ev.made.get(site) as Definite | undefined };
 }
 
-function viewPieces(ev: Evaluator, { type, storage, offset, length }: View, slot: Slot, from: Region): Pieces {
-  const shared = { parts: [scalar(offset), scalar(length)], names: ['.offset', '.length'] };
-  const view = (held: Storage | undefined, { parts }: Assembly): View | undefined =>
-    held && { kind: 'view', type, storage: held, offset: irOf(parts[0]), length: irOf(parts[1]) };
-
+function viewPieces(ev: Evaluator, value: View, slot: Slot, from: Region): Pieces {
+  const { type, storage } = value;
   if (!slot.region.parallel && from.parallel) {
     ev.refuse(
       `\`${slot.name}\` is given an array inside a parallel loop, and used outside it.`,
       'Declare the variable inside the loop.',
     );
   }
+  const model = unusualModel(ev, value);
+  const numbers = storage.growth ? [] : [value.offset, value.length, value.identity];
+  const shared = { parts: numbers.map(scalar), names: ['.offset', '.length', '.identity'] };
+  const view = (held: Storage | undefined, { parts }: Assembly): View | undefined => {
+    if (held?.growth) return growingView(held);
+    const [offset, length, identity] = parts.map(irOf);
+    return held && { kind: 'view', type, storage: held, offset, length, identity, model };
+  };
+
   // The host can point a variable at any array; device code chooses among arrays by branching.
-  if (!slot.region.parallel && !storage.plain && isGlobal(storage.array)) {
-    return { ...shared, key: ['view', type], array: storage.array, assemble: (a) => view(variableStorage(a), a) };
+  if (!slot.region.parallel && !storage.growth && isGlobal(storage.array)) {
+    const key = ['view', type, model, storage.plain && elementsOf(storage.plain) === 'bool'];
+    const assemble = (a: Assembly): View | undefined => view(variableStorage(a, type), a);
+    return { ...shared, key, array: storage.array, contents: storage.plain ?? [], assemble };
   }
-  if (!storage.made) return { ...shared, key: ['view', type, storage], assemble: (a) => view(storage, a) };
+  if (!storage.made) return { ...shared, key: ['view', type, model, storage], assemble: (a) => view(storage, a) };
   const { site, region } = storage.made;
   if (!region.encloses(slot.region)) {
-    ev.refuse(
-      `\`${slot.name}\` keeps an array beyond the round of the loop that made it.`,
-      'Make the array before the loop, and overwrite it.',
+    ev.refuseRolled(
+      `\`${slot.name}\` keeps an array beyond the loop round or condition that made it.`,
+      'Make the array before the loop or condition, and overwrite it.',
     );
   }
-  return { ...shared, key: ['view', type, site], assemble: (a) => view(a.ev.made.get(site) as Storage | undefined, a) };
+  return {
+    ...shared,
+    key: ['view', type, model, site],
+    assemble: (a) => view(a.ev.made.get(site) as Storage | undefined, a),
+  };
 }
 
-function variableStorage({ ev, array }: Assembly): Storage {
+function variableStorage({ ev, array, contents }: Assembly, type: ArrayName): Storage {
   const site = ev.newSite('array variable');
   const made = { site, region: ev.region.parallel?.parent ?? ev.region };
-  const storage = { array: array(), made, source: undefined, bytes: undefined, plain: undefined };
+  const plain = type === 'Array' ? [...contents] : undefined;
+  const storage = { array: array(), made, source: undefined, bytes: undefined, plain };
   ev.made.set(site, storage);
   return storage;
 }
@@ -120,8 +142,9 @@ function objectPieces(ev: Evaluator, object: Instance | List, slot: Slot, from: 
   if (hasIdentity(object.origins)) {
     if (object.region.encloses(slot.region)) return reference(object);
     if (slot.use !== 'once' || moved.has(object)) {
-      if (object.kind === 'list' && object.type !== 'Array' && !slot.region.parallel) requireMemory(ev, object);
-      ev.refuse(
+      if (object.kind === 'list' && !slot.region.parallel && !from.parallel && fitsMemory(object))
+        requireMemory(ev, object);
+      ev.refuseRolled(
         `\`${slot.name}\` holds ${describe(object)} that is made under a run-time condition or in a loop, and changed or compared later.`,
         'Make it once, before the condition or loop, and assign to its parts; or replace it whole instead of changing it.',
       );
@@ -136,11 +159,12 @@ function hasIdentity(origins: ReadonlySet<Place>): boolean {
   return [...origins].some((origin) => origin.hasIdentity);
 }
 
-function asCopy<T extends Scalarized>(object: T, { origins, readOnce }: Assembly): T {
+function asCopy<T extends Scalarized>(object: T, { origins, readOnce, writeBack }: Assembly): T {
   // If every original moved here, this is the only one left.
   if (readOnce && [...origins].every((origin) => origin.hasIdentity)) return object;
   for (const origin of origins) (object.origins as Set<Place>).add(origin);
   object.copied = true;
+  object.writeBack = writeBack;
   return object;
 }
 
@@ -153,8 +177,9 @@ function listPieces({ type, cells }: List): Pieces {
   };
 }
 
-function instancePieces(ev: Evaluator, { prototype, fields }: Instance): Pieces {
+function instancePieces(ev: Evaluator, { prototype, fields, uncertain }: Instance): Pieces {
   const keys = [...fields.keys()];
+  const doubtful = [...uncertain];
   const parts = [...fields.values()].map((field) =>
     field instanceof Cell
       ? field.read()
@@ -164,8 +189,15 @@ function instancePieces(ev: Evaluator, { prototype, fields }: Instance): Pieces 
   const assemble = (a: Assembly): Definite | undefined => {
     const parent = prototypeSite ? (a.ev.made.get(prototypeSite) as JsValue | undefined) : prototype;
     const entries = keys.map((key, position) => [key, a.parts[position]] as const);
-    return parent && asCopy(newInstance(a.ev, parent, entries), a);
+    const copy = parent && newInstance(a.ev, parent, entries);
+    for (const name of doubtful) copy?.uncertain.add(name);
+    return copy && asCopy(copy, a);
   };
-  const key = ['instance', prototypeSite ?? (prototype.kind === 'host' ? prototype.source : null), ...keys];
+  const key = [
+    'instance',
+    prototypeSite ?? (prototype.kind === 'host' ? prototype.source : null),
+    ...keys,
+    ...doubtful,
+  ];
   return { key, parts, names: keys.map((name) => `.${String(name)}`), assemble };
 }

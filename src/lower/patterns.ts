@@ -1,9 +1,10 @@
 // Destructuring, in declarations, parameters and assignments.
 import type { ArrayPattern, ObjectPattern, Pattern } from 'acorn';
-import { int } from '../ir/values.ts';
+import { constant, int } from '../ir/values.ts';
 import { arrayOf } from './allocation.ts';
+import { arrayFrom } from './builtins/arrays.ts';
+import { call } from './calls.ts';
 import { conditional, forOption, narrowed, selectOption } from './control.ts';
-import { constant } from '../ir/values.ts';
 import type { Evaluator } from './evaluator.ts';
 import { evaluate, evaluateNamed, referenceTo } from './expressions.ts';
 import { readElement, readOptionalElement } from './indexing.ts';
@@ -65,9 +66,12 @@ export function bindParameters(
 }
 
 function bindArray(ev: Evaluator, { elements }: ArrayPattern, array: Definite, binding: Binding): void {
-  if (array.kind !== 'view' || elements.at(-1)?.type === 'RestElement')
-    return bindParameters(ev, elements, itemsOf(ev, array), binding);
+  if (array.kind !== 'view') return bindParameters(ev, elements, itemsOf(ev, array), binding);
   elements.forEach((pattern, position) => {
+    if (pattern?.type === 'RestElement') {
+      const rest = call(ev, ev.inputs.fixed(Array.prototype.slice), array, [literal(position)]);
+      return bind(ev, pattern, array.type === 'Array' ? rest : arrayFrom(ev, 'Array', rest as Definite), binding);
+    }
     const read = pattern?.type === 'AssignmentPattern' ? readOptionalElement : readElement;
     if (pattern) bind(ev, pattern, read(ev, array, { index: int(position), name: 'the destructured array' }), binding);
   });

@@ -4,8 +4,10 @@ import { constant, FALSE } from '../ir/values.ts';
 import { TYPED_ARRAY_CLASSES } from '../language/arrays.ts';
 import { selectOption } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
-import { lengthOf } from './indexing.ts';
-import { getMember, staticsOf } from './members.ts';
+import { requireHere } from './failures.ts';
+import { lengthOf, readOptionalElement } from './indexing.ts';
+import { asSubscript, getMember, isPrivate, staticsOf } from './members.ts';
+import { isNullish, nullish } from './operators.ts';
 import {
   type ArrayName,
   type Definite,
@@ -19,6 +21,7 @@ import {
   NULL,
   primitiveOf,
 } from './values.ts';
+import { unusualModel, unusualPrototype } from './views.ts';
 
 export function classOfArray(type: ArrayName): object & { prototype: object } {
   return type === 'Array' ? Array : (TYPED_ARRAY_CLASSES[type] as unknown as typeof Array);
@@ -32,8 +35,11 @@ export function prototypeOf(ev: Evaluator, value: Definite): Definite {
     case 'host':
       return inputs.computed('prototype', [value.source], Object.getPrototypeOf).value as Definite;
     case 'view':
-    case 'list':
+    case 'list': {
+      const model = value.kind === 'view' ? unusualModel(ev, value) : undefined;
+      if (model) return inputs.computed('subclass', [model], unusualPrototype).value as Definite;
       return inputs.fixed(classOfArray(value.type).prototype);
+    }
     case 'closure':
       return staticsOf(ev, value).prototype as Definite;
     case 'bound':
@@ -98,15 +104,23 @@ export function instanceOf(ev: Evaluator, value: JsValue, constructor: JsValue):
 export function hasProperty(ev: Evaluator, object: JsValue, key: JsValue): Value {
   const has = (holder: Definite, name: Key): boolean => {
     if (holder.kind === 'known') return false;
-    if (holder.kind === 'host')
-      return ev.inputs.question(`has ${String(name)}`, [holder.source], (actual: object) => name in actual);
+    if (holder.kind === 'host') {
+      const { reader } = ev.inputs;
+      const isIn = (actual: object): boolean =>
+        isPrivate(name) ? reader.readPrivate(actual, name) !== undefined : name in actual;
+      return ev.inputs.question(`has ${String(name)}`, [holder.source], isIn);
+    }
+    if (holder.kind === 'view' || holder.kind === 'list')
+      return name === 'length' || has(prototypeOf(ev, holder), name);
+    if (holder.kind === 'instance' && holder.uncertain.has(name)) refuseUncertain(ev, name);
     const own = holder.kind === 'closure' ? staticsOf(ev, holder) : holder;
     return (own.kind === 'instance' && own.fields.has(name)) || has(prototypeOf(ev, holder), name);
   };
   return selectOption(ev, object, (holder) => {
     if (!isObject(holder)) ev.refuse(`The right side of \`in\` is ${describe(holder)}, not an object.`);
-    if ((holder.kind === 'view' || holder.kind === 'list') && isNumber(key) && key.value.type === 'int')
-      return ev.b.op('inBounds', key.value, lengthOf(ev, holder));
+    const subscript = (holder.kind === 'view' || holder.kind === 'list') && asSubscript(ev, key, 'array');
+    if (subscript && object.kind !== 'choice')
+      return ev.b.op('not', nullish(ev, readOptionalElement(ev, holder, subscript)));
     return constant('bool', has(holder, staticKey(ev, key)));
   });
 }
@@ -115,11 +129,18 @@ export function staticKey(ev: Evaluator, key: JsValue): Key {
   if (isNumber(key)) ev.demandConstant(key.value);
   const known = primitiveOf(key);
   if (!known)
-    return ev.refuse(
+    return ev.refuseRolled(
       'The name of a property must be known at compile time.',
       'Use an array, or a `switch` over the names.',
     );
   return typeof known.value === 'symbol' ? known.value : String(known.value);
+}
+
+function refuseUncertain(ev: Evaluator, key: Key): never {
+  return ev.refuse(
+    `Whether this object has the field \`${String(key)}\` is only known at run time.`,
+    'Give the field a value where the object is made.',
+  );
 }
 
 /** The enumerable own keys, in JavaScript's order. */
@@ -128,8 +149,24 @@ export function ownKeys(ev: Evaluator, object: JsValue): string[] {
     return JSON.parse(
       ev.inputs.question('keys', [object.source], (actual: object) => JSON.stringify(Object.keys(actual))),
     );
-  if (object.kind === 'instance')
-    return Object.keys(Object.fromEntries(object.fields)).filter((key) => !key.startsWith('#'));
+  if (object.kind === 'instance') {
+    for (const key of object.uncertain) refuseUncertain(ev, key);
+    return Object.keys(Object.fromEntries(object.fields)).filter((key) => !isPrivate(key));
+  }
+  if (object.kind === 'choice') {
+    // Whether a variable is still empty, the program has mostly tested before.
+    const [first, ...others] = object.options
+      .filter(({ value }) => !isNullish(value))
+      .map(({ value }) => ownKeys(ev, value));
+    const message = 'In a kernel, the keys of a value that is null or undefined cannot be listed. Test it first.';
+    requireHere(ev, ev.b.op('not', nullish(ev, object)), {
+      reason: 'other',
+      description: 'keys of null',
+      class: TypeError,
+      message,
+    });
+    if (first && others.every((keys) => JSON.stringify(keys) === JSON.stringify(first))) return first;
+  }
   if (object.kind === 'scalar' || (object.kind === 'known' && object.value == null)) return [];
   const count = object.kind === 'list' || object.kind === 'view' ? ev.demandConstant(lengthOf(ev, object)) : undefined;
   if (count === undefined)

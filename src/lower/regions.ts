@@ -8,6 +8,8 @@ export type RegionKind = 'straight' | 'loop' | 'parallel';
  */
 export class Region {
   open = true;
+  /** Tries to have the condition or loop that makes this region decided at compile time, and tells if it could. */
+  specialize: (() => boolean) | undefined;
   /** The outermost parallel loop that holds this region, or is it. */
   readonly parallel: Region | undefined;
 

@@ -11,8 +11,10 @@ import {
 } from '../language/arrays.ts';
 import { Cell } from './cells.ts';
 import type { Evaluator } from './evaluator.ts';
-import { requireIdentity } from './objects.ts';
-import { describe, type Instance, type JsValue, type List, type View } from './values.ts';
+import { mayBe } from './operators.ts';
+import { prototypeOf } from './prototypes.ts';
+import { describe, HOLE, type Instance, type JsValue, type List, type View } from './values.ts';
+import { elementsOf, unusualModel } from './views.ts';
 
 interface Call {
   readonly operands: readonly unknown[];
@@ -69,10 +71,13 @@ export function reify(ev: Evaluator, root: JsValue, how: 'returned' | 'thrown'):
       case 'error': {
         const ErrorClass = ev.inputs.pin(value.class.source) as new (...args: unknown[]) => Error;
         const args = value.args.map(recipeFor);
-        return (call) => new ErrorClass(...args.map((arg) => arg(call)));
+        const extras = recipeFor(value.extras);
+        return (call) => Object.assign(new ErrorClass(...args.map((arg) => arg(call))), extras(call));
       }
       case 'view':
-        return how === 'returned' && isGlobal(value.storage.array) ? viewRecipe(value, operand) : refuse(value);
+        return how === 'returned' && isGlobal(value.storage.array)
+          ? viewRecipe(value, operand, subclassOf(value))
+          : refuse(value);
       case 'list':
       case 'instance':
         return recipes.get(value) ?? objectRecipe(value);
@@ -81,24 +86,39 @@ export function reify(ev: Evaluator, root: JsValue, how: 'returned' | 'thrown'):
     }
   }
 
+  function subclassOf(view: View): Recipe | undefined {
+    return unusualModel(ev, view) && recipeFor(prototypeOf(ev, view));
+  }
+
   function objectRecipe(object: Instance | List): Recipe {
     noteCopy(object);
     const identity = {};
     const fields: [key: PropertyKey, recipe: Recipe][] = [];
+    const optional = new Set<PropertyKey>(object.kind === 'instance' ? object.uncertain : []);
     const create = emptyRecipe(object);
     const recipe: Recipe = (call) => {
       call.built ??= new Map();
       if (call.built.has(identity)) return call.built.get(identity);
       const made = create(call) as object;
       call.built.set(identity, made);
-      for (const [key, field] of fields)
-        Object.defineProperty(made, key, { value: field(call), writable: true, enumerable: true, configurable: true });
+      for (const [key, field] of fields) {
+        const value = field(call);
+        if (value !== undefined || !optional.has(key))
+          Object.defineProperty(made, key, { value, writable: true, enumerable: true, configurable: true });
+      }
       return made;
     };
     recipes.set(object, recipe);
     for (const [key, field] of object.kind === 'list' ? object.cells.entries() : object.fields) {
-      if (!(field instanceof Cell) || String(key).startsWith('#')) refuse(object);
-      fields.push([key, recipeFor(field.read())]);
+      if (!(field instanceof Cell) || String(key).startsWith('#')) {
+        ev.refuse(
+          `An object with private fields or accessors of its own cannot be ${how} from a kernel.`,
+          'Return its values in a plain object.',
+        );
+      }
+      const value = field.read();
+      if (mayBe(value, (option) => option === HOLE)) optional.add(key);
+      fields.push([key, recipeFor(value)]);
     }
     return recipe;
   }
@@ -107,7 +127,7 @@ export function reify(ev: Evaluator, root: JsValue, how: 'returned' | 'thrown'):
   function noteCopy(object: Instance | List): void {
     const related = (other: Instance | List): boolean =>
       [...other.origins].some((origin) => object.origins.has(origin));
-    if (copies.some((other) => (other.copied || object.copied) && related(other))) requireIdentity(ev, object);
+    if (copies.some((other) => (other.copied || object.copied) && related(other))) ev.copies.suspect(object.origins);
     copies.push(object);
   }
 
@@ -121,7 +141,7 @@ export function reify(ev: Evaluator, root: JsValue, how: 'returned' | 'thrown'):
       type,
       cells: { length },
     } = object;
-    return () => (type === 'Array' ? [] : new TYPED_ARRAY_CLASSES[type](length));
+    return () => (type === 'Array' ? Object.assign([], { length }) : new TYPED_ARRAY_CLASSES[type](length));
   }
 
   const recipe = recipeFor(root);
@@ -134,13 +154,17 @@ function constantRecipe(value: unknown): Recipe {
 }
 
 /** The host hands over its own array for an input, and an ArrayBuffer for one that the kernel made. */
-function viewRecipe({ type, storage, offset, length }: View, operand: (value: Value) => Recipe): Recipe {
+function viewRecipe(
+  { type, storage, offset, length }: View,
+  operand: (value: Value) => Recipe,
+  subclass: Recipe | undefined,
+): Recipe {
   const [held, start, count] = [storage.array, offset, length].map(operand);
-  const facts = storage.plain?.facts;
+  const elements = storage.plain && (elementsOf(storage.plain) ?? 'int');
   return (call) => {
     const whole = held(call) as ArrayBuffer | TypedArray | ResidentArray | unknown[];
     const [first, size] = [start(call) as number, count(call) as number];
-    if (Array.isArray(whole)) return whole;
+    if (Array.isArray(whole)) return size === whole.length ? whole : whole.slice(first, first + size);
     if (
       'length' in whole &&
       first === 0 &&
@@ -151,16 +175,16 @@ function viewRecipe({ type, storage, offset, length }: View, operand: (value: Va
     if (whole instanceof ResidentArray) return whole.subarray(first, first + size);
 
     call.built ??= new Map();
-    const earlier = call.built.get(whole) as [key: string, made: unknown] | undefined;
+    if (!call.built.has(whole)) call.built.set(whole, new Map());
+    const views = call.built.get(whole) as Map<string, unknown>;
     const key = `${type} ${first} ${size}`;
-    if (earlier?.[0] === key) return earlier[1];
+    if (views.has(key)) return views.get(key);
     const Class: TypedArrayClass = TYPED_ARRAY_CLASSES[type === 'Array' ? 'Float64Array' : type];
     const [buffer, base] = 'buffer' in whole ? [whole.buffer, whole.byteOffset] : [whole, 0];
     const view = new Class(buffer, base + first * Class.BYTES_PER_ELEMENT, size);
-    const made = facts
-      ? unpackPlain(view as Float64Array, facts.elements ?? 'int', Object.assign([], { length: size }))
-      : view;
-    call.built.set(whole, [key, made]);
+    const made = elements ? unpackPlain(view as Float64Array, elements, Object.assign([], { length: size })) : view;
+    if (subclass) Object.setPrototypeOf(made, subclass(call) as object);
+    views.set(key, made);
     return made;
   };
 }

@@ -11,7 +11,17 @@ import { OBJECT_DEPTH } from './limits.ts';
 import { joinNumberTypes, storedType, toType } from './numbers.ts';
 import { takeApart } from './parts.ts';
 import type { Region } from './regions.ts';
-import { type Choice, type Definite, type JsValue, scalar, typeOf } from './values.ts';
+import {
+  type Choice,
+  type Definite,
+  type Instance,
+  type JsValue,
+  type List,
+  type Plain,
+  scalar,
+  type Scalarized,
+  typeOf,
+} from './values.ts';
 
 interface ScalarVariant {
   readonly kind: 'scalar';
@@ -27,6 +37,10 @@ export interface Assembly {
   readonly parts: readonly JsValue[];
   readonly origins: ReadonlySet<Place>;
   readonly readOnce: boolean;
+  /** What the plain arrays among the values hold. */
+  readonly contents: ReadonlySet<Plain>;
+  /** Passes a change to the object that is put together on to the variable. */
+  readonly writeBack: Scalarized['writeBack'];
   /** The array that was written with the parts. */
   array(): Value;
 }
@@ -38,6 +52,7 @@ export interface Pieces {
   readonly names?: readonly string[];
   readonly array?: Value;
   readonly origins?: ReadonlySet<Place>;
+  readonly contents?: Iterable<Plain>;
   /** Undefined if the value is an object that this pass has not made yet. */
   assemble(assembly: Assembly): Definite | undefined;
 }
@@ -45,13 +60,28 @@ export interface Pieces {
 interface CompoundVariant extends Pick<Pieces, 'key' | 'assemble'> {
   readonly kind: 'compound';
   readonly partCount: number;
+  /** False if the pass that found it ended before all its parts were written. */
+  complete: boolean;
   readonly names: readonly string[] | undefined;
   readonly origins: Set<Place>;
+  readonly contents: Set<Plain>;
 }
 
 export type Variant = ScalarVariant | CompoundVariant;
 
+/** Whether a part of what the slot holds is more than a number. */
+function holdsObjects(site: Site): boolean {
+  return site.variants.some(
+    (variant, tag) =>
+      variant.kind === 'compound' &&
+      Array.from({ length: variant.partCount }, (_, position) => site.child(tag).child(position)).some(({ variants }) =>
+        variants.some(({ kind }) => kind === 'compound'),
+      ),
+  );
+}
+
 export class Slot {
+  readonly born: number;
   readonly #ev: Evaluator;
   readonly #site: Site;
   readonly #depth: number;
@@ -59,6 +89,11 @@ export class Slot {
   readonly #children = new Map<Site, Slot>();
   /** When a read last passed over a variant whose object did not exist. */
   readonly #missed = new Map<Variant, number>();
+  #lastWrite = 0;
+  /** The copies that have been changed. */
+  readonly #changed = new Set<Scalarized>();
+  /** The object that the last read gave, so that `add(v, v, w)` gets one object twice. */
+  #recent: Instance | List | undefined;
 
   constructor(
     ev: Evaluator,
@@ -72,10 +107,16 @@ export class Slot {
     this.#ev = ev;
     this.#site = site;
     this.#depth = depth;
+    this.born = ev.tick();
   }
 
   write(value: JsValue, from: Region = this.#ev.region, moved: Set<object> = new Set()): void {
     const ev = this.#ev;
+    this.#lastWrite = ev.tick();
+    this.#recent = undefined;
+    for (const copy of this.#changed) {
+      if (copy.lastWrite > (from.loopBeyond(copy.region)?.start ?? Infinity)) ev.copies.suspect(copy.origins);
+    }
     forOption(ev, value, (option) => {
       const variant = option.kind === 'scalar' ? this.#writeScalar(option) : this.#writeCompound(option, from, moved);
       const { variants } = this.#site;
@@ -84,14 +125,24 @@ export class Slot {
   }
 
   read(): JsValue {
+    const recent = this.#recent;
+    if (recent?.region === this.#ev.region && this.#ev.copies.isCurrent(recent)) return recent;
     const options: Choice['options'][number][] = [];
     this.#site.variants.forEach((variant, tag) => {
+      if (variant.kind === 'compound' && !variant.complete) return;
       const value = this.#readVariant(variant, tag);
       if (value) options.push({ tag, value });
       else this.#missed.set(variant, this.#ev.tick());
     });
     if (options.length === 0) throw UNREACHABLE;
-    return options.length === 1 ? options[0].value : { kind: 'choice', tag: this.#get('tag', 'i32'), options };
+    if (options.length > 1) {
+      const tag = this.#get('tag', 'i32');
+      this.#ev.tagCounts.set(tag, this.#site.variants.length);
+      return { kind: 'choice', tag, options };
+    }
+    const [{ value }] = options;
+    if ('copied' in value && value.writeBack && !holdsObjects(this.#site)) this.#recent = value;
+    return value;
   }
 
   #writeScalar(option: Definite & { kind: 'scalar' }): Variant {
@@ -113,33 +164,36 @@ export class Slot {
   #writeCompound(value: Exclude<Definite, { kind: 'scalar' }>, from: Region, moved: Set<object>): Variant {
     const ev = this.#ev;
     if (this.#depth > OBJECT_DEPTH) {
-      ev.refuse(
-        `\`${this.name}\` holds objects that nest without limit.`,
+      ev.refuseRolled(
+        `\`${this.name}\` holds objects or strings that nest without limit.`,
         'Keep linked data as indices into typed arrays.',
       );
     }
-    const { key, parts, names, array, origins, assemble } = takeApart(ev, value, this, from, moved);
+    const { key, parts, names, array, origins, contents, assemble } = takeApart(ev, value, this, from, moved);
     const partCount = parts.length;
     const variant = this.#variant<CompoundVariant>({
       kind: 'compound',
       key,
       assemble,
       partCount,
+      complete: false,
       names,
       origins: new Set(),
+      contents: new Set(),
     });
     if ((this.#missed.get(variant) ?? 0) > (from.loopBeyond(this.region)?.start ?? Infinity)) {
-      ev.refuse(
+      ev.refuseRolled(
         `\`${this.name}\` carries a value that is made in a loop into the loop's next round.`,
         'Make it before the loop.',
       );
     }
-    for (const origin of origins ?? []) {
-      if (!variant.origins.has(origin)) ev.learned = true;
-      variant.origins.add(origin);
-    }
+    const known = variant.origins.size + variant.contents.size;
+    for (const origin of origins ?? []) variant.origins.add(origin);
+    for (const plain of contents ?? []) variant.contents.add(plain);
+    if (variant.origins.size + variant.contents.size > known) ev.learned = true;
     const tag = this.#site.variants.indexOf(variant);
     parts.forEach((part, position) => this.#child(variant, tag, position).write(part, from, moved));
+    if (!variant.complete) variant.complete = ev.learned = true;
     if (array) ev.b.set(this.#local(variant, 'array'), array);
     return variant;
   }
@@ -153,7 +207,24 @@ export class Slot {
     // No parallel loop assigns an array variable, so all its iterations can share one read.
     const outside = ev.region.parallel?.parent ?? ev.region;
     const array = (): Value => ev.b.within(outside.body, () => this.#get(variant, 'array'));
-    return variant.assemble({ ev, parts, origins: variant.origins, readOnce: this.use === 'once', array });
+    const { origins, contents } = variant;
+    const readOnce = this.use === 'once';
+    const writeBack: Scalarized['writeBack'] = (copy, position, value) => {
+      if (this.#lastWrite > copy.born) ev.copies.suspect(origins);
+      this.#changed.add(copy);
+      ev.copies.noteChange([copy, this], origins);
+      this.#child(variant, tag, position).write(value);
+    };
+    ev.copies.noteUse(this, origins);
+    return variant.assemble({
+      ev,
+      parts,
+      origins,
+      contents,
+      readOnce,
+      array,
+      writeBack: readOnce ? undefined : writeBack,
+    });
   }
 
   #variant<T extends Variant>(wanted: T): T {

@@ -8,7 +8,7 @@ import type {
   VariableDeclaration,
 } from 'acorn';
 import type { Value } from '../ir/nodes.ts';
-import { int, TRUE } from '../ir/values.ts';
+import { FALSE, int, TRUE } from '../ir/values.ts';
 import { newClosure } from './calls.ts';
 import { evaluateClass } from './classes.ts';
 import { branch, conditional, type Exit, type Handler, jump, withResult, withTarget } from './control.ts';
@@ -20,7 +20,7 @@ import { classicLoop } from './loops.ts';
 import { strictlyEqual } from './operators.ts';
 import { bind } from './patterns.ts';
 import { boundNames } from './syntax.ts';
-import { type JsValue, type Scalar, scalar, UNDEFINED } from './values.ts';
+import { type Scalar, scalar, UNDEFINED } from './values.ts';
 
 /** Declares what the statements declare, in the current scope. */
 export function declareAll(ev: Evaluator, statements: readonly AnyNode[]): void {
@@ -136,16 +136,35 @@ function leave(ev: Evaluator, { type, label }: BreakStatement | ContinueStatemen
 function switchStatement(ev: Evaluator, { discriminant, cases }: SwitchStatement): void {
   const subject = evaluate(ev, discriminant);
   const fallback = cases.findIndex(({ test }) => !test);
-  const entryFrom = (position: number): JsValue => {
-    if (position === cases.length) return scalar(int(fallback < 0 ? cases.length : fallback));
-    const { test } = cases[position];
-    if (!test) return entryFrom(position + 1);
-    return conditional(
-      ev,
-      strictlyEqual(ev, subject, evaluate(ev, test)),
-      () => scalar(int(position)),
-      () => entryFrom(position + 1),
-    );
+  const entryFrom = (position: number): Value => {
+    if (position === cases.length) return int(fallback < 0 ? cases.length : fallback);
+    // A run of literals has no effects, and so needs no branches.
+    const end = cases.findIndex(({ test }, later) => later >= position && test && test.type !== 'Literal');
+    const matches = (at: number): Value =>
+      cases[at].test ? strictlyEqual(ev, subject, evaluate(ev, cases[at].test)) : FALSE;
+    if (end === position) {
+      return (
+        conditional(
+          ev,
+          matches(position),
+          () => scalar(int(position)),
+          () => scalar(entryFrom(position + 1)),
+        ) as Scalar
+      ).value;
+    }
+    const tests = cases.slice(position, end < 0 ? undefined : end).map((_, offset) => matches(position + offset));
+    const choose = (otherwise: Value): Value =>
+      tests.reduceRight((later, test, offset) => ev.b.select(test, int(position + offset), later), otherwise);
+    if (end < 0) return choose(entryFrom(cases.length));
+    const found = tests.reduce((any, test) => ev.b.op('or', any, test));
+    return (
+      conditional(
+        ev,
+        found,
+        () => scalar(choose(int(position))),
+        () => scalar(entryFrom(end)),
+      ) as Scalar
+    ).value;
   };
   withTarget(ev, ev.newSite('switch'), (target) =>
     inNewScope(ev, () => {
@@ -153,7 +172,7 @@ function switchStatement(ev: Evaluator, { discriminant, cases }: SwitchStatement
         ev,
         cases.flatMap(({ consequent }) => consequent),
       );
-      const entry = (entryFrom(0) as Scalar).value;
+      const entry = entryFrom(0);
       const reaches = (position: number): Value =>
         fallback >= 0 && position === cases.length - 1 ? TRUE : ev.b.op('le', entry, int(position));
       withExit(ev, { kind: 'switch', names: [], break: target }, () => {
@@ -172,7 +191,7 @@ function tryStatement(ev: Evaluator, { block, handler, finalizer }: TryStatement
     if (!handler) return execute(ev, block);
     withTarget(ev, ev.newSite('try'), (done) => {
       const error = withResult(ev, ev.newSite('catch'), 'throw', (caught) => {
-        guarded({ kind: 'catch', catch: caught }, () => execute(ev, block));
+        guarded({ kind: 'catch', region: ev.region, catch: caught }, () => execute(ev, block));
         return jump(ev, done, 'try');
       });
       inNewScope(ev, () => {

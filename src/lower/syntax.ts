@@ -1,5 +1,5 @@
 // Questions that the syntax tree alone answers.
-import type { AnyNode, BlockStatement, Pattern } from 'acorn';
+import type { AnyNode, BlockStatement, Function as FunctionNode, Pattern } from 'acorn';
 
 export function boundNames(pattern: Pattern): string[] {
   switch (pattern.type) {
@@ -55,4 +55,10 @@ export function hoistedVariables(body: BlockStatement): readonly string[] {
   let names = hoisted.get(body);
   if (!names) hoisted.set(body, (names = variablesIn(body)));
   return names;
+}
+
+/** A function's `length`. */
+export function requiredParameters({ params }: FunctionNode): number {
+  const optional = params.findIndex(({ type }) => type === 'AssignmentPattern' || type === 'RestElement');
+  return optional < 0 ? params.length : optional;
 }

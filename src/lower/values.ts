@@ -41,7 +41,10 @@ export interface Scalarized extends Made {
   readonly origins: ReadonlySet<Place>;
   /** A copy of it exists, or it is one. */
   copied: boolean;
+  readonly born: number;
   lastWrite: number;
+  /** For a copy that is read from a variable: assigns to the variable's own part. */
+  writeBack: ((copy: Scalarized, position: number, value: JsValue) => void) | undefined;
 }
 
 export type Key = string | symbol;
@@ -55,6 +58,8 @@ export interface Instance extends Scalarized {
   readonly kind: 'instance';
   readonly prototype: JsValue;
   readonly fields: Map<Key, Cell | Accessor>;
+  /** The fields that are added under a run-time condition. */
+  readonly uncertain: Set<Key>;
 }
 
 export type ArrayName = TypedArrayName | 'Array';
@@ -66,6 +71,14 @@ export interface List extends Scalarized {
   readonly cells: Cell[];
 }
 
+/** What a plain array holds. */
+export interface Plain {
+  elements: PlainElements | undefined;
+  holey: boolean;
+  /** Notes that the kernel writes to it. */
+  written?: boolean;
+}
+
 export interface Storage {
   readonly array: Value;
   /** Who made it; the host's own arrays have a source instead. */
@@ -73,8 +86,10 @@ export interface Storage {
   readonly source: Source | undefined;
   /** Known for arrays that the kernel makes. */
   readonly bytes: Value | undefined;
-  /** For a plain array. */
-  readonly plain: { readonly facts: { elements: PlainElements | undefined }; readonly holey: boolean } | undefined;
+  /** For a plain array: the facts of each array that it may be. */
+  readonly plain: readonly Plain[] | undefined;
+  /** For a plain array whose length changes at run time. */
+  readonly growth?: { readonly length: Cell; readonly capacity: number };
 }
 
 /** An array in memory. Offset and length are `int`s that count elements. */
@@ -84,6 +99,10 @@ export interface View {
   readonly storage: Storage;
   readonly offset: Value;
   readonly length: Value;
+  /** An `int` that tells array objects apart. It is negative where one place makes many. */
+  readonly identity: Value;
+  /** A host array whose prototype it shares, which may be Buffer's. */
+  readonly model: Source | undefined;
 }
 
 /** An ArrayBuffer. */
@@ -143,6 +162,8 @@ export interface PendingError {
   readonly kind: 'error';
   readonly class: Host;
   readonly args: readonly JsValue[];
+  /** The properties that are assigned to it afterwards. */
+  readonly extras: JsValue;
 }
 
 /** One of several values, picked at run time by an i32 tag. No option is itself a choice. */
@@ -172,6 +193,8 @@ export type JsValue = Definite | Choice;
 export type Primitive = Known['value'] | Literal;
 
 export const UNDEFINED: Known = { kind: 'known', value: undefined };
+/** An element of a list that was never given a value. */
+export const HOLE: Known = { kind: 'known', value: undefined };
 export const NULL: Known = { kind: 'known', value: null };
 
 export function scalar(value: Value): Scalar {

@@ -1,5 +1,5 @@
 import type { Value } from '../../ir/nodes.ts';
-import { int, mayOverlap } from '../../ir/values.ts';
+import { constant, int, mayOverlap, numberOf } from '../../ir/values.ts';
 import { TYPED_ARRAY_CLASSES, type TypedArrayName } from '../../language/arrays.ts';
 import type { AnyFunction } from '../../source/reader.ts';
 import { arrayOf, newArray } from '../allocation.ts';
@@ -9,30 +9,38 @@ import type { Evaluator } from '../evaluator.ts';
 import { requireThat } from '../failures.ts';
 import { lengthOf } from '../indexing.ts';
 import { itemsOf } from '../iteration.ts';
+import { CHOICE_LENGTH } from '../limits.ts';
 import { asIndexable, getMember } from '../members.ts';
 import { isInteger, rounded, toInteger, toNumber } from '../numbers.ts';
-import { append, noteResize, requireMemory } from '../objects.ts';
-import { constant } from '../../ir/values.ts';
+import { requireMemory } from '../objects.ts';
 import {
   type ArrayIterator,
   type ArrayName,
   type Definite,
   describe,
+  HOLE,
   isNumber,
   isObject,
   isUndefined,
   type JsValue,
-  type List,
   literal,
+  primitiveOf,
   scalar,
   UNDEFINED,
 } from '../values.ts';
+import { boundOf, distance, newIdentity } from '../views.ts';
 import { asBytes, viewOfBytes } from './buffers.ts';
 import { type Call, entriesFor, type Entry } from './builtin.ts';
+import { isPlainArray, plainMethods } from './plain-arrays.ts';
 import * as intrinsics from './intrinsics.ts';
 import * as prelude from './prelude.ts';
 
 function relativeIndex(ev: Evaluator, position: JsValue, length: Value, fallback: Value): Value {
+  if (position.kind === 'choice')
+    return toNumber(
+      ev,
+      mapOption(ev, position, (option) => scalar(relativeIndex(ev, option, length, fallback))),
+    );
   if (isUndefined(position)) return fallback;
   const { b } = ev;
   const whole = toInteger(ev, position);
@@ -44,21 +52,36 @@ function relativeIndex(ev: Evaluator, position: JsValue, length: Value, fallback
   );
 }
 
-const subarray: Call = (ev, [start = UNDEFINED, end = UNDEFINED], receiver) => {
+export const subarray: Call = (ev, [start = UNDEFINED, end = UNDEFINED], receiver) => {
   if (receiver.kind === 'list') requireMemory(ev, receiver);
   if (receiver.kind !== 'view') return ev.refuse(`\`subarray\` is called on ${describe(receiver)}.`);
   const { b } = ev;
   const { offset, length } = receiver;
   const first = relativeIndex(ev, start, length, int(0));
-  const count = b.op('max', b.op('sub', relativeIndex(ev, end, length, length), first), int(0));
-  return { ...receiver, offset: b.op('add', offset, first), length: count };
+  const count = sliceLength(ev, length, start, end);
+  return { ...receiver, offset: b.op('add', offset, first), length: count, identity: newIdentity(ev) };
 };
 
-const copyInto: Call = (ev, [target, offset, from]) => {
+function sliceLength(ev: Evaluator, length: Value, start: JsValue, end: JsValue): Value {
+  if (isUndefined(start) && isUndefined(end)) return length;
+  const { b } = ev;
+  const span = b.op('sub', relativeIndex(ev, end, length, length), relativeIndex(ev, start, length, int(0)));
+  const count = b.op('max', span, int(0));
+  const [from, to] = [isUndefined(start) ? literal(0) : start, end].map((bound) =>
+    isNumber(bound) && bound.value.type === 'int' ? bound.value : undefined,
+  );
+  const width = from && to && (numberOf(to) ?? 0) >= 0 ? distance(ev, from, to) : undefined;
+  if (width && ev.isUniform(width)) ev.lengthBounds.set(count, width);
+  else if (boundOf(ev, length) !== length || length.kind === 'constant')
+    ev.lengthBounds.set(count, boundOf(ev, length));
+  return count;
+}
+
+const copyInto: Call = (ev, [target, offset, given]) => {
   const { b } = ev;
   const copy = (source: JsValue): void =>
     void callPrelude(ev, prelude.copyDisjoint, UNDEFINED, [target, offset, source]);
-  forOption(ev, from, (source) => {
+  forOption(ev, given, (source) => {
     if (source.kind === 'list') return copy(arrayOf(ev, 'Array', itemsOf(ev, source)));
     if (target.kind !== 'view' || source.kind !== 'view' || !mayOverlap(target.storage.array, source.storage.array))
       return copy(source);
@@ -93,7 +116,11 @@ const copyInto: Call = (ev, [target, offset, from]) => {
   return UNDEFINED;
 };
 
-function from(ev: Evaluator, type: ArrayName, source: Definite, transform: JsValue = UNDEFINED): JsValue {
+export function arrayFrom(ev: Evaluator, type: ArrayName, source: Definite, transform: JsValue = UNDEFINED): JsValue {
+  if (source.kind === 'iterator' && source.yields !== 'entries' && source.array.kind === 'view') {
+    if (source.yields === 'values') return arrayFrom(ev, type, source.array, transform);
+    return callPrelude(ev, prelude.count, UNDEFINED, [newArray(ev, type, source.array.length), transform]);
+  }
   const iterable = source.kind === 'range' || source.kind === 'iterator' || source.kind === 'known';
   const array = iterable ? arrayOf(ev, 'Array', itemsOf(ev, source)) : asIndexable(ev, source);
   if (array)
@@ -101,8 +128,17 @@ function from(ev: Evaluator, type: ArrayName, source: Definite, transform: JsVal
   if (source.kind === 'host' && Symbol.iterator in (source.source.actual as object)) itemsOf(ev, source);
   const count = ev.b.op('max', toInteger(ev, getMember(ev, source, literal('length'))), int(0));
   if (isUndefined(transform))
-    return type === 'Array' ? newArray(ev, type, count, true) : from(ev, type, newArray(ev, 'Array', count, true));
+    return type === 'Array'
+      ? blanks(ev, count)
+      : callPrelude(ev, prelude.generate, UNDEFINED, [newArray(ev, type, count), ev.inputs.fixed(prelude.nothing)]);
   return callPrelude(ev, prelude.generate, UNDEFINED, [newArray(ev, type, count), transform]);
+}
+
+/** Unlike holes, these elements are visited by `map`. */
+function blanks(ev: Evaluator, count: Value): JsValue {
+  const array = newArray(ev, 'Array', count, true);
+  if (array.kind === 'list') for (const cell of array.cells) cell.write(UNDEFINED);
+  return array;
 }
 
 function constructTyped(
@@ -113,7 +149,7 @@ function constructTyped(
   return mapOption(ev, first, (given) => {
     if (!isObject(given)) return newArray(ev, type, toInteger(ev, given));
     const bytes = asBytes(ev, given);
-    return bytes ? viewOfBytes(ev, type, bytes, rest) : from(ev, type, given);
+    return bytes ? viewOfBytes(ev, type, bytes, rest) : arrayFrom(ev, type, given);
   });
 }
 
@@ -131,14 +167,30 @@ function typeOfClass(ev: Evaluator, constructor: JsValue): ArrayName {
     : ev.refuse('This method must be called on an array class.');
 }
 
-function resizable(ev: Evaluator, receiver: JsValue): List {
-  if (receiver.kind !== 'list')
-    return ev.refuse(
-      'An array that is passed in, or written by a run-time index, cannot change its length.',
-      'Make it at its full length.',
-    );
-  noteResize(ev, receiver);
-  return receiver;
+const SKIPS_HOLES = /^(forEach|map|flatMap|filter|reduce|reduceRight|some|every|indexOf|lastIndexOf|sort)$/;
+
+/** Calls of the prelude's functions as methods. */
+export function inlined(methods: Record<string, AnyFunction>): Record<string, Call> {
+  const entries = Object.entries(methods).map(([name, fn]): [string, Call] => [
+    name,
+    (ev, args, receiver) => {
+      if (receiver.kind === 'list' && SKIPS_HOLES.test(name) && receiver.cells.some((cell) => cell.read() === HOLE))
+        ev.refuse(`\`${name}\` passes over the holes of this array.`, 'Fill it first: new Array(n).fill(0).');
+      return callPrelude(ev, fn, receiver, args);
+    },
+  ]);
+  return Object.fromEntries(entries);
+}
+
+const join: Call = (ev, [separator = UNDEFINED], receiver) => {
+  const parts = [separator, ...itemsOf(ev, receiver)];
+  const known = parts.map(primitiveOf);
+  if (known.every((part) => part !== undefined)) return literal(joinItems(known.map(({ value }) => value)));
+  return { kind: 'text', parts, render: joinItems };
+};
+
+function joinItems([separator, ...items]: readonly unknown[]): string {
+  return items.join(separator as string | undefined);
 }
 
 const iterator =
@@ -148,21 +200,15 @@ const iterator =
 const isArray = (ev: Evaluator, value: JsValue, plain: boolean): JsValue =>
   scalar(
     selectOption(ev, value, (option) => {
-      const array = asIndexable(ev, option);
-      return constant('bool', array !== undefined && (array.kind === 'host' || array.type === 'Array') === plain);
+      return constant('bool', asIndexable(ev, option) !== undefined && isPlainArray(ev, option) === plain);
     }),
   );
 
 export function arrayBuiltins(): Entry[] {
-  const inlined = (methods: Record<string, AnyFunction>): Record<string, Call> =>
-    Object.fromEntries(
-      Object.entries(methods).map(([name, fn]): [string, Call] => [
-        name,
-        (ev, args, receiver) => callPrelude(ev, fn, receiver, args),
-      ]),
-    );
-  const shared = {
+  const shared: Record<string, Call> = {
     ...inlined(prelude.methods),
+    join,
+    toString: (ev: Evaluator, _args: unknown, receiver: JsValue) => join(ev, [], receiver),
     keys: iterator('keys'),
     values: iterator('values'),
     entries: iterator('entries'),
@@ -170,7 +216,7 @@ export function arrayBuiltins(): Entry[] {
   const statics: Record<string, Call> = {
     of: (ev, args, constructor) => arrayOf(ev, typeOfClass(ev, constructor), args),
     from: (ev, [source = UNDEFINED, transform], constructor) =>
-      mapOption(ev, source, (option) => from(ev, typeOfClass(ev, constructor), option, transform)),
+      mapOption(ev, source, (option) => arrayFrom(ev, typeOfClass(ev, constructor), option, transform)),
   };
   return [
     ...Object.entries(TYPED_ARRAY_CLASSES).map(([type, Class]): Entry => [
@@ -184,26 +230,13 @@ export function arrayBuiltins(): Entry[] {
     ...entriesFor(ArrayBuffer, { isView: (ev, [value = UNDEFINED]) => isArray(ev, value, false) }),
     ...entriesFor(Array.prototype, {
       ...shared,
-      push(ev, items, receiver) {
-        const list = resizable(ev, receiver);
-        for (const item of items) append(ev, list, item);
-        return literal(list.cells.length);
-      },
-      pop: (ev, _args, receiver) => resizable(ev, receiver).cells.pop()?.read() ?? UNDEFINED,
-      concat: (ev, args, receiver) =>
-        arrayOf(
-          ev,
-          'Array',
-          [receiver, ...args].flatMap((part) => (asIndexable(ev, part) ? itemsOf(ev, part) : [part])),
-        ),
-      sort(ev, [compare = UNDEFINED], receiver) {
-        if (isUndefined(compare))
-          ev.refuse('Without a comparator, `sort` orders a plain array as strings.', 'Write sort((a, b) => a - b).');
-        return callPrelude(ev, prelude.insertionSort, UNDEFINED, [receiver, compare]);
-      },
+      ...plainMethods(),
     }),
     ...entriesFor(intrinsics, {
       copyInto,
+      sliceLength: (ev, [length, start, end]) => scalar(sliceLength(ev, toNumber(ev, length), start, end)),
+      isShort: (ev, [length]) =>
+        literal(ev.region.parallel !== undefined || (numberOf(toNumber(ev, length)) ?? Infinity) <= CHOICE_LENGTH),
       arrayLike: (ev, [model, length]) => newArray(ev, 'type' in model ? model.type : 'Array', toNumber(ev, length)),
       relativeIndex: (ev, [position, length, fallback]) =>
         scalar(relativeIndex(ev, position, toNumber(ev, length), toNumber(ev, fallback))),

@@ -20,10 +20,18 @@ import {
   UNDEFINED,
   type View,
 } from '../values.ts';
+import { newIdentity } from '../views.ts';
 import type { Entry } from './builtin.ts';
 
 const bytesOfBuffer = (buffer: ArrayBuffer): Uint8Array => new Uint8Array(buffer);
 const bytesOfArray = (array: TypedArray): Uint8Array | undefined => array.buffer && new Uint8Array(array.buffer);
+
+const isArrayBuffer = (value: unknown): boolean => value instanceof ArrayBuffer || value instanceof SharedArrayBuffer;
+const shareBuffer = (x: TypedArray, y: TypedArray): boolean => x.buffer === y.buffer;
+
+export function sameBuffer(ev: Evaluator, { storage: x }: Bytes, { storage: y }: Bytes): boolean {
+  return x.source && y.source ? ev.inputs.question('same buffer', [x.source, y.source], shareBuffer) : x === y;
+}
 
 function hostBytes(ev: Evaluator, source: Source, whole: (actual: never) => unknown): Bytes {
   const { storage, length } = ev.inputs.computed('bytes', [source], whole).value as View;
@@ -32,9 +40,7 @@ function hostBytes(ev: Evaluator, source: Source, whole: (actual: never) => unkn
 
 export function asBytes(ev: Evaluator, value: Definite): Bytes | undefined {
   if (value.kind === 'bytes') return value;
-  const isBuffer =
-    value.kind === 'host' &&
-    (value.source.actual instanceof ArrayBuffer || value.source.actual instanceof SharedArrayBuffer);
+  const isBuffer = value.kind === 'host' && ev.inputs.question('buffer', [value.source], isArrayBuffer);
   return isBuffer ? hostBytes(ev, value.source, bytesOfBuffer) : undefined;
 }
 
@@ -78,14 +84,23 @@ export function viewOfBytes(
   ];
   const misfit = (): Error => new RangeError(`This ${type} does not fit its buffer, or is not aligned in it.`);
   for (const condition of conditions) requireThat(ev, condition, 'view', misfit);
-  return { kind: 'view', type, storage: bytes.storage, offset: b.op('divFloor', byteOffset, size), length };
+  return {
+    kind: 'view',
+    type,
+    storage: bytes.storage,
+    offset: b.op('divFloor', byteOffset, size),
+    length,
+    identity: newIdentity(ev),
+    model: undefined,
+  };
+}
+
+function construct(ev: Evaluator, [size = UNDEFINED]: readonly JsValue[]): Bytes {
+  const length = toInteger(ev, size);
+  return { kind: 'bytes', storage: newBytes(ev, length), length };
 }
 
 export function bufferBuiltins(): Entry[] {
-  const construct = (ev: Evaluator, [size = UNDEFINED]: readonly JsValue[]): Bytes => {
-    const length = toInteger(ev, size);
-    return { kind: 'bytes', storage: newBytes(ev, length), length };
-  };
   return [
     [ArrayBuffer, { construct }],
     [SharedArrayBuffer, { construct }],

@@ -1,3 +1,4 @@
+import type { AnyFunction } from '../../source/reader.ts';
 import type { Evaluator } from '../evaluator.ts';
 import type { JsValue } from '../values.ts';
 
@@ -6,6 +7,8 @@ export type Call = (ev: Evaluator, args: readonly JsValue[], receiver: JsValue) 
 /** How the evaluator handles a function that it knows by identity. */
 export interface Builtin {
   readonly call?: Call;
+  /** Stands for a call that spreads an array of any length. */
+  readonly ofArray?: AnyFunction;
   readonly construct?: (ev: Evaluator, args: readonly JsValue[]) => JsValue;
 }
 

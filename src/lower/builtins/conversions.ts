@@ -1,10 +1,12 @@
 // Number, BigInt, Boolean and String.
 import type { Value } from '../../ir/nodes.ts';
 import { FALSE, int } from '../../ir/values.ts';
-import { mapOption, selectOption } from '../control.ts';
+import { newExpression } from '../classes.ts';
+import { conditional, mapOption, selectOption } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
-import { requireThat } from '../failures.ts';
-import { isFinite, isInteger, like, rounded, toBig, toNumber } from '../numbers.ts';
+import { requireThat, throwValue } from '../failures.ts';
+import { constantTable } from '../indexing.ts';
+import { isFinite, isInteger, like, rounded, toBig, toInteger, toNumber } from '../numbers.ts';
 import { text, truthy } from '../operators.ts';
 import {
   isBig,
@@ -35,6 +37,12 @@ function ofNumbers(test: (ev: Evaluator, x: Value) => Value): Call {
     scalar(selectOption(ev, value, (option) => (isNumber(option) ? test(ev, option.value) : FALSE)));
 }
 
+const notWhole = ([number]: readonly unknown[]): Error =>
+  new RangeError(`The number ${number} cannot be converted to a BigInt because it is not an integer`);
+
+const tooLarge = ([number]: readonly unknown[]): Error =>
+  new RangeError(`A kernel converts numbers below 2^63 to BigInts, and ${number} is not one.`);
+
 const toBigInt: Call = (ev, [given = UNDEFINED]) =>
   mapOption(ev, given, (value) => {
     if (isBig(value)) return value;
@@ -43,10 +51,6 @@ const toBigInt: Call = (ev, [given = UNDEFINED]) =>
       return literal(BigInt(known as number));
     const { b } = ev;
     const x = toNumber(ev, value);
-    const notWhole = ([number]: readonly unknown[]): Error =>
-      new RangeError(`The number ${number} cannot be converted to a BigInt because it is not an integer`);
-    const tooLarge = ([number]: readonly unknown[]): Error =>
-      new RangeError(`A kernel converts numbers below 2^63 to BigInts, and ${number} is not one.`);
     requireThat(ev, isInteger(ev, x), 'whole number', notWhole, [x]);
     requireThat(ev, b.op('lt', b.op('abs', x), like(x, 2 ** 63)), '64-bit number', tooLarge, [x]);
     return scalar(b.convert('big', b.convert('i64', rounded(ev, 'trunc', x))));
@@ -74,7 +78,14 @@ function onConstants(fn: (...args: never[]) => unknown, later?: (operands: reado
       );
     }
     const [self, ...rest] = known.map(({ value }) => value);
-    return literal(Reflect.apply(fn, self, rest) as Primitive);
+    try {
+      return literal(Reflect.apply(fn, self, rest) as Primitive);
+    } catch (error) {
+      return throwValue(
+        ev,
+        newExpression(ev, ev.inputs.fixed((error as Error).constructor), [literal((error as Error).message)]),
+      );
+    }
   };
 }
 
@@ -83,14 +94,33 @@ function formatter(fn: (...args: never[]) => string): Entry {
   return [fn, { call: onConstants(fn, (parts) => ({ kind: 'text', parts, render })) }];
 }
 
+/** A string that is known now is a table of its codes. */
+const charCodeAt: Call = (ev, args, receiver) => {
+  const [position = UNDEFINED] = args;
+  const string = primitiveOf(receiver)?.value;
+  if (typeof string !== 'string' || primitiveOf(position))
+    return onConstants(String.prototype.charCodeAt)(ev, args, receiver);
+  const codes = Array.from({ length: string.length }, (_, at) => literal(string.charCodeAt(at)));
+  const index = toInteger(ev, position);
+  return conditional(
+    ev,
+    ev.b.op('inBounds', index, int(codes.length)),
+    () => constantTable(ev, codes, index)!,
+    () => literal(NaN),
+  );
+};
+
 const STRING_METHODS = [
   'at',
   'charAt',
-  'charCodeAt',
   'codePointAt',
   'endsWith',
   'includes',
   'indexOf',
+  'lastIndexOf',
+  'padEnd',
+  'padStart',
+  'repeat',
   'slice',
   'startsWith',
   'substring',
@@ -99,11 +129,12 @@ const STRING_METHODS = [
   'trim',
 ] as const;
 
+const toNumberCall: Call = (ev, [value = literal(0)]) =>
+  mapOption(ev, value, (option) =>
+    scalar(isBig(option) ? ev.b.convert('int', (option as Scalar).value) : toNumber(ev, option)),
+  );
+
 export function conversionBuiltins(): Entry[] {
-  const toNumberCall: Call = (ev, [value = literal(0)]) =>
-    mapOption(ev, value, (option) =>
-      scalar(isBig(option) ? ev.b.convert('int', (option as Scalar).value) : toNumber(ev, option)),
-    );
   const { toFixed, toPrecision, toExponential, toString } = Number.prototype;
   return [
     [Number, { call: toNumberCall }],
@@ -124,6 +155,7 @@ export function conversionBuiltins(): Entry[] {
     }),
     ...entriesFor(BigInt, { asIntN: wrapBig('asIntN'), asUintN: wrapBig('asUintN') }),
     ...[toFixed, toPrecision, toExponential, toString, BigInt.prototype.toString].map(formatter),
+    [String.prototype.charCodeAt, { call: charCodeAt }],
     ...STRING_METHODS.map((name): Entry => [String.prototype[name], { call: onConstants(String.prototype[name]) }]),
   ];
 }

@@ -3,6 +3,7 @@ import { arrayBuiltins } from './arrays.ts';
 import { atomicBuiltins } from './atomics.ts';
 import { bufferBuiltins } from './buffers.ts';
 import type { Builtin } from './builtin.ts';
+import { byteBuiltins } from './bytes.ts';
 import { conversionBuiltins } from './conversions.ts';
 import { mathBuiltins } from './math.ts';
 import { objectBuiltins } from './objects.ts';
@@ -15,6 +16,7 @@ const TABLES = [
   conversionBuiltins,
   arrayBuiltins,
   bufferBuiltins,
+  byteBuiltins,
   atomicBuiltins,
   objectBuiltins,
   primitiveBuiltins,

@@ -26,3 +26,9 @@ export const relativeIndex: (position: number | undefined, length: number, fallb
 
 /** Copies all of `source`, which may overlap the target. */
 export const copyInto: (target: Items, offset: number, source: Items) => void = () => compiledOnly();
+
+/** How many elements `slice` takes. */
+export const sliceLength: (length: number, start?: number, end?: number) => number = () => compiledOnly();
+
+/** Whether an array of this length, made here, is sure to be short. Known at compile time. */
+export const isShort: (length: number) => boolean = () => compiledOnly();

@@ -5,11 +5,13 @@ import type { Evaluator } from '../evaluator.ts';
 import { exactOp, like, power, realOp, rounded, toNumber, toType } from '../numbers.ts';
 import { scalar } from '../values.ts';
 import { type Call, entriesFor, type Entry } from './builtin.ts';
+import { greatest, least } from './prelude.ts';
 
 /** A function of numbers, where a missing argument is NaN. */
 export function numeric(fn: (ev: Evaluator, ...args: Value[]) => Value): Call {
   return (ev, args) => {
-    const numbers = args.map((arg) => toNumber(ev, arg));
+    // As a callback, it is given more arguments than it looks at.
+    const numbers = (fn.length > 1 ? args.slice(0, fn.length - 1) : args).map((arg) => toNumber(ev, arg));
     while (numbers.length < fn.length - 1) numbers.push(int(NaN));
     return scalar(fn(ev, ...numbers));
   };
@@ -34,19 +36,24 @@ function hypot(ev: Evaluator, ...sides: Value[]): Value {
   return sides.reduce((a, b) => realOp(ev, 'hypot', a, b));
 }
 
+export function word({ b }: Evaluator, x: Value): Value {
+  return b.convert('u32', b.op('wrap', x));
+}
+
+function extremum(operator: 'min' | 'max', empty: number): Call {
+  return numeric((ev, ...args) =>
+    args.length === 0 ? int(empty) : args.reduce((a, b) => exactOp(ev, operator, a, b)),
+  );
+}
+
 export function mathBuiltins(): Entry[] {
-  const word = ({ b }: Evaluator, x: Value): Value => b.convert('u32', b.op('wrap', x));
-  const extremum = (operator: 'min' | 'max', empty: number): Call =>
-    numeric((ev, ...args) => (args.length === 0 ? int(empty) : args.reduce((a, b) => exactOp(ev, operator, a, b))));
-  return entriesFor(Math, {
+  const entries = entriesFor(Math, {
     ...Object.fromEntries(LIBRARY_FUNCTIONS.map((name) => [name, numeric((ev, x) => realOp(ev, name, x))])),
     atan2: numeric((ev, y, x) => realOp(ev, 'atan2', y, x)),
     pow: numeric(power),
     hypot: numeric(hypot),
     sqrt: numeric((ev, x) => realOp(ev, 'sqrt', x)),
     abs: numeric(({ b }, x) => b.op('abs', x)),
-    min: extremum('min', Infinity),
-    max: extremum('max', -Infinity),
     floor: numeric((ev, x) => rounded(ev, 'floor', x)),
     ceil: numeric((ev, x) => rounded(ev, 'ceil', x)),
     trunc: numeric((ev, x) => rounded(ev, 'trunc', x)),
@@ -57,4 +64,9 @@ export function mathBuiltins(): Entry[] {
     clz32: numeric((ev, x) => ev.b.convert('int', ev.b.op('clz', word(ev, x)))),
     random: (ev) => scalar(ev.noteRead(ev.b.ask('random', ev.settings.precision))),
   });
+  return [
+    ...entries,
+    [Math.min, { call: extremum('min', Infinity), ofArray: least }],
+    [Math.max, { call: extremum('max', -Infinity), ofArray: greatest }],
+  ];
 }

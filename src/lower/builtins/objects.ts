@@ -2,14 +2,14 @@
 import type { Value } from '../../ir/nodes.ts';
 import { constant } from '../../ir/values.ts';
 import { arrayOf } from '../allocation.ts';
-import { call } from '../calls.ts';
+import { apply, call } from '../calls.ts';
 import { defineAccessor, newExpression } from '../classes.ts';
 import { mapOption, selectOption } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { itemsOf } from '../iteration.ts';
 import { getMember, member } from '../members.ts';
 import { exactOp, like } from '../numbers.ts';
-import { defineField, newInstance } from '../objects.ts';
+import { defineField, newInstance, newRecord } from '../objects.ts';
 import { isNullish, strictlyEqual } from '../operators.ts';
 import { ownKeys, prototypeOf, staticKey } from '../prototypes.ts';
 import { type Definite, describe, isNumber, isUndefined, type JsValue, literal, scalar, UNDEFINED } from '../values.ts';
@@ -60,9 +60,10 @@ function hasOwn(ev: Evaluator, object: JsValue, key: JsValue): JsValue {
 const ERROR_CLASSES = [Error, RangeError, TypeError, SyntaxError, ReferenceError, EvalError, URIError];
 const CONSOLE_METHODS = ['log', 'info', 'warn', 'error', 'debug'] as const;
 
+const print: Call = (ev) =>
+  ev.refuse('A kernel cannot print.', 'To debug, call the function directly: it is plain JavaScript.');
+
 export function objectBuiltins(): Entry[] {
-  const print: Call = (ev) =>
-    ev.refuse('A kernel cannot print.', 'To debug, call the function directly: it is plain JavaScript.');
   return [
     ...entriesFor(Object, {
       is: (ev, [x = UNDEFINED, y = UNDEFINED]) =>
@@ -75,9 +76,25 @@ export function objectBuiltins(): Entry[] {
           for (const key of ownKeys(ev, source).map(literal)) member(ev, target, key).write(getMember(ev, source, key));
         return target;
       },
-      create: (ev, [prototype = UNDEFINED]) => mapOption(ev, prototype, (parent) => newInstance(ev, parent)),
+      create(ev, [prototype = UNDEFINED, descriptors = UNDEFINED]) {
+        const object = mapOption(ev, prototype, (parent) => newInstance(ev, parent));
+        for (const key of ownKeys(ev, descriptors).map(literal))
+          defineProperty(ev, [object, key, getMember(ev, descriptors, key)], UNDEFINED);
+        return object;
+      },
+      fromEntries: (ev, [entries = UNDEFINED]) =>
+        newRecord(
+          ev,
+          itemsOf(ev, entries).map((entry) => [
+            staticKey(ev, getMember(ev, entry, literal(0))),
+            getMember(ev, entry, literal(1)),
+          ]),
+        ),
       getPrototypeOf: (ev, [object = UNDEFINED]) => mapOption(ev, object, (option) => prototypeOf(ev, option)),
-      freeze: (_ev, [object = UNDEFINED]) => object,
+      freeze(ev, [object = UNDEFINED]) {
+        if ('origins' in object) ev.frozen.add(object);
+        return object;
+      },
       hasOwn: (ev, [object = UNDEFINED, key = UNDEFINED]) => hasOwn(ev, object, key),
       defineProperty,
     }),
@@ -85,7 +102,7 @@ export function objectBuiltins(): Entry[] {
     ...entriesFor(Function.prototype, {
       call: (ev, [receiver = UNDEFINED, ...args], fn) => call(ev, fn, receiver, args),
       apply: (ev, [receiver = UNDEFINED, args = UNDEFINED], fn) =>
-        call(ev, fn, receiver, args.kind !== 'choice' && isNullish(args) ? [] : itemsOf(ev, args)),
+        args.kind !== 'choice' && isNullish(args) ? call(ev, fn, receiver, []) : apply(ev, fn, receiver, args),
       bind: (ev, [receiver = UNDEFINED, ...args], target) =>
         ev.register({ kind: 'bound', site: ev.newSite('bound'), region: ev.region, target, receiver, args } as const),
     }),

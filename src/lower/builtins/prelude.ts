@@ -1,5 +1,14 @@
 // The methods of arrays, written in the kernel language. Lowering inlines them like the user's own helpers.
-import { anyOrder, arrayLike, copyInto, inOrder, type Items, relativeIndex } from './intrinsics.ts';
+import {
+  anyOrder,
+  arrayLike,
+  copyInto,
+  inOrder,
+  isShort,
+  type Items,
+  relativeIndex,
+  sliceLength,
+} from './intrinsics.ts';
 
 type Visitor<T> = (item: number, index: number, array: Items) => T;
 type Reducer = (total: unknown, item: number, index: number, array: Items) => unknown;
@@ -20,25 +29,39 @@ export const methods = {
 
   slice(this: Items, start?: number, end?: number): Items {
     const first = relativeIndex(start, this.length, 0);
-    const whole = start === undefined && end === undefined;
-    const copy = arrayLike(
-      this,
-      whole ? this.length : Math.max(relativeIndex(end, this.length, this.length) - first, 0),
-    );
+    const copy = arrayLike(this, sliceLength(this.length, start, end));
     for (const i of anyOrder(0, copy.length)) copy[i] = this[first + i];
     return copy;
   },
 
   copyWithin(this: Items, target: number, start?: number, end?: number): Items {
     const [to, from] = [relativeIndex(target, this.length, 0), relativeIndex(start, this.length, 0)];
-    const count = Math.min(relativeIndex(end, this.length, this.length) - from, this.length - to);
-    move(this, to, this, from, count, to <= from);
+    const size = Math.min(relativeIndex(end, this.length, this.length) - from, this.length - to);
+    move(this, to, this, from, size, to <= from);
     return this;
   },
 
   reverse(this: Items): Items {
     for (const i of anyOrder(0, Math.floor(this.length / 2))) swap(this, i, this.length - 1 - i);
     return this;
+  },
+
+  toReversed(this: Items): Items {
+    return methods.reverse.call(methods.slice.call(this));
+  },
+
+  toSorted(this: Items, compare?: Comparator): Items {
+    // oxlint-disable-next-line unicorn/no-array-sort
+    return (methods.slice.call(this) as number[]).sort(compare);
+  },
+
+  with(this: Items, position: number, value: number): Items {
+    const whole = Math.trunc(position) || 0;
+    if (whole < -this.length || whole >= this.length)
+      throw new RangeError(Array.isArray(this) ? `Invalid index : ${position}` : 'Invalid typed array index');
+    const copy = methods.slice.call(this);
+    copy[whole < 0 ? whole + this.length : whole] = value;
+    return copy;
   },
 
   forEach(this: Items, visit: Visitor<unknown>, receiver?: unknown): void {
@@ -119,9 +142,97 @@ export const typedMethods = {
   },
 
   sort(this: Items, compare?: Comparator): Items {
-    return compare ? insertionSort(this, compare) : heapSort(this);
+    return compare ? stableSort(this, compare) : heapSort(this);
+  },
+
+  filter(this: Items, test: Visitor<unknown>, receiver?: unknown): Items {
+    const kept = arrayLike(this, this.length);
+    let size = 0;
+    for (const i of inOrder(0, this.length)) {
+      const item = this[i];
+      if (test.call(receiver, item, i, this)) kept[size++] = item;
+    }
+    return methods.slice.call(kept, 0, size);
   },
 };
+
+export const plainMethods = {
+  filter(this: Items, test: Visitor<unknown>, receiver?: unknown): Items {
+    if (!isShort(this.length)) return typedMethods.filter.call(this, test, receiver);
+    const kept: number[] = [];
+    for (const i of inOrder(0, this.length)) {
+      const item = this[i];
+      if (test.call(receiver, item, i, this)) kept.push(item);
+    }
+    return kept;
+  },
+
+  flatMap(this: Items, transform: Visitor<number>, receiver?: unknown): Items {
+    return (methods.map.call(this, transform, receiver) as number[]).flat();
+  },
+};
+
+/** Of plain arrays that change their length at run time. */
+export const growingMethods = {
+  pop(this: number[]): number | undefined {
+    if (this.length === 0) return undefined;
+    const last = this[this.length - 1];
+    this.length--;
+    return last;
+  },
+
+  shift(this: number[]): number | undefined {
+    if (this.length === 0) return undefined;
+    const first = this[0];
+    move(this, 0, this, 1, this.length - 1, true);
+    this.length--;
+    return first;
+  },
+
+  splice(this: number[], start: number, wanted: number, ...items: number[]): Items {
+    const { length } = this;
+    const first = relativeIndex(start, length, 0);
+    const removed = methods.slice.call(this, first, first + Math.max(Math.trunc(wanted) || 0, 0));
+    const rest = first + removed.length;
+    this.push(...items);
+    move(this, first + items.length, this, rest, length - rest, items.length <= removed.length);
+    for (const i of inOrder(0, items.length)) this[first + i] = items[i];
+    this.length -= removed.length;
+    return removed;
+  },
+};
+
+export const bufferMethods = {
+  copy(this: Uint8Array, target: Uint8Array, to: number = 0, start: number = 0, end: number = Infinity): number {
+    if (to < 0 || start < 0 || end < 0 || start > this.length)
+      throw new RangeError('An offset for `copy` is out of range.');
+    const source = this.subarray(start, Math.min(end, start + Math.max(target.length - to, 0)));
+    copyInto(target, to, source);
+    return source.length;
+  },
+};
+
+export function least(items: Items): number {
+  let result = Infinity;
+  for (const i of anyOrder(0, items.length)) result = Math.min(result, items[i]);
+  return result;
+}
+
+export function greatest(items: Items): number {
+  let result = -Infinity;
+  for (const i of anyOrder(0, items.length)) result = Math.max(result, items[i]);
+  return result;
+}
+
+export function nothing(): undefined {
+  return undefined;
+}
+
+/** Fills a new array for `from(array.keys())`. */
+export function count(target: Items, transform?: (item: number, index: number) => number): Items {
+  for (const i of inOrder(0, target.length)) target[i] = transform ? transform(i, i) : i;
+  return target;
+}
 
 export function swap(items: Items, i: number, j: number): void {
   const kept = items[i];
@@ -133,9 +244,9 @@ export function copyDisjoint(target: Items, offset: number, source: Items): void
   for (const i of anyOrder(0, source.length)) target[offset + i] = source[i];
 }
 
-export function move(target: Items, to: number, source: Items, from: number, count: number, forwards: boolean): void {
-  for (const step of inOrder(0, count)) {
-    const i = forwards ? step : count - 1 - step;
+export function move(target: Items, to: number, source: Items, from: number, size: number, forwards: boolean): void {
+  for (const step of inOrder(0, size)) {
+    const i = forwards ? step : size - 1 - step;
     target[to + i] = source[from + i];
   }
 }
@@ -154,7 +265,28 @@ export function generate(target: Items, make: (item: undefined, index: number) =
 }
 
 /** Stable, as a sort with a comparator has to be. */
-export function insertionSort(items: Items, compare: Comparator): Items {
+export function stableSort(items: Items, compare: Comparator): Items {
+  return isShort(items.length) ? insertionSort(items, compare) : mergeSort(items, compare);
+}
+
+function mergeSort(items: Items, compare: Comparator): Items {
+  const { length } = items;
+  const runs = arrayLike(items, length);
+  for (let width = 1; width < length; width *= 2) {
+    for (const i of inOrder(0, length)) runs[i] = items[i];
+    for (let start = 0; start < length; start += 2 * width) {
+      const middle = Math.min(start + width, length);
+      const end = Math.min(middle + width, length);
+      for (let to = start, left = start, right = middle; to < end; to++) {
+        const takesRight = left === middle || (right < end && compare(runs[left], runs[right]) > 0);
+        items[to] = runs[takesRight ? right++ : left++];
+      }
+    }
+  }
+  return items;
+}
+
+function insertionSort(items: Items, compare: Comparator): Items {
   for (let sorted = 1; sorted < items.length; sorted++) {
     for (let i = sorted; i > 0 && compare(items[i - 1], items[i]) > 0; i--) swap(items, i - 1, i);
   }

@@ -1,17 +1,17 @@
 // The single instructions that the math library is written with.
 import type { Value } from '../../ir/nodes.ts';
 import { constant } from '../../ir/values.ts';
-import * as primitives from '../../language/primitives.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { realOp } from '../numbers.ts';
 import { entriesFor, type Entry } from './builtin.ts';
-import { numeric } from './math.ts';
+import { numeric, word } from './math.ts';
+import * as primitives from '../../language/primitives.ts';
+
+const signed = ({ b }: Evaluator, x: Value): Value => b.convert('int', b.convert('i32', x));
+const bitsOf = ({ b }: Evaluator, x: Value): Value => b.bitcast('u64', b.convert('f64', x));
 
 export function primitiveBuiltins(): Entry[] {
   const wordBits = constant('i32', 32);
-  const unsigned = ({ b }: Evaluator, x: Value): Value => b.convert('u32', b.op('wrap', x));
-  const signed = ({ b }: Evaluator, x: Value): Value => b.convert('int', b.convert('i32', x));
-  const bitsOf = ({ b }: Evaluator, x: Value): Value => b.bitcast('u64', b.convert('f64', x));
   return entriesFor(primitives, {
     fma: numeric((ev, x, y, z) => realOp(ev, 'fma', x, y, z)),
     roundToEven: numeric((ev, x) => realOp(ev, 'roundEven', x)),
@@ -21,11 +21,11 @@ export function primitiveBuiltins(): Entry[] {
     lowWord: numeric((ev, x) => signed(ev, bitsOf(ev, x))),
     fromWords: numeric((ev, high, low) => {
       const { b } = ev;
-      const [upper, lower] = [high, low].map((word) => b.convert('u64', unsigned(ev, word)));
+      const [upper, lower] = [high, low].map((half) => b.convert('u64', word(ev, half)));
       return b.bitcast('f64', b.op('or', b.op('shl', upper, wordBits), lower));
     }),
     floatBits: numeric((ev, x) => signed(ev, ev.b.bitcast('i32', ev.b.convert('f32', x)))),
     floatFromBits: numeric(({ b }, bits) => b.bitcast('f32', b.op('wrap', bits))),
-    multiplyHigh: numeric((ev, x, y) => ev.b.convert('int', ev.b.op('mulHigh', unsigned(ev, x), unsigned(ev, y)))),
+    multiplyHigh: numeric((ev, x, y) => ev.b.convert('int', ev.b.op('mulHigh', word(ev, x), word(ev, y)))),
   });
 }

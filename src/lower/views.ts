@@ -1,0 +1,117 @@
+// What is known about arrays in memory, beyond their elements.
+import type { Value } from '../ir/nodes.ts';
+import { constant, int, keyOf, match, TRUE } from '../ir/values.ts';
+import { type PlainElements, ResidentArray } from '../language/arrays.ts';
+import { Evaluator } from './evaluator.ts';
+import { requireHere } from './failures.ts';
+import { Source } from './inputs.ts';
+import { isUndefined, type Plain, type Scalar, type Storage, type View } from './values.ts';
+
+/** For `View.identity`. */
+export function newIdentity(ev: Evaluator): Value {
+  const repeats = [...ev.region.chain()].some(({ kind }) => kind !== 'straight');
+  const { id } = ev.newSite('identity');
+  return int(repeats ? -id : id);
+}
+
+export function sameView(ev: Evaluator, x: View, y: View): Value {
+  const { b, inputs } = ev;
+  if (x === y) return TRUE;
+  const [first, second] = [x, y].map(hostArrayOf);
+  if (first && second) return constant('bool', inputs.question('identical', [first, second], Object.is));
+  inputs.guardDistinctArrays();
+  const equal = b.op('eq', x.identity, y.identity);
+  const message =
+    'Two arrays that one place in a loop has made cannot be compared. Keep a boolean that says which is which.';
+  const certain = b.op('or', b.op('not', equal), b.op('lt', int(0), x.identity));
+  requireHere(ev, certain, { reason: 'other', description: 'array identity', class: TypeError, message });
+  return equal;
+}
+
+/** The host's array, if the view is that very object. */
+export function hostArrayOf(view: View): Source | undefined {
+  const { source } = view.storage;
+  return source?.value === view ? source : undefined;
+}
+
+/** The prototype of a host array, unless it is the standard one. */
+export function unusualPrototype(array: object): object | undefined {
+  if (array instanceof ResidentArray) return undefined;
+  const prototype: object = Object.getPrototypeOf(array);
+  // Another realm's arrays have prototypes of their own, whose methods are the standard ones.
+  const grandparent = Object.getPrototypeOf(Object.getPrototypeOf(prototype) ?? {});
+  const isStandard = Array.isArray(array)
+    ? Array.isArray(prototype)
+    : Object.getPrototypeOf(grandparent ?? {}) === null;
+  return isStandard ? undefined : prototype;
+}
+
+/** The view's model, if that is a Buffer or of another subclass. */
+export function unusualModel(ev: Evaluator, { model }: View): Source | undefined {
+  return model && !isUndefined(ev.inputs.computed('subclass', [model], unusualPrototype).value) ? model : undefined;
+}
+
+/** What a plain array holds, given all that it may be. */
+export function elementsOf(plain: readonly Plain[]): PlainElements | undefined {
+  const kinds = plain.map(({ elements }) => elements);
+  return kinds.includes('real') ? 'real' : kinds.find((kind) => kind !== undefined);
+}
+
+export function growingView(storage: Storage): View {
+  const { site, region } = storage.made!;
+  const repeats = [...region.chain()].some(({ kind }) => kind !== 'straight');
+  return {
+    kind: 'view',
+    type: 'Array',
+    storage,
+    offset: int(0),
+    identity: int(repeats ? -site.id : site.id),
+    model: undefined,
+    get length(): Value {
+      return (storage.growth!.length.read() as Scalar).value;
+    },
+  };
+}
+
+/** An expression that the length does not exceed, as far as the compiler can tell. */
+export function boundOf(ev: Evaluator, length: Value): Value {
+  return length.kind === 'constant' ? length : (ev.lengthBounds.get(length) ?? length);
+}
+
+interface Term {
+  readonly coefficient: number;
+  readonly factors: readonly Value[];
+}
+
+const EXPANSION_DEPTH = 4;
+
+function termsOf(value: Value, depth: number, sign: number = 1): Term[] {
+  if (value.kind === 'constant') return [{ coefficient: sign * Number(value.value), factors: [] }];
+  const operation = depth > 0 ? match(value, 'add', 'sub', 'mul') : undefined;
+  if (!operation) return [{ coefficient: sign, factors: [value] }];
+  const [x, y] = operation.args;
+  const left = termsOf(x, depth - 1, sign);
+  if (operation.operator !== 'mul')
+    return [...left, ...termsOf(y, depth - 1, operation.operator === 'add' ? sign : -sign)];
+  return termsOf(y, depth - 1).flatMap(({ coefficient, factors }) =>
+    left.map((term) => ({ coefficient: coefficient * term.coefficient, factors: [...term.factors, ...factors] })),
+  );
+}
+
+/** `end - start` with common terms cancelled, so that `(i + 1) * n - i * n` is `n`. */
+export function distance({ b }: Evaluator, start: Value, end: Value): Value {
+  // The expansions must stop at the same parts, and the end mostly is the start plus something.
+  const sum = match(end, 'add');
+  if (sum?.args.includes(start)) return sum.args[sum.args[0] === start ? 1 : 0];
+  const terms = new Map<string, Term>();
+  for (const { coefficient, factors } of [...termsOf(end, EXPANSION_DEPTH), ...termsOf(start, EXPANSION_DEPTH, -1)]) {
+    const key = factors.map(keyOf).toSorted().join();
+    terms.set(key, { coefficient: coefficient + (terms.get(key)?.coefficient ?? 0), factors });
+  }
+  return [...terms.values()]
+    .filter(({ coefficient }) => coefficient !== 0)
+    .map(({ coefficient, factors }) =>
+      factors.reduce((product, factor) => b.op('mul', product, factor), int(coefficient)),
+    )
+    .reduce((total, term) => b.op('add', total, term), int(0));
+}

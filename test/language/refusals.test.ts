@@ -1,0 +1,191 @@
+/* oxlint-disable oxc/uninvoked-array-callback */
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { kernel, parallel } from '../../src/index.ts';
+import { assertRefused } from '../support/compare.ts';
+
+const data = () => [new Float64Array(8)];
+let counter = 0;
+const settings = { total: 0 };
+const lookup = new Map();
+const fibonacci = (n) => (n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2));
+function* naturals() {
+  yield 1;
+}
+
+const REFUSED = [
+  [
+    /cannot leave a parallel loop/,
+    (x) => {
+      for (const i of parallel(x.length)) if (x[i]) break;
+    },
+  ],
+  [
+    /cannot leave a parallel loop/,
+    (x) => {
+      for (const i of parallel(x.length)) if (x[i]) return i;
+    },
+  ],
+  [
+    /cannot leave a parallel loop/,
+    (x) => {
+      try {
+        for (const i of parallel(x.length)) if (x[i]) throw i;
+      } catch {}
+    },
+  ],
+  [
+    /cannot assign to `counter`/,
+    (x) => {
+      counter += x[0];
+    },
+  ],
+  [
+    /cannot assign to `settings.total`/,
+    (x) => {
+      settings.total = x[0];
+    },
+  ],
+  [/cannot print/, (x) => console.log(x[0])],
+  [/not available in a kernel/, (x) => lookup.get(x[0])],
+  [/not available in a kernel/, () => new Set()],
+  [/`Date.now` is not available/, () => Date.now()],
+  [/`missing` is not defined/, () => missing],
+  [/not a function/, (x) => x.shuffle()],
+  [
+    /not a function/,
+    (x) => {
+      for (const i of parallel(x.length)) x[i] = Math.clamp(x[i]);
+    },
+  ],
+  [/regular expressions/, () => /a/.test('a')],
+  [/generator/, () => [...naturals()]],
+  [/async/, async () => 1],
+  [/recursion/, (x) => fibonacci(x[0])],
+  [/recursion/, () => fibonacci(40)],
+  [
+    /nest without limit/,
+    (x) => {
+      let list = null;
+      while (x[0]-- > 0) list = { next: list };
+      return list;
+    },
+  ],
+  [
+    /nest without limit/,
+    (x) => {
+      let s = '';
+      while (x[0]-- > 0) s += x[1];
+      return s;
+    },
+  ],
+  [
+    /cannot change the length/,
+    (x) => {
+      const out = [];
+      for (const i of parallel(x.length)) out.push(i);
+      return out;
+    },
+  ],
+  [
+    /cannot change the length/,
+    (x) => {
+      const out = [];
+      for (const i of parallel(x.length)) out[i] = i;
+      return out;
+    },
+  ],
+  [
+    /holds more than numbers/,
+    (x) => {
+      const out = [];
+      while (x[0]-- > 0) out.push({ v: 1 });
+      return out;
+    },
+  ],
+  [
+    /more than numbers/,
+    (x) => {
+      const out = new Array(x.length);
+      for (const i of parallel(x.length)) out[i] = { i };
+      return out;
+    },
+  ],
+  [
+    /may take 65536 bytes/,
+    (x) => {
+      for (const i of parallel(x.length)) x[i] = new Float64Array(1e5)[i];
+    },
+  ],
+  [/holes/, () => new Array(3).map(() => 1)],
+  [/comparator/, (x) => [x[0], 2].sort()],
+  [
+    /frozen/,
+    () => {
+      Object.freeze({ n: 1 }).n = 2;
+    },
+  ],
+  [
+    /only known at run time/,
+    (x) => {
+      const o = {};
+      if (x[0]) o.n = 1;
+      return 'n' in o;
+    },
+  ],
+  [/cannot be returned/, () => () => 1],
+  [/A number is needed/, (x) => x * 2],
+  [
+    /changed or compared later/,
+    (x) => {
+      let p = { n: 0 },
+        q = p;
+      while (x[0]-- > 0) {
+        q = p;
+        if (x[1]) p = { n: 1 };
+        p.n++;
+      }
+      return q.n;
+    },
+  ],
+];
+
+for (const [message, fn] of REFUSED) {
+  test(`refuses ${String(fn).replace(/\s+/g, ' ').slice(0, 70)}`, () => {
+    // The message, the place, a code frame, and what to write instead.
+    const whole = new RegExp(
+      `${message.source}.*\\n  .*refusals\\.test\\.ts:\\d+:\\d+[^]*\\n> +\\d+ \\|[^]*\\n[A-Z].*$`,
+    );
+    assertRefused(fn, data(), whole);
+  });
+}
+
+const inner = (v) => JSON.stringify(v);
+const outer = (x) => x.map(inner);
+
+test('a refusal shows the chain of calls', () => {
+  assertRefused((x) => outer(x), data(), /in inner\n[^]*called from .*, in outer\n  called from /);
+});
+
+const compile = (body) =>
+  new Function(
+    'parallel',
+    `return function (x) { for (const i of parallel(x.length)) { let v = x[i]; ${body}; x[i] = v; } }`,
+  )(parallel);
+
+test('deep nesting is refused', () => {
+  assertRefused(compile(`v = ${'v + '.repeat(1500)}1`), data(), /too deeply/);
+  assertRefused(compile(`${'if (v > 1) { v--;'.repeat(500)}${'}'.repeat(500)}`), data(), /too deeply/);
+});
+
+test('a kernel of two thousand lines compiles', { timeout: 60_000 }, () => {
+  const lines = Array.from(
+    { length: 500 },
+    (_, k) => `
+    const a${k} = [v, ${k}, 2];
+    if (v > ${k}) v -= a${k}[1]; else v += 0.5;
+    for (let j = 0; j < i; j++) a${k}[j % 3] += v;
+    v = (v + a${k}[2]) / 2;`,
+  );
+  assert.ok(kernel(compile(lines.join(''))).emit('c', ...data()).length > 0);
+});
