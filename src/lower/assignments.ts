@@ -3,15 +3,15 @@ import type { AssignmentExpression, BinaryOperator, Expression, Pattern, UpdateE
 import type { Value } from '../ir/nodes.ts';
 import { mapOption } from './control.ts';
 import { Evaluator } from './evaluator.ts';
-import { evaluate, evaluateNamed, logical, objectOf, referenceTo } from './expressions.ts';
+import { evaluate, evaluateNamed, keyOf, logical, objectOf, referenceTo } from './expressions.ts';
 import type { Reference } from './indexing.ts';
 import { toNumber } from './numbers.ts';
 import { binary, mayBe, truthy } from './operators.ts';
 import { bind } from './patterns.ts';
 import { assignVariable, readVariable } from './scopes.ts';
-import { isBig, type JsValue, literal, type Scalar, scalar } from './values.ts';
+import { isBig, isString, type JsValue, literal, type Scalar, scalar } from './values.ts';
 
-/** Hands `use` the place that an expression names. Where its object is one of several, `use` runs for each. */
+/** Hands `use` the place that an expression names. Where its object or name is one of several, `use` runs for each. */
 function withReference(
   ev: Evaluator,
   node: Expression | Pattern,
@@ -19,7 +19,11 @@ function withReference(
   tested: boolean = false,
 ): JsValue {
   if (node.type === 'MemberExpression')
-    return mapOption(ev, objectOf(ev, node), (object) => use(referenceTo(ev, node, object, tested)));
+    return mapOption(ev, objectOf(ev, node), (object) => {
+      const key = keyOf(ev, node);
+      const useKey = (name: JsValue): JsValue => use(referenceTo(ev, node, object, tested, name));
+      return mayBe(key, isString) ? mapOption(ev, key, useKey) : useKey(key);
+    });
   if (node.type !== 'Identifier') return ev.refuse('This cannot be assigned to.');
   return use({ read: () => readVariable(ev, node.name), write: (value) => assignVariable(ev, node.name, value) });
 }

@@ -20,6 +20,7 @@ export class Cell {
   readonly #history: JsValue[] = [];
   #assignedIn: Region;
   #lastRead = 0;
+  #sealed = false;
 
   constructor(
     ev: Evaluator,
@@ -39,6 +40,12 @@ export class Cell {
     return this.#history.length > 0;
   }
 
+  /** Forbids further assignments. Tells whether there has been exactly one. */
+  seal(): boolean {
+    this.#sealed = true;
+    return this.#history.length === 1;
+  }
+
   read(): JsValue {
     const ev = this.#ev;
     if (!this.#slot && !this.#assignedIn.open && this.#assignedIn !== this.#home) this.#becomeSlot();
@@ -55,6 +62,12 @@ export class Cell {
   write(value: JsValue): void {
     const ev = this.#ev;
     const { region } = ev;
+    if (this.#sealed) {
+      ev.refuse(
+        `\`${this.name}\` is assigned to, but a function that sees it has outlived the run-time condition that made it.`,
+        'Define the variable and the function before the condition.',
+      );
+    }
     if (!this.initialized && isUndefined(value)) return this.#start(value);
     if (!this.#slot && this.#lastRead > (region.loopBeyond(this.#assignedIn)?.start ?? Infinity)) this.#becomeSlot();
     this.#history.push(value);

@@ -4,7 +4,7 @@
 import type { Evaluator } from './evaluator.ts';
 import type { Place } from './facts.ts';
 import type { Region } from './regions.ts';
-import type { Scalarized } from './values.ts';
+import type { Scalarized, Storage } from './values.ts';
 
 /** A way to reach an object: the object itself, a copy of it, or a slot. */
 export interface Alias {
@@ -20,6 +20,9 @@ interface Traffic {
 }
 
 export class Copies {
+  /** Of private arrays: those that a slot has copied, and when each was last written. */
+  readonly copiedArrays = new Set<Storage>();
+  readonly writtenArrays = new Map<Storage, number>();
   readonly #ev: Evaluator;
   readonly #traffic = new Map<Place, Traffic>();
   readonly #suspects = new Set<Place>();

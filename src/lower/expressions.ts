@@ -22,7 +22,7 @@ import { arrayLiteral, objectLiteral } from './literals.ts';
 import { asIndexable, asSubscript, getMember, member } from './members.ts';
 import { toNumber } from './numbers.ts';
 import { noteWrite } from './objects.ts';
-import { binary, complement, isNullish, negate, nullish, text, truthy, typeofValue } from './operators.ts';
+import { binary, complement, isNullish, negate, nullish, spelled, text, truthy, typeofValue } from './operators.ts';
 import { staticKey } from './prototypes.ts';
 import { lookUp, readVariable } from './scopes.ts';
 import {
@@ -57,7 +57,7 @@ export function evaluate(ev: Evaluator, node: Expression, shortCircuit?: ShortCi
         return text(
           node.quasis.flatMap((quasi, at) => [
             literal(quasi.value.cooked!),
-            ...(quasi.tail ? [] : [evaluate(ev, node.expressions[at])]),
+            ...(quasi.tail ? [] : [spelled(ev, evaluate(ev, node.expressions[at]))]),
           ]),
         );
       case 'ArrayExpression':
@@ -306,7 +306,7 @@ export function objectOf(ev: Evaluator, node: MemberExpression, shortCircuit?: S
   );
 }
 
-function keyOf(ev: Evaluator, { property, computed }: MemberExpression): JsValue {
+export function keyOf(ev: Evaluator, { property, computed }: MemberExpression): JsValue {
   if (property.type === 'PrivateIdentifier') return literal(`#${property.name}`);
   return computed ? evaluate(ev, property) : literal((property as { name: string }).name);
 }
@@ -316,11 +316,12 @@ export function referenceTo(
   node: MemberExpression,
   object: JsValue = objectOf(ev, node),
   tested: boolean = false,
+  key: JsValue = keyOf(ev, node),
 ): Reference {
   const name: Position | string = ev.frame.definition.internal
     ? 'the array'
     : { ...ev.b.position!, start: node.object.start, end: node.object.end };
-  const reference = member(ev, object, keyOf(ev, node), name, tested);
+  const reference = member(ev, object, key, name, tested);
   return { read: () => ev.at(node, reference.read), write: (value) => ev.at(node, () => reference.write(value)) };
 }
 

@@ -10,6 +10,7 @@ import { asElementOf, ELEMENTS, fromElement, fromTypedElement, toElement } from 
 import type { Evaluator } from './evaluator.ts';
 import { requireHere, requireIndex } from './failures.ts';
 import { append, extendTo, requireGrowth } from './growth.ts';
+import { noteAccess } from './held-arrays.ts';
 import { CHOICE_LENGTH, SELECT_LENGTH } from './limits.ts';
 import { rounded } from './numbers.ts';
 import { fitsMemory, moveToMemory, writePart } from './objects.ts';
@@ -62,6 +63,7 @@ function checkedIndex(ev: Evaluator, { index, name }: Subscript, length: Value, 
 
 export function accessOf(ev: Evaluator, { type, storage, offset, length }: View, subscript: Subscript): Access {
   const index = checkedIndex(ev, subscript, length, false);
+  noteAccess(ev, storage, 'read');
   return {
     array: storage.array,
     element: ELEMENTS[type],
@@ -82,6 +84,7 @@ export function readOptionalElement(ev: Evaluator, array: Indexable, subscript: 
   const inside = b.op('and', isWhole, b.op('inBounds', whole, lengthOf(ev, array)));
   const read = (): JsValue => {
     if (array.kind !== 'view') return readElement(ev, array, { ...subscript, index: whole });
+    noteAccess(ev, array.storage, 'read');
     const access = {
       array: array.storage.array,
       element: ELEMENTS[array.type],
@@ -145,6 +148,7 @@ function viewElement(ev: Evaluator, view: View, subscript: Subscript): Reference
     write(value: JsValue): void {
       for (const facts of plain ?? []) if (facts.written === false) facts.written = ev.learned = ev.reshaped = true;
       if (view.storage.growth && !access) extendTo(ev, view, subscript.index);
+      noteAccess(ev, view.storage, 'write');
       const stored = toElement(ev, view, value);
       const target = access ?? accessOf(ev, view, subscript);
       const candidates = loaded

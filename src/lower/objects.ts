@@ -116,7 +116,10 @@ export function moveToMemory(ev: Evaluator, list: List): void {
   const news = [...list.origins].filter((origin) => !origin.inMemory);
   if (news.length === 0 && !ev.reshaped)
     ev.refuse('This array cannot be indexed at run time.', 'Copy it into a typed array first.');
-  for (const origin of news) origin.inMemory = ev.learned = ev.reshaped = true;
+  for (const origin of news) {
+    origin.inMemory = ev.learned = ev.reshaped = true;
+    origin.hasIdentity = false;
+  }
 }
 
 /** Starts again with the list in memory. */

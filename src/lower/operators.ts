@@ -4,10 +4,12 @@ import type { Value } from '../ir/nodes.ts';
 import type { Comparison, Operator } from '../ir/operators.ts';
 import { constant, FALSE, TRUE } from '../ir/values.ts';
 import { sameBuffer } from './builtins/buffers.ts';
-import { selectOption } from './control.ts';
+import { call } from './calls.ts';
+import { mapOption, selectOption } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
 import { requireThat } from './failures.ts';
 import { BIG_DIVISION_STATEMENTS } from './limits.ts';
+import { getProperty } from './members.ts';
 import { divide, exactOp, like, numberOp, power, toBig, toInt32, toNumber } from './numbers.ts';
 import { requireIdentity } from './objects.ts';
 import { hasProperty, instanceOf } from './prototypes.ts';
@@ -101,7 +103,17 @@ export function mayBe(value: JsValue, test: (option: Definite) => boolean): bool
   return value.kind === 'choice' ? value.options.some((option) => test(option.value)) : test(value);
 }
 
+const isMutable = ({ kind }: Definite): boolean => kind === 'list' || kind === 'view' || kind === 'instance';
+
 const joinParts: Text['render'] = (parts) => parts.map((part) => `${part as string}`).join('');
+
+/** Turns an object into a string at once, since it may change before the host spells the text out. */
+export function spelled(ev: Evaluator, value: JsValue): JsValue {
+  if (!mayBe(value, isMutable)) return value;
+  return mapOption(ev, value, (option) =>
+    isMutable(option) ? call(ev, getProperty(ev, option, 'toString'), option, []) : option,
+  );
+}
 
 export function text(parts: readonly JsValue[]): JsValue {
   const known = parts.map(primitiveOf);
@@ -114,7 +126,7 @@ const notString = (option: Definite): boolean => !isString(option);
 function concatenation(ev: Evaluator, left: JsValue, right: JsValue): JsValue {
   if (mayBe(left, notString) && mayBe(right, notString))
     ev.refuse('Whether this `+` adds or joins strings is only known at run time.');
-  return text([left, right]);
+  return text([spelled(ev, left), spelled(ev, right)]);
 }
 
 function arithmetic(ev: Evaluator, operator: ArithmeticOperator, left: JsValue, right: JsValue): Value {
@@ -198,6 +210,8 @@ function identical(ev: Evaluator, x: Definite, y: Definite): boolean {
     if ('copied' in object && object.copied && x.kind === y.kind) requireIdentity(ev, object);
   if (x === y) return true;
   if (x.kind === 'host' && y.kind === 'host') return ev.inputs.question('identical', [x.source, y.source], Object.is);
+  if (x.kind === 'closure' && y.kind === 'closure' && x.node === y.node && (x.isCopy || y.isCopy))
+    ev.refuse('Functions that are made under a run-time condition cannot be compared.', 'Define them before it.');
   if (x.kind === 'bytes' && y.kind === 'bytes') return sameBuffer(ev, x, y);
   if (x.kind === 'error' && y.kind === 'error')
     ev.refuse('A kernel cannot compare two errors.', 'Compare their fields.');

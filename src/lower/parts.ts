@@ -4,8 +4,10 @@
 import type { Value } from '../ir/nodes.ts';
 import { isGlobal } from '../ir/values.ts';
 import { Cell } from './cells.ts';
+import { closurePieces } from './closures.ts';
 import type { Evaluator } from './evaluator.ts';
 import type { Place, Site } from './facts.ts';
+import { holdElements } from './held-arrays.ts';
 import { fitsMemory, newInstance, newList, requireIdentity, requireMemory } from './objects.ts';
 import type { Region } from './regions.ts';
 import type { Assembly, Pieces, Slot } from './slots.ts';
@@ -68,8 +70,9 @@ export function takeApart(
     case 'closure':
     case 'bound':
       if (value.region.encloses(slot.region)) return reference(value);
+      if (value.kind === 'closure') return closurePieces(ev, value, slot);
       return ev.refuseRolled(
-        'A function that is made in a loop or under a run-time condition cannot outlive it.',
+        'A bound function that is made in a loop or under a run-time condition cannot outlive it.',
         'Define the function before the loop or condition.',
       );
     case 'bytes':
@@ -115,6 +118,8 @@ function viewPieces(ev: Evaluator, value: View, slot: Slot, from: Region): Piece
   if (!storage.made) return { ...shared, key: ['view', type, model, storage], assemble: (a) => view(storage, a) };
   const { site, region } = storage.made;
   if (!region.encloses(slot.region)) {
+    const held = holdElements(ev, value, slot, from);
+    if (held) return { ...shared, key: ['held', type, model, held.origin], assemble: (a) => view(held.storage(a), a) };
     ev.refuseRolled(
       `\`${slot.name}\` keeps an array beyond the loop round or condition that made it.`,
       'Make the array before the loop or condition, and overwrite it.',
@@ -142,7 +147,7 @@ function objectPieces(ev: Evaluator, object: Instance | List, slot: Slot, from: 
   if (hasIdentity(object.origins)) {
     if (object.region.encloses(slot.region)) return reference(object);
     if (slot.use !== 'once' || moved.has(object)) {
-      if (object.kind === 'list' && !slot.region.parallel && !from.parallel && fitsMemory(object))
+      if (object.kind === 'list' && slot.region.parallel === from.parallel && fitsMemory(object))
         requireMemory(ev, object);
       ev.refuseRolled(
         `\`${slot.name}\` holds ${describe(object)} that is made under a run-time condition or in a loop, and changed or compared later.`,

@@ -42,6 +42,15 @@ export class Scope {
     this.variables.set(name, { cell: new Cell(ev, ev.newSite(name), name, initial), constant });
   }
 
+  /** The innermost scope that passes, or else the outermost. */
+  nearest(test: (scope: Scope) => boolean): Scope {
+    return test(this) || !this.parent ? this : this.parent.nearest(test);
+  }
+
+  owner(name: string): Scope | undefined {
+    return this.variables.has(name) ? this : this.parent?.owner(name);
+  }
+
   find(name: string): Variable | undefined {
     return this.variables.get(name) ?? this.parent?.find(name);
   }

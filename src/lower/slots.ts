@@ -1,7 +1,7 @@
 // A slot keeps a value whose choice depends on run-time control flow in IR locals. It has one variant for
 // each sort of value that is ever written to it, and a tag if there are several. A number is one local;
 // anything else is taken apart by `parts.ts`, and each part gets a slot of its own.
-import type { Constant, Local, Value } from '../ir/nodes.ts';
+import type { Allocate, Constant, Local, Value } from '../ir/nodes.ts';
 import type { ScalarType, Type } from '../ir/types.ts';
 import { constant, same, scalarTypeOf } from '../ir/values.ts';
 import { forOption, UNREACHABLE } from './control.ts';
@@ -34,6 +34,7 @@ interface ScalarVariant {
 /** What a slot gives to the function that puts a value together again. */
 export interface Assembly {
   readonly ev: Evaluator;
+  readonly slot: Slot;
   readonly parts: readonly JsValue[];
   readonly origins: ReadonlySet<Place>;
   readonly readOnce: boolean;
@@ -89,6 +90,7 @@ export class Slot {
   readonly #children = new Map<Site, Slot>();
   /** When a read last passed over a variant whose object did not exist. */
   readonly #missed = new Map<Variant, number>();
+  readonly #buffers = new Map<Site, Value>();
   #lastWrite = 0;
   /** The copies that have been changed. */
   readonly #changed = new Set<Scalarized>();
@@ -108,6 +110,21 @@ export class Slot {
     this.#site = site;
     this.#depth = depth;
     this.born = ev.tick();
+  }
+
+  get place(): Place {
+    return this.#site.place;
+  }
+
+  /** Memory that lives as long as the slot. */
+  buffer(key: Site, model: Allocate): Value {
+    const { b } = this.#ev;
+    if (!this.#buffers.has(key))
+      this.#buffers.set(
+        key,
+        b.within(this.region.body, () => b.allocate(model)),
+      );
+    return this.#buffers.get(key)!;
   }
 
   write(value: JsValue, from: Region = this.#ev.region, moved: Set<object> = new Set()): void {
@@ -218,6 +235,7 @@ export class Slot {
     ev.copies.noteUse(this, origins);
     return variant.assemble({
       ev,
+      slot: this,
       parts,
       origins,
       contents,

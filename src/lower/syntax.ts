@@ -1,5 +1,5 @@
 // Questions that the syntax tree alone answers.
-import type { AnyNode, BlockStatement, Function as FunctionNode, Pattern } from 'acorn';
+import type { AnyNode, BlockStatement, Function as FunctionNode, Node, Pattern } from 'acorn';
 
 export function boundNames(pattern: Pattern): string[] {
   switch (pattern.type) {
@@ -61,4 +61,20 @@ export function hoistedVariables(body: BlockStatement): readonly string[] {
 export function requiredParameters({ params }: FunctionNode): number {
   const optional = params.findIndex(({ type }) => type === 'AssignmentPattern' || type === 'RestElement');
   return optional < 0 ? params.length : optional;
+}
+
+function collectNames(node: AnyNode, names: Set<string>): void {
+  if (node.type === 'Identifier') names.add(node.name);
+  else if (node.type === 'ThisExpression' || node.type === 'Super' || node.type === 'MetaProperty') names.add('this');
+  for (const [key, child] of Object.entries(node)) {
+    if ((key === 'property' || key === 'key') && !(node as { computed?: boolean }).computed) continue;
+    for (const item of [child].flat()) if (typeof item?.type === 'string') collectNames(item, names);
+  }
+}
+
+/** At least all the variables that the code mentions, and `this` if it does. */
+export function namesIn(node: Node): ReadonlySet<string> {
+  const names = new Set<string>();
+  collectNames(node as AnyNode, names);
+  return names;
 }

@@ -6,10 +6,12 @@ import { constant, int } from '../ir/values.ts';
 import type { PlainElements, TypedArrayName } from '../language/arrays.ts';
 import type { FunctionCode } from '../source/reader.ts';
 import type { Cell } from './cells.ts';
+import type { Alias } from './copies.ts';
 import type { Place, Site } from './facts.ts';
 import type { Source } from './inputs.ts';
 import type { Region } from './regions.ts';
 import type { Scope } from './scopes.ts';
+import { Slot } from './slots.ts';
 
 export interface Known {
   readonly kind: 'known';
@@ -88,6 +90,8 @@ export interface Storage {
   readonly bytes: Value | undefined;
   /** For a plain array: the facts of each array that it may be. */
   readonly plain: readonly Plain[] | undefined;
+  /** For the elements that a slot has copied: where they came from, and when they were read. */
+  readonly held?: Alias & { readonly origin: Site; readonly slot: Slot };
   /** For a plain array whose length changes at run time. */
   readonly growth?: { readonly length: Cell; readonly capacity: number };
 }
@@ -128,6 +132,8 @@ export interface Closure extends Made, Definition {
   readonly kind: 'closure';
   /** Its own properties, once it has any. */
   statics: Instance | undefined;
+  /** It was put together from a slot, so its identity is lost. */
+  readonly isCopy?: boolean;
 }
 
 export interface BoundFunction extends Made {

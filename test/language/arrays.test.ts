@@ -314,3 +314,36 @@ testMatchesJavaScript(
     Array.from({ length: 20 }, () => [0]),
   ],
 );
+
+testMatchesJavaScript(
+  'scratch arrays that outlive their round',
+  (words, out, size) => {
+    for (const w of parallel(out.length)) {
+      let previous = new Array(size + 1),
+        older = new Int32Array(40),
+        old = older,
+        small = [1, 0, 0, 0];
+      for (let j = 0; j <= size; j++) previous[j] = j;
+      for (let i = 1; i <= size; i++) {
+        const row = [i, ...new Array(size).fill(0)],
+          wide = new Int32Array(40),
+          turned = [0, 0, 0, 0];
+        for (let j = 1; j <= size; j++) {
+          row[j] = Math.min(
+            previous[j] + 1,
+            row[j - 1] + 1,
+            previous[j - 1] + +(words[w * size + i - 1] !== words[j - 1]),
+          );
+          wide[j] = older[j - 1] + old[j] + row[j];
+        }
+        turned[i % 4] = small[(i + 3) % 4] + row[1];
+        previous = row;
+        older = old;
+        small = turned;
+        if (row[size] & 1) old = wide;
+      }
+      out[w] = previous[size] + 100 * (old[3] + older[2]) + small[w % 4];
+    }
+  },
+  () => [integers(Uint8Array, 18 * 9, 10, 0, 3), new Int32Array(9), 18],
+);

@@ -162,3 +162,28 @@ testMatchesJavaScript(
   },
   () => [reals(Float32Array, 30, 5), integers(Int32Array, 30, 6, 2 ** 29, 2 ** 30), new Int32Array(240), 7, 1e-12],
 );
+
+const times = (k) => (v) => v * k;
+
+testMatchesJavaScript(
+  'functions and names that are chosen at run time',
+  (x) => {
+    const tally = { high: 0, low: 0 },
+      pair = [x[0], 1];
+    const label = `${pair} ${{}}`;
+    pair[0] = 7;
+    for (const i of parallel(x.length)) {
+      let f = x[i] > 0 ? times(2) : times(x[i]);
+      if (i % 3 === 0) {
+        const inner = f,
+          bias = i / 2;
+        f = (v) => inner(v) + bias;
+      }
+      const either = i & 1 ? x[i] : { v: i };
+      tally[x[i] > 1 ? 'high' : 'low']++;
+      x[i] = f(3) + (typeof either === 'number' ? either : either.v);
+    }
+    return [tally, label];
+  },
+  () => [reals(Float64Array, 20, 7, -3, 3)],
+);

@@ -117,6 +117,40 @@ const REFUSED = [
       for (const i of parallel(x.length)) x[i] = new Float64Array(1e5)[i];
     },
   ],
+  [
+    /keeps an array beyond/,
+    (x) => {
+      for (const i of parallel(x.length)) {
+        let kept = new Int32Array(40);
+        for (let k = 0; k < i; k++) {
+          const row = new Int32Array(40);
+          kept = row;
+          row[0] = k;
+        }
+        x[i] = kept[0];
+      }
+    },
+  ],
+  [
+    /keeps an array beyond/,
+    (x) => {
+      for (const i of parallel(x.length)) {
+        let kept = new Int32Array(40);
+        for (let k = 0; k < i; k++) {
+          const before = kept;
+          kept = new Int32Array(40).fill(k);
+          x[i] += before[0];
+        }
+      }
+    },
+  ],
+  [
+    /has outlived/,
+    (x) => {
+      const count = (n) => () => ++n;
+      return (x[0] ? count(1) : count(2))();
+    },
+  ],
   [/holes/, () => new Array(3).map(() => 1)],
   [/comparator/, (x) => [x[0], 2].sort()],
   [

@@ -13,6 +13,7 @@ import { CHOICE_LENGTH } from '../limits.ts';
 import { asIndexable, getMember } from '../members.ts';
 import { isInteger, rounded, toInteger, toNumber } from '../numbers.ts';
 import { requireMemory } from '../objects.ts';
+import { spelled } from '../operators.ts';
 import {
   type ArrayIterator,
   type ArrayName,
@@ -183,7 +184,7 @@ export function inlined(methods: Record<string, AnyFunction>): Record<string, Ca
 }
 
 const join: Call = (ev, [separator = UNDEFINED], receiver) => {
-  const parts = [separator, ...itemsOf(ev, receiver)];
+  const parts = [separator, ...itemsOf(ev, receiver).map((item) => spelled(ev, item))];
   const known = parts.map(primitiveOf);
   if (known.every((part) => part !== undefined)) return literal(joinItems(known.map(({ value }) => value)));
   return { kind: 'text', parts, render: joinItems };

@@ -2,6 +2,7 @@ import type { AtomicOperator } from '../../ir/nodes.ts';
 import { isFloat, isWide } from '../../ir/types.ts';
 import { mapOption } from '../control.ts';
 import { ELEMENTS, fromTypedElement, toTypedElement } from '../elements.ts';
+import { noteAccess } from '../held-arrays.ts';
 import { accessOf } from '../indexing.ts';
 import { toInteger } from '../numbers.ts';
 import { requireMemory } from '../objects.ts';
@@ -26,6 +27,7 @@ function atomic(operator: AtomicOperator): Call {
       }
       const { type } = array;
       const access = accessOf(ev, array, { index: toInteger(ev, position), name: 'the array' });
+      noteAccess(ev, array.storage, 'write');
       const zero = literal(isWide(access.element) ? 0n : 0);
       const args = (operator === 'compareExchange' ? [0, 1] : [0]).map((at) =>
         toTypedElement(ev, type, operands[at] ?? zero),

@@ -7,7 +7,7 @@ import type { Evaluator } from '../evaluator.ts';
 import { requireThat, throwValue } from '../failures.ts';
 import { constantTable } from '../indexing.ts';
 import { isFinite, isInteger, like, rounded, toBig, toInteger, toNumber } from '../numbers.ts';
-import { text, truthy } from '../operators.ts';
+import { spelled, text, truthy } from '../operators.ts';
 import {
   isBig,
   isNumber,
@@ -140,7 +140,7 @@ export function conversionBuiltins(): Entry[] {
     [Number, { call: toNumberCall }],
     [BigInt, { call: toBigInt }],
     [Boolean, { call: (ev, [value = UNDEFINED]) => scalar(truthy(ev, value)) }],
-    [String, { call: (_ev, args) => text(args.slice(0, 1)) }],
+    [String, { call: (ev, args) => text(args.slice(0, 1).map((arg) => spelled(ev, arg))) }],
     ...entriesFor(Number, {
       isNaN: ofNumbers(isNaN),
       isFinite: ofNumbers(isFinite),

@@ -98,6 +98,17 @@ export function objectBuiltins(): Entry[] {
       hasOwn: (ev, [object = UNDEFINED, key = UNDEFINED]) => hasOwn(ev, object, key),
       defineProperty,
     }),
+    [
+      Object.prototype.toString,
+      {
+        call: (ev, _args, object) =>
+          literal(
+            object.kind === 'instance'
+              ? '[object Object]'
+              : ev.refuse('A kernel cannot ask for the class of a value this way.', 'Use `instanceof`.'),
+          ),
+      },
+    ],
     [Object.prototype.hasOwnProperty, { call: (ev, [key = UNDEFINED], object) => hasOwn(ev, object, key) }],
     ...entriesFor(Function.prototype, {
       call: (ev, [receiver = UNDEFINED, ...args], fn) => call(ev, fn, receiver, args),
