@@ -117,8 +117,14 @@ class Tracer {
   }
 
   #use(operator: Fold['operator'] | undefined): boolean {
-    this.operator ??= operator;
-    return operator !== undefined && this.operator === operator;
+    // Folding makes `x &= 0` and `x |= -1` stores of a constant, which still belong to their families.
+    const { stored } = this;
+    const family = stored && (isConstant(stored, 0) ? 'and' : isConstant(stored, -1) ? 'or' : undefined);
+    if (this.operator === undefined || (family && this.operator === 'constant' && operator === family))
+      this.operator = operator;
+    return (
+      operator !== undefined && (this.operator === operator || (operator === 'constant' && this.operator === family))
+    );
   }
 
   #mayHold(value: Value, licence: Licence | undefined): boolean {
@@ -217,5 +223,5 @@ export function analyzeFold(loop: For, local: Local): Fold | Misuse {
   const isLogical = operator === 'and' || operator === 'or';
   if (wraps && !isLogical && operator !== 'xor') return { misuse: wraps };
   if (chooses && !CHOOSING.has(operator) && !(isLogical && local.type === 'bool')) return { misuse: chooses };
-  return { operator, stored, carriers };
+  return { operator, stored: operator === 'constant' ? stored : undefined, carriers };
 }

@@ -191,7 +191,8 @@ export interface Break extends Node {
 
 /** Makes the error of a failed check from the values of its operands. */
 export interface Failure {
-  readonly reason: 'bounds' | 'throw' | 'other';
+  /** A `limit` is one of Derecho's own, which programs all but never reach. */
+  readonly reason: 'bounds' | 'throw' | 'limit' | 'other';
   readonly description: string;
   raise(operands: readonly Literal[]): unknown;
 }

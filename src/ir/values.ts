@@ -90,9 +90,10 @@ export function mayOverlap(a: Value, b: Value): boolean {
 /** Keeps an offset in bytes within the 32 bits that instructions have for it. */
 const MAX_OFFSET = 2 ** 20;
 
+const isSmall = (value: Value): boolean => value.kind === 'constant' && Math.abs(Number(value.value)) < MAX_OFFSET;
+
 /** An index as a value plus a constant. This is exact because signed sums never overflow. */
 export function splitConstant(index: Value): [variable: Value | undefined, offset: number] {
-  const isSmall = (value: Value): boolean => value.kind === 'constant' && Math.abs(Number(value.value)) < MAX_OFFSET;
   if (isSmall(index)) return [undefined, Number((index as Constant).value)];
   const sum = match(index, 'add', 'sub');
   const side = sum?.args.findLastIndex(isSmall) ?? -1;

@@ -1,9 +1,13 @@
 // Finds the loops that step a counter by a constant towards a fixed limit, however they were spelled,
 // and makes them `for` loops, whose index the analyses can bound.
+import { EXACT, SAFE } from '../analysis/interval.ts';
+import type { Builder } from '../ir/builder.ts';
 import type { Body, Get, Labelled, Statement, Value } from '../ir/nodes.ts';
 import { Rewriter } from '../ir/rewriter.ts';
+import type { Literal } from '../ir/types.ts';
 import { int, match, numberOf } from '../ir/values.ts';
-import { definedIn, findAll } from '../ir/walk.ts';
+import { definedIn, findAll, flatten, operandsOf } from '../ir/walk.ts';
+import { describePosition } from '../source/diagnostics.ts';
 
 interface Counted {
   readonly exit: Statement;
@@ -14,13 +18,17 @@ interface Counted {
   readonly inclusive: boolean;
 }
 
+/** Longer steps could carry the counter past 2^53, where adding them up rounds otherwise than multiplying. */
+const MAX_STEP = 2 ** 24;
+
 function stepOf(counter: Get, body: Body): number | undefined {
   const sets = findAll(body, 'set').filter(({ local }) => local === counter.local);
   const next = sets.length === 1 && body.includes(sets[0]) ? match(sets[0].value, 'add', 'sub') : undefined;
   if (!next || !body.includes(counter) || counter.type !== 'int') return undefined;
   const [x, y] = next.args;
   const amount = x === counter ? numberOf(y) : y === counter && next.operator === 'add' ? numberOf(x) : undefined;
-  return Number.isSafeInteger(amount) ? (next.operator === 'add' ? amount : -amount!) : undefined;
+  if (amount === undefined || !(Math.abs(amount) <= MAX_STEP)) return undefined;
+  return next.operator === 'add' ? amount : -amount;
 }
 
 function recognize({ label, body }: Labelled): Counted | undefined {
@@ -42,8 +50,48 @@ function recognize({ label, body }: Labelled): Counted | undefined {
   return undefined;
 }
 
+/**
+ * Past 2^53 a step rounds, so the rounds cannot be counted ahead. That does not matter if there are none,
+ * or if the counter only stands for a huge budget, as in `for (let left = 1e18; left > 0; left--)`.
+ */
+function checkCounter(b: Builder, { step, inclusive }: Counted, start: Value, limit: Value, isRead: boolean): void {
+  const isUpTo = (value: Value, bound: number): Value => b.op('le', b.op('abs', value), int(bound));
+  const enters = b.op(inclusive ? 'le' : 'lt', ...(step > 0 ? [start, limit] : [limit, start]));
+  const isEndless = b.op('lt', int(isRead ? Number.MAX_VALUE : EXACT.max), b.op('abs', start));
+  const cases = [
+    b.op('and', isUpTo(start, SAFE.max), isUpTo(limit, SAFE.max)),
+    b.op('and', isEndless, isUpTo(limit, EXACT.max)),
+    b.op('not', enters),
+  ];
+  const { position } = b;
+  const raise = ([value]: readonly Literal[]): RangeError =>
+    new RangeError(
+      `A loop counter cannot step exactly from ${value}.${position ? `\n  at ${describePosition(position)}` : ''}`,
+    );
+  b.check(
+    cases.reduce((any, next) => b.op('or', any, next), isUpTo(start, EXACT.max)),
+    { reason: 'limit', description: 'loop counter', raise },
+    [start],
+  );
+}
+
 class LoopCounter extends Rewriter {
   readonly #indices = new Map<Statement, Value>();
+
+  constructor(readonly statements: readonly Statement[]) {
+    super();
+  }
+
+  /** Whether the counter serves more than its loop's test and step. */
+  #isRead(counter: Get): boolean {
+    const usersOf = (value: unknown): Statement[] =>
+      this.statements.filter((statement) => operandsOf(statement).includes(value as Value));
+    const users = usersOf(counter);
+    const isReadElsewhere = this.statements.some(
+      (other) => other.kind === 'get' && other !== counter && other.local === counter.local,
+    );
+    return isReadElsewhere || users.length > 2 || users.some((user) => usersOf(user).length > 1);
+  }
 
   override statement(statement: Statement): Value | void {
     const counted = statement.kind === 'loop' ? recognize(statement) : undefined;
@@ -54,15 +102,17 @@ class LoopCounter extends Rewriter {
     const limit = this.value(counted.limit);
     const whole =
       limit.type === 'int' ? limit : b.convert('int', b.op(step > 0 === inclusive ? 'floor' : 'ceil', limit));
-    const end = inclusive ? b.op('add', whole, int(Math.sign(step))) : whole;
+    if (step !== 1 || inclusive) checkCounter(b, counted, start, whole, this.#isRead(counter));
+    const past = (value: Value): Value => (inclusive ? b.op('add', value, int(1)) : value);
     const stride = int(Math.abs(step));
-    const count = (): Value => b.op('divCeil', step > 0 ? b.op('sub', end, start) : b.op('sub', start, end), stride);
+    const span = (): Value => (step > 0 ? b.op('sub', whole, start) : b.op('sub', start, whole));
+    const end = past(step === 1 ? whole : b.op(inclusive ? 'divFloor' : 'divCeil', span(), stride));
     const counterAt = (round: Value): Value => {
       const distance = b.op('mul', round, stride);
       // Subtracting zero, unlike adding it, keeps a start of -0.
       return b.op('sub', start, step > 0 ? b.op('sub', int(0), distance) : distance);
     };
-    return b.for(step === 1 ? start : int(0), step === 1 ? end : count(), (index, label) => {
+    return b.for(step === 1 ? start : int(0), end, (index, label) => {
       this.labels.set(statement.label, label);
       this.#indices.set(counter, step === 1 ? index : counterAt(index));
       this.inline(statement.body.filter((inner) => inner !== exit));
@@ -71,5 +121,5 @@ class LoopCounter extends Rewriter {
 }
 
 export function countLoops(body: Body): Body {
-  return new LoopCounter().body(body);
+  return new LoopCounter(flatten(body)).body(body);
 }

@@ -169,7 +169,8 @@ export class Speculation {
     const { bounds } = this;
     const { condition } = check;
     if (!bounds.varies(condition)) {
-      if (condition.kind === 'constant' || stepsOf(path).some((step) => bounds.varies(step.condition))) return;
+      const mayBeSkipped = stepsOf(path).some((step) => bounds.varies(step.condition));
+      if (condition.kind === 'constant' || (mayBeSkipped && check.failure.reason !== 'limit')) return;
       this.require(this.b.op('or', this.b.op('not', this.#premise(path)), condition));
       this.provenChecks.add(check);
       return;

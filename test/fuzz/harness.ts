@@ -15,6 +15,8 @@ export interface Difference extends Trial {
 }
 
 const MAX_ROUNDS = 20_000;
+/** A loop that starts beyond 2^52, and so has sixteen digits or more, may be refused. */
+const MISSTEP = /^A loop counter cannot step exactly from -?(\d{16}|.*e\+|Infinity)/;
 
 class Endless extends Error {}
 
@@ -82,7 +84,8 @@ export class Subject {
     try {
       got = { result: this.#compiled(...Object.values(args)), ...args };
     } catch (error) {
-      return want.error && error instanceof RangeError ? undefined : differ('error', inspect(error).slice(0, 600));
+      const isAllowed = error instanceof RangeError && (want.error || MISSTEP.test(error.message));
+      return isAllowed ? undefined : differ('error', inspect(error).slice(0, 600));
     }
     if (want.error) return differ('missing error', `${want.error.message} is out of bounds`);
 

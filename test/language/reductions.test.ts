@@ -91,7 +91,17 @@ testSpellings(
 
 testSpellings(
   'bitwise reductions',
-  ['r &= e | 0x3f0', 'r |= e & 0x155', 'r ^= e', 'r = r ^ (e << 20)', 'r = i | r', 'e > 2000 && (r &= e)', 'r |= 0'],
+  [
+    'r &= e | 0x3f0',
+    'r |= e & 0x155',
+    'r ^= e',
+    'r = r ^ (e << 20)',
+    'r = i | r',
+    'e > 2000 && (r &= e)',
+    'r |= 0',
+    'e === 999 ? r &= 0 : r &= e | 15',
+    'r |= e & 1; if (e > 2000) r |= -1',
+  ],
   [-1, 2 ** 32 + 0x3c0, 6.5, NaN].map((start) => [someIntegers(), start]),
 );
 
