@@ -35,7 +35,7 @@ export function newArray(ev: Evaluator, type: ArrayName, length: Value, holey: b
     );
   }
   if (count === undefined || (!place.inRegisters && (count > LIST_LENGTH || place.inMemory)))
-    return inMemory(ev, site, type, length, holey ? 'holes' : 'zeros');
+    return inMemory(ev, site, type, length, place.filled ? 'anything' : holey ? 'holes' : 'zeros');
   const zero = holey ? HOLE : asElementOf(ev, type, literal(type.startsWith('Big') ? 0n : 0));
   return newList(
     ev,
@@ -148,7 +148,7 @@ function inMemory(
   };
   // The length of a growing array is a variable, which ends with the current region.
   const made = { site, region: growth ? ev.region : region };
-  const storage: Storage = { array, made, source: undefined, bytes, plain, ...(growth && { growth }) };
+  const storage: Storage = { array, made, source: undefined, bytes, plain, madeAt: b.size, ...(growth && { growth }) };
   ev.made.set(site, storage);
   if (growth) return growingView(storage);
   return { kind: 'view', type, storage, offset: int(0), length, identity: newIdentity(ev), model: undefined };

@@ -14,8 +14,16 @@ export function closurePieces(ev: Evaluator, closure: Closure, slot: Slot): Piec
   const names = [...used].filter((name) => scope.owner(name) && !survives(scope.owner(name)!));
   const cells = names.map((name) => scope.find(name)!.cell);
   const losesThis = scope.activation !== scope.nearest(survives).activation && node.type === 'ArrowFunctionExpression';
+  const losesCounter = [...used].some((name) => {
+    const { renewed, region } = scope.owner(name) ?? {};
+    return renewed && slot.region.encloses(region!) && closure.region.loopBeyond(region!);
+  });
   const unsuited =
-    isClass(node) || closure.statics || closure.home || (losesThis && (used.has('this') || used.has('arguments')));
+    losesCounter ||
+    isClass(node) ||
+    closure.statics ||
+    closure.home ||
+    (losesThis && (used.has('this') || used.has('arguments')));
   if (unsuited || !cells.every((cell) => cell.seal())) {
     ev.refuseRolled(
       'This function is made in a loop or under a run-time condition, and has state that cannot outlive it.',

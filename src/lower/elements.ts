@@ -2,21 +2,22 @@
 import type { Value } from '../ir/nodes.ts';
 import { type Element, ELEMENT_BYTES, isSigned, registerType } from '../ir/types.ts';
 import { constant } from '../ir/values.ts';
-import type { PlainElements, TypedArrayName } from '../language/arrays.ts';
-import { narrowed } from './control.ts';
+import { HOLE_BITS, type PlainElements, type TypedArrayName } from '../language/arrays.ts';
+import { narrowed, selectOption } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
+import { Place } from './facts.ts';
 import { requireHere } from './failures.ts';
 import { like, toBig, toInt32, toNumber, toType } from './numbers.ts';
-import { mayBe, nullish } from './operators.ts';
+import { mayBe } from './operators.ts';
 import {
   type ArrayName,
   type Definite,
   describe,
-  isNumber,
   isUndefined,
   type JsValue,
   type Scalar,
   scalar,
+  type Storage,
   typeOf,
   type View,
 } from './values.ts';
@@ -74,12 +75,39 @@ export function asElementOf(ev: Evaluator, type: ArrayName, value: JsValue): JsV
 
 export function toElement(ev: Evaluator, { type, storage }: View, value: JsValue): Value {
   if (type !== 'Array') return toTypedElement(ev, type, value);
+  if (!mayBe(value, isUndefined)) return toPlainElement(ev, storage, value);
+  const { b } = ev;
+  const missing = selectOption(ev, value, (option) => constant('bool', isUndefined(option)));
+  if (storage.plain!.every((facts) => facts instanceof Place)) {
+    for (const facts of storage.plain!) if (!facts.blank) facts.blank = facts.holey = ev.learned = true;
+  } else {
+    const message = 'A kernel cannot store `undefined` in an array of numbers or booleans from outside it.';
+    requireHere(ev, b.op('not', missing), {
+      reason: 'other',
+      description: 'undefined element',
+      class: TypeError,
+      message,
+    });
+  }
+  const hole = b.bitcast('f64', constant('u64', HOLE_BITS));
+  if (value.kind !== 'choice' || value.options.every((option) => isUndefined(option.value))) return hole;
+  return b.select(
+    missing,
+    hole,
+    toPlainElement(
+      ev,
+      storage,
+      narrowed(value, (option) => !isUndefined(option)),
+    ),
+  );
+}
+
+function toPlainElement(ev: Evaluator, storage: Storage, value: JsValue): Value {
   const plain = storage.plain!;
   const isBoolean = mayBe(value, (option) => typeOf(option) === 'boolean');
   const before = elementsOf(plain);
-  const fits = (option: Definite): boolean =>
-    (isBoolean ? typeOf(option) === 'boolean' : isNumber(option)) || (value.kind === 'choice' && isUndefined(option));
-  if ((before !== undefined && (before === 'bool') !== isBoolean) || mayBe(value, (option) => !fits(option))) {
+  const misfits = (option: Definite): boolean => typeOf(option) !== (isBoolean ? 'boolean' : 'number');
+  if ((before !== undefined && (before === 'bool') !== isBoolean) || mayBe(value, misfits)) {
     const place = storage.bytes && storage.made?.site.place;
     if (place && !place.inRegisters && !ev.learned) {
       place.inRegisters = true;
@@ -90,17 +118,7 @@ export function toElement(ev: Evaluator, { type, storage }: View, value: JsValue
       'Use one typed array for each field.',
     );
   }
-  const message = 'A kernel cannot store `undefined` in an array of numbers or booleans.';
-  requireHere(ev, ev.b.op('not', nullish(ev, value)), {
-    reason: 'other',
-    description: 'undefined element',
-    class: TypeError,
-    message,
-  });
-  const number = toNumber(
-    ev,
-    narrowed(value, (option) => !isUndefined(option)),
-  );
+  const number = toNumber(ev, value);
   const held: PlainElements = isBoolean ? 'bool' : number.type === 'int' ? 'int' : 'real';
   for (const facts of plain) {
     if (facts.elements === held || facts.elements === 'real') continue;

@@ -26,6 +26,9 @@ export class Place {
   /** What the plain array made here holds. */
   elements: PlainElements | undefined;
   holey = false;
+  blank = false;
+  /** The plain array made here is filled at once, so its holes are never seen. */
+  filled = false;
   readonly #children = new Map<unknown, Place>();
 
   child(key: unknown): Place {

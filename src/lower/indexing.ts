@@ -133,7 +133,8 @@ function viewElement(ev: Evaluator, view: View, subscript: Subscript): Reference
       if (plain && source?.value === view && !source.written && (source.actual as unknown[])[position] !== undefined)
         return ev.inputs.property(source, position).value;
       access = accessOf(ev, view, subscript);
-      if (subscript.tested && plain?.some(({ holey }) => holey)) return readOptionalElement(ev, view, subscript);
+      if (plain?.some(({ holey, blank }) => blank || (holey && subscript.tested)))
+        return readOptionalElement(ev, view, subscript);
       const message =
         'An element of a plain array is read before it has a value. Fill the array first, or read it with `??`.';
       requireHere(ev, b.op('not', isHole(ev, view, access)), {

@@ -1,17 +1,24 @@
 // Array and object literals.
-import type { ArrayExpression, MethodDefinition, ObjectExpression, Property, PropertyDefinition } from 'acorn';
-import { arrayOf } from './allocation.ts';
+import type {
+  ArrayExpression,
+  Expression,
+  MethodDefinition,
+  ObjectExpression,
+  Property,
+  PropertyDefinition,
+  SpreadElement,
+} from 'acorn';
 import { arrayFrom } from './builtins/arrays.ts';
+import { joined, type Segment } from './builtins/plain-arrays.ts';
 import { newClosure } from './calls.ts';
 import { defineAccessor } from './classes.ts';
-import { mapOption } from './control.ts';
 import { Evaluator } from './evaluator.ts';
-import { evaluate, evaluateList, evaluateNamed } from './expressions.ts';
+import { evaluate, evaluateNamed } from './expressions.ts';
 import { itemsOf } from './iteration.ts';
 import { getMember } from './members.ts';
 import { defineField, newRecord } from './objects.ts';
 import { ownKeys, staticKey } from './prototypes.ts';
-import { type JsValue, type Key, literal } from './values.ts';
+import { HOLE, type JsValue, type Key, literal } from './values.ts';
 
 export function propertyKey(ev: Evaluator, { key, computed }: Property | PropertyDefinition | MethodDefinition): Key {
   if (key.type === 'PrivateIdentifier') return `#${key.name}`;
@@ -40,10 +47,19 @@ export function objectLiteral(ev: Evaluator, node: ObjectExpression): JsValue {
 }
 
 export function arrayLiteral(ev: Evaluator, { elements }: ArrayExpression): JsValue {
-  const [first] = elements;
-  if (elements.length !== 1 || first?.type !== 'SpreadElement') return arrayOf(ev, 'Array', evaluateList(ev, elements));
-  // A copy needs no length at compile time.
-  return mapOption(ev, evaluate(ev, first.argument), (source) =>
-    source.kind === 'view' ? arrayFrom(ev, 'Array', source) : arrayOf(ev, 'Array', itemsOf(ev, source)),
-  );
+  const segments = elements.flatMap((node, position): Segment[] => {
+    if (node?.type !== 'SpreadElement') return [node ? evaluate(ev, node) : HOLE];
+    const spread = evaluate(ev, node.argument);
+    const array = spread.kind === 'iterator' && spread.yields !== 'entries' && spread.array.kind === 'view';
+    if (array) return [{ spread: arrayFrom(ev, 'Array', spread) }];
+    if (spread.kind !== 'view') return ev.at(node, () => itemsOf(ev, spread));
+    // A later element may change the array.
+    const isSafe = elements.slice(position + 1).every((later) => !later || isInert(later));
+    return [{ spread: isSafe ? spread : arrayFrom(ev, 'Array', spread) }];
+  });
+  return joined(ev, segments);
+}
+
+function isInert(node: Expression | SpreadElement): boolean {
+  return node.type === 'SpreadElement' ? isInert(node.argument) : node.type === 'Identifier' || node.type === 'Literal';
 }

@@ -117,6 +117,7 @@ export function classicLoop(
   inNewScope(ev, () => {
     if (init?.type === 'VariableDeclaration') {
       declareAll(ev, [init]);
+      ev.scope.renewed = true;
       execute(ev, init);
     } else if (init) discard(ev, init);
     serialLoop(ev, {

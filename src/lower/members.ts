@@ -21,6 +21,7 @@ import { classOfArray, hostAccessor, ownKeys, prototypeOf, staticKey } from './p
 import { requiredParameters } from './syntax.ts';
 import {
   type Accessor,
+  type Choice,
   type Closure,
   type Definite,
   describe,
@@ -80,6 +81,16 @@ function refuseIndex(ev: Evaluator, object: Definite): never {
   );
 }
 
+/** A field that is a known string in every option. It keeps their tag, so that testing it tells them apart. */
+function discriminant({ tag, options }: Choice, key: JsValue): Choice | undefined {
+  const name = primitiveOf(key)?.value;
+  const cells = options.map(({ value }) => (value.kind === 'instance' ? value.fields.get(name as Key) : undefined));
+  if (!cells.every((cell) => cell instanceof Cell)) return undefined;
+  const values = cells.map((cell) => cell.read());
+  if (!values.every((value) => value.kind === 'known')) return undefined;
+  return { kind: 'choice', tag, options: values.map((value, position) => ({ tag: options[position].tag, value })) };
+}
+
 export function member(
   ev: Evaluator,
   object: JsValue,
@@ -89,7 +100,8 @@ export function member(
 ): Reference {
   if (object.kind === 'choice') {
     return {
-      read: () => mapOption(ev, object, (option) => member(ev, option, key, name, tested).read()),
+      read: () =>
+        discriminant(object, key) ?? mapOption(ev, object, (option) => member(ev, option, key, name, tested).read()),
       write: (value) => forOption(ev, object, (option) => member(ev, option, key, name).write(value)),
     };
   }

@@ -8,7 +8,7 @@ import { closurePieces } from './closures.ts';
 import type { Evaluator } from './evaluator.ts';
 import type { Place, Site } from './facts.ts';
 import { holdElements } from './held-arrays.ts';
-import { fitsMemory, newInstance, newList, requireIdentity, requireMemory } from './objects.ts';
+import { fitsMemory, moveToMemory, newInstance, newList, requireIdentity, requireMemory } from './objects.ts';
 import type { Region } from './regions.ts';
 import type { Assembly, Pieces, Slot } from './slots.ts';
 import {
@@ -142,6 +142,15 @@ function variableStorage({ ev, array, contents }: Assembly, type: ArrayName): St
 }
 
 function objectPieces(ev: Evaluator, object: Instance | List, slot: Slot, from: Region, moved: Set<object>): Pieces {
+  // Beside an array in memory, a list would make each later access a branch.
+  if (
+    object.kind === 'list' &&
+    !from.parallel &&
+    slot.holdsView(object.type) &&
+    fitsMemory(object) &&
+    ![...object.origins].every(({ inMemory }) => inMemory)
+  )
+    moveToMemory(ev, object);
   // A write earlier in the same loop comes after this copy in the next round.
   if (object.lastWrite > (from.loopBeyond(object.region)?.start ?? Infinity)) requireIdentity(ev, object);
   if (hasIdentity(object.origins)) {

@@ -160,6 +160,7 @@ function viewRecipe(
   subclass: Recipe | undefined,
 ): Recipe {
   const [held, start, count] = [storage.array, offset, length].map(operand);
+  const blank = storage.plain?.some((facts) => facts.blank);
   const elements = storage.plain && (elementsOf(storage.plain) ?? 'int');
   return (call) => {
     const whole = held(call) as ArrayBuffer | TypedArray | ResidentArray | unknown[];
@@ -182,7 +183,13 @@ function viewRecipe(
     const Class: TypedArrayClass = TYPED_ARRAY_CLASSES[type === 'Array' ? 'Float64Array' : type];
     const [buffer, base] = 'buffer' in whole ? [whole.buffer, whole.byteOffset] : [whole, 0];
     const view = new Class(buffer, base + first * Class.BYTES_PER_ELEMENT, size);
-    const made = elements ? unpackPlain(view as Float64Array, elements, Object.assign([], { length: size })) : view;
+    const made = elements
+      ? unpackPlain(
+          view as Float64Array,
+          elements,
+          blank ? Array.from({ length: size }) : Object.assign([], { length: size }),
+        )
+      : view;
     if (subclass) Object.setPrototypeOf(made, subclass(call) as object);
     views.set(key, made);
     return made;

@@ -21,6 +21,8 @@ export interface Variable {
 
 export class Scope {
   readonly variables = new Map<string, Variable>();
+  /** It holds the counters of a `for`, of which each round has its own. */
+  renewed = false;
 
   private constructor(
     readonly parent: Scope | undefined,

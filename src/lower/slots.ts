@@ -12,6 +12,7 @@ import { joinNumberTypes, storedType, toType } from './numbers.ts';
 import { takeApart } from './parts.ts';
 import type { Region } from './regions.ts';
 import {
+  type ArrayName,
   type Choice,
   type Definite,
   type Instance,
@@ -114,6 +115,10 @@ export class Slot {
 
   get place(): Place {
     return this.#site.place;
+  }
+
+  holdsView(type: ArrayName): boolean {
+    return this.#site.variants.some(({ key }) => key[0] === 'view' && key[1] === type);
   }
 
   /** Memory that lives as long as the slot. */

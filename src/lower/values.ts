@@ -77,6 +77,8 @@ export interface List extends Scalarized {
 export interface Plain {
   elements: PlainElements | undefined;
   holey: boolean;
+  /** Its holes stand for elements that are `undefined`, so reading one is no error. */
+  blank?: boolean;
   /** Notes that the kernel writes to it. */
   written?: boolean;
 }
@@ -90,6 +92,8 @@ export interface Storage {
   readonly bytes: Value | undefined;
   /** For a plain array: the facts of each array that it may be. */
   readonly plain: readonly Plain[] | undefined;
+  /** The builder's size once the array was made. */
+  readonly madeAt?: number;
   /** For the elements that a slot has copied: where they came from, and when they were read. */
   readonly held?: Alias & { readonly origin: Site; readonly slot: Slot };
   /** For a plain array whose length changes at run time. */

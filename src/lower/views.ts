@@ -115,3 +115,13 @@ export function distance({ b }: Evaluator, start: Value, end: Value): Value {
     )
     .reduce((total, term) => b.op('add', total, term), int(0));
 }
+
+/** The view as iteration sees it, with `undefined` for a hole. */
+export function withBlanks(view: View): View {
+  const { plain } = view.storage;
+  if (!plain?.some(({ holey }) => holey)) return view;
+  return {
+    ...view,
+    storage: { ...view.storage, plain: [...plain, { elements: undefined, holey: true, blank: true }] },
+  };
+}

@@ -228,7 +228,7 @@ testMatchesJavaScript(
     own.setInt32(5, -2);
     own.setFloat64(12, 1.1, true);
     made.copy(bytes, 20, 4, 9);
-    return [made, bytes.subarray(1, 4), Buffer.isBuffer(made)];
+    return [made, bytes.subarray(1, 4), Buffer.isBuffer(made), bytes.map((v) => v + 1)];
   },
   () => [
     Buffer.from(integers(Uint8Array, 30, 7, 0, 256)),
@@ -346,4 +346,43 @@ testMatchesJavaScript(
     }
   },
   () => [integers(Uint8Array, 18 * 9, 10, 0, 3), new Int32Array(9), 18],
+);
+
+testMatchesJavaScript(
+  'the idioms that make plain arrays of any length',
+  (x, n) => {
+    const counts = new Array(n).fill(0);
+    for (const i of parallel(x.length)) counts[x[i] % n]++;
+    let most = 0;
+    for (const i of parallel(n)) if (counts[i] > most) most = counts[i];
+    return [
+      most,
+      [...Array(n)].map((_, k) => k / 2),
+      Array(n)
+        .fill()
+        .map((_, k) => k),
+      Array.from({ length: n }).map((_, k) => k > 1),
+      Array.from(Array(n), (_, k) => -k),
+      [-1, ...counts, x[0], ...x],
+      counts.concat(counts, 5),
+      counts.map((count) => (count > 1 ? count : undefined)),
+    ];
+  },
+  () => [integers(Int32Array, 2000, 11, 0, 5000), 1500],
+);
+
+testMatchesJavaScript(
+  'array variables that start short or empty',
+  (x, steps) => {
+    let sums = new Float64Array(3),
+      previous;
+    for (let t = 0; t < steps; t++) {
+      const next = new Float64Array(3);
+      for (const i of parallel(x.length)) next[i % 3] += x[i] + sums[0] + (previous ? previous[1] : 0);
+      previous = sums;
+      sums = next;
+    }
+    return [sums, previous];
+  },
+  () => [integers(Int32Array, 30, 12, 0, 9), 3],
 );

@@ -284,3 +284,17 @@ testMatchesJavaScript(
   },
   () => [integers(Int32Array, 40, 3, 0, 9), 3],
 );
+
+testMatchesJavaScript(
+  'fields of any name, and unions told apart by a test',
+  (x, config) => {
+    const classify = (v) => (v > 0.5 ? { kind: 'one', n: v } : v > 0 ? { kind: 'pair', items: [v, 1] } : null);
+    for (const i of parallel(x.length)) {
+      const found = classify(x[i]);
+      if (!found) continue;
+      x[i] = found.kind === 'one' ? found.n : Math.max(...found.items) + Object.keys(found).length;
+    }
+    return Object.keys(config).length + config.keys[1] + config.prototype + config.array + +(config instanceof Complex);
+  },
+  () => [reals(Float64Array, 24, 4, -1, 1), { keys: [1, 2], prototype: 3, array: 4 }],
+);

@@ -29,7 +29,7 @@ import {
   scalar,
   UNDEFINED,
 } from '../values.ts';
-import { boundOf, distance, newIdentity } from '../views.ts';
+import { boundOf, distance, newIdentity, unusualModel, withBlanks } from '../views.ts';
 import { asBytes, viewOfBytes } from './buffers.ts';
 import { type Call, entriesFor, type Entry } from './builtin.ts';
 import { isPlainArray, plainMethods } from './plain-arrays.ts';
@@ -125,7 +125,11 @@ export function arrayFrom(ev: Evaluator, type: ArrayName, source: Definite, tran
   const iterable = source.kind === 'range' || source.kind === 'iterator' || source.kind === 'known';
   const array = iterable ? arrayOf(ev, 'Array', itemsOf(ev, source)) : asIndexable(ev, source);
   if (array)
-    return callPrelude(ev, prelude.collect, UNDEFINED, [newArray(ev, type, lengthOf(ev, array)), array, transform]);
+    return callPrelude(ev, prelude.collect, UNDEFINED, [
+      newArray(ev, type, lengthOf(ev, array)),
+      array.kind === 'view' ? withBlanks(array) : array,
+      transform,
+    ]);
   if (source.kind === 'host' && Symbol.iterator in (source.source.actual as object)) itemsOf(ev, source);
   const count = ev.b.op('max', toInteger(ev, getMember(ev, source, literal('length'))), int(0));
   if (isUndefined(transform))
@@ -139,7 +143,15 @@ export function arrayFrom(ev: Evaluator, type: ArrayName, source: Definite, tran
 function blanks(ev: Evaluator, count: Value): JsValue {
   const array = newArray(ev, 'Array', count, true);
   if (array.kind === 'list') for (const cell of array.cells) cell.write(UNDEFINED);
+  else array.storage.made!.site.place.blank = true;
   return array;
+}
+
+function arrayLike(ev: Evaluator, original: JsValue, length: Value): JsValue {
+  const array = newArray(ev, 'type' in original ? original.type : 'Array', length);
+  const model = original.kind === 'view' && !ev.region.parallel ? unusualModel(ev, original) : undefined;
+  if (!model) return array;
+  return array.kind === 'list' ? requireMemory(ev, array) : { ...array, model };
 }
 
 function constructTyped(
@@ -238,7 +250,7 @@ export function arrayBuiltins(): Entry[] {
       sliceLength: (ev, [length, start, end]) => scalar(sliceLength(ev, toNumber(ev, length), start, end)),
       isShort: (ev, [length]) =>
         literal(ev.region.parallel !== undefined || (numberOf(toNumber(ev, length)) ?? Infinity) <= CHOICE_LENGTH),
-      arrayLike: (ev, [model, length]) => newArray(ev, 'type' in model ? model.type : 'Array', toNumber(ev, length)),
+      arrayLike: (ev, [model, length]) => arrayLike(ev, model, toNumber(ev, length)),
       relativeIndex: (ev, [position, length, fallback]) =>
         scalar(relativeIndex(ev, position, toNumber(ev, length), toNumber(ev, fallback))),
     }),

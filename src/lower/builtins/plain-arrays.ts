@@ -1,17 +1,28 @@
 // The methods that only plain arrays have.
-import { numberOf } from '../../ir/values.ts';
-import { arrayOf } from '../allocation.ts';
+import type { Value } from '../../ir/nodes.ts';
+import { int, numberOf } from '../../ir/values.ts';
+import { arrayOf, newArray } from '../allocation.ts';
 import { callPrelude } from '../calls.ts';
 import { Evaluator } from '../evaluator.ts';
 import { append, requireGrowth, resizable } from '../growth.ts';
 import { element, lengthOf } from '../indexing.ts';
 import { itemsOf } from '../iteration.ts';
-import { OBJECT_DEPTH } from '../limits.ts';
+import { LIST_LENGTH, OBJECT_DEPTH } from '../limits.ts';
 import { getMember } from '../members.ts';
 import { toInteger } from '../numbers.ts';
-import { newElement } from '../objects.ts';
+import { newElement, newList } from '../objects.ts';
 import { mayBe } from '../operators.ts';
-import { type Definite, isUndefined, type JsValue, type List, literal, scalar, UNDEFINED } from '../values.ts';
+import {
+  type Definite,
+  isUndefined,
+  type JsValue,
+  type List,
+  literal,
+  scalar,
+  UNDEFINED,
+  type View,
+} from '../values.ts';
+import { boundOf, withBlanks } from '../views.ts';
 import { inlined } from './arrays.ts';
 import type { Call } from './builtin.ts';
 import * as prelude from './prelude.ts';
@@ -48,6 +59,16 @@ const splice: Call = (ev, [start = UNDEFINED, count = literal(Infinity), ...item
   return arrayOf(ev, 'Array', spliceList(ev, array, first, removed, items));
 };
 
+const fill: Call = (ev, args, receiver) => {
+  const storage = receiver.kind === 'view' && args.length <= 1 ? receiver.storage : undefined;
+  const place = storage?.madeAt === ev.b.size ? storage.made!.site.place : undefined;
+  if (place && !place.filled) {
+    place.filled = ev.learned = true;
+    place.holey = false;
+  }
+  return callPrelude(ev, prelude.methods.fill, receiver, args);
+};
+
 function flatten(ev: Evaluator, items: readonly JsValue[], depth: number): JsValue[] {
   return items.flatMap((item) => {
     const isNested = depth > 0 && mayBe(item, (option) => isPlainArray(ev, option));
@@ -64,6 +85,7 @@ export function plainMethods(): Record<string, Call> {
   return {
     ...inlined(prelude.plainMethods),
     push,
+    fill,
     pop: removing('last'),
     shift: removing('first'),
     splice,
@@ -71,7 +93,13 @@ export function plainMethods(): Record<string, Call> {
       splice(ev, [literal(0), literal(0), ...items], receiver);
       return getMember(ev, receiver, literal('length'));
     },
-    concat: (ev, args, receiver) => arrayOf(ev, 'Array', flatten(ev, [receiver, ...args], 1)),
+    concat: (ev, args, receiver) =>
+      joined(
+        ev,
+        [receiver, ...args].map((part) =>
+          mayBe(part, (option) => isPlainArray(ev, option)) ? { spread: part } : part,
+        ),
+      ),
     flat(ev, [depth = literal(1)], receiver) {
       const levels =
         ev.demandConstant(toInteger(ev, depth)) ?? ev.refuse('The depth for `flat` must be known at compile time.');
@@ -83,4 +111,30 @@ export function plainMethods(): Record<string, Call> {
       return callPrelude(ev, prelude.stableSort, UNDEFINED, [receiver, compare]);
     },
   };
+}
+
+export type Segment = JsValue | { readonly spread: JsValue };
+
+/** An array of single items and of the items of arrays, whose lengths need not be known now. */
+export function joined(ev: Evaluator, segments: readonly Segment[]): JsValue {
+  const isLong = (segment: Segment): boolean =>
+    'spread' in segment &&
+    segment.spread.kind === 'view' &&
+    (numberOf(segment.spread.length) ?? Infinity) > LIST_LENGTH;
+  const itemsIn = (segment: Segment): JsValue[] => ('spread' in segment ? itemsOf(ev, segment.spread) : [segment]);
+  if (!segments.some(isLong)) return arrayOf(ev, 'Array', segments.flatMap(itemsIn));
+  const { b } = ev;
+  const arrays = segments.map((segment) =>
+    isLong(segment)
+      ? withBlanks((segment as { spread: View }).spread)
+      : newList(ev, ev.newSite('segment'), 'Array', itemsIn(segment)),
+  );
+  const lengths = arrays.map((array) => lengthOf(ev, array));
+  const sum = (values: readonly Value[]): Value => values.reduce((total, length) => b.op('add', total, length), int(0));
+  ev.lengthBounds.set(sum(lengths), sum(lengths.map((length) => boundOf(ev, length))));
+  const result = newArray(ev, 'Array', sum(lengths));
+  arrays.forEach((array, position) =>
+    callPrelude(ev, prelude.copyDisjoint, UNDEFINED, [result, scalar(sum(lengths.slice(0, position))), array]),
+  );
+  return result;
 }
