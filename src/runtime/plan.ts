@@ -25,7 +25,7 @@ import { contains, findAll, freeValues } from '../ir/walk.ts';
 import { CallMemory } from './call-memory.ts';
 import { GeneratedCode } from './generated-code.ts';
 import type { Fallible, Queue, Steps } from './queue.ts';
-import { disjoint } from './span.ts';
+import { disjoint, NO_ARRAY } from './span.ts';
 
 export type Plan<T> = (inputs: readonly unknown[], seed: number | undefined) => T;
 
@@ -146,7 +146,7 @@ class PlanWriter {
         const { local } = statement;
         if (local.type === 'array') this.#arrays.push(this.#local(local));
         return code.line(
-          `let ${this.#local(local)} = ${local.type === 'array' ? 'undefined' : this.#value(constant(scalarTypeOf(local), 0))};`,
+          `let ${this.#local(local)} = ${local.type === 'array' ? this.#code.constant(NO_ARRAY) : this.#value(constant(scalarTypeOf(local), 0))};`,
         );
       }
       case 'set':

@@ -37,6 +37,9 @@ export class Span {
   }
 }
 
+/** What an array variable holds before it is assigned. A launch may be handed it, on a path that never reads it. */
+export const NO_ARRAY: Span = Object.assign(new Span(), { ready: true });
+
 export function disjoint(a: Span, b: Span): boolean {
   if (a === b) return a.bytes === 0;
   if (a.origin !== b.origin || a.origin === 'made' || a.origin === 'plain') return true;
