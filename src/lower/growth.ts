@@ -7,7 +7,7 @@ import { Evaluator } from './evaluator.ts';
 import { requireHere } from './failures.ts';
 import { lengthOf } from './indexing.ts';
 import { isInteger, rounded } from './numbers.ts';
-import { fitsMemory, newElement, noteWrite } from './objects.ts';
+import { fitsMemory, newElement, noteWrite, placesOf } from './objects.ts';
 import { mayBe } from './operators.ts';
 import { type JsValue, type List, scalar, type Storage, type View } from './values.ts';
 
@@ -19,7 +19,7 @@ export function append(ev: Evaluator, list: List, value: JsValue): void {
 /** Starts again with a list that grows in memory, or with the loops around it unrolled. */
 export function requireGrowth(ev: Evaluator, list: List, added: readonly JsValue[]): never {
   if (ev.region.inParallelBeyond(list.region)) refuseSharedGrowth(ev);
-  const news = [...list.origins].filter(({ growable }) => !growable);
+  const news = placesOf(list).filter(({ growable }) => !growable);
   if (
     news.length === 0 ||
     !fitsMemory(list) ||

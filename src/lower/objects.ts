@@ -1,7 +1,7 @@
 // Objects and short arrays that the kernel makes. Each field is a cell, so they cost nothing at run time.
 import { Cell } from './cells.ts';
 import type { Evaluator } from './evaluator.ts';
-import type { Site } from './facts.ts';
+import { Place, type Site } from './facts.ts';
 import { mayBe } from './operators.ts';
 import {
   type ArrayName,
@@ -18,7 +18,16 @@ import {
 
 function scalarized(ev: Evaluator, site: Site): Scalarized {
   const origins = new Set([site.place]);
-  return { site, region: ev.region, origins, copied: false, born: ev.tick(), lastWrite: 0, writeBack: undefined };
+  return {
+    site,
+    region: ev.region,
+    origins,
+    predecessors: new Set(),
+    copied: false,
+    born: ev.tick(),
+    lastWrite: 0,
+    writeBack: undefined,
+  };
 }
 
 function watched(ev: Evaluator, object: Scalarized, cell: Cell): Cell {
@@ -102,18 +111,23 @@ export function requireIdentity(ev: Evaluator, object: Scalarized): void {
 
 const isElement = (option: Definite): boolean => (option.kind === 'scalar' && !isBig(option)) || isUndefined(option);
 
+/** Every place that may have made the object. */
+export function placesOf({ origins, predecessors }: Scalarized): Place[] {
+  return [...origins, ...predecessors];
+}
+
 /** Whether the list could live in memory, judging by what it holds now. */
 export function fitsMemory(list: List): boolean {
   if (list.type !== 'Array') return true;
   return (
-    ![...list.origins].some(({ inRegisters }) => inRegisters) &&
+    !placesOf(list).some(({ inRegisters }) => inRegisters) &&
     list.cells.every((cell) => !mayBe(cell.read(), (option) => !isElement(option)))
   );
 }
 
 /** Puts the list in memory, from the next pass on. */
 export function moveToMemory(ev: Evaluator, list: List): void {
-  const news = [...list.origins].filter((origin) => !origin.inMemory);
+  const news = placesOf(list).filter((origin) => !origin.inMemory);
   if (news.length === 0 && !ev.reshaped)
     ev.refuse('This array cannot be indexed at run time.', 'Copy it into a typed array first.');
   for (const origin of news) {

@@ -166,14 +166,19 @@ function objectPieces(ev: Evaluator, object: Instance | List, slot: Slot, from: 
     moved.add(object);
   }
   object.copied = true;
-  return { ...(object.kind === 'list' ? listPieces(object) : instancePieces(ev, object)), origins: object.origins };
+  return {
+    ...(object.kind === 'list' ? listPieces(object) : instancePieces(ev, object)),
+    origins: object.origins,
+    predecessors: object.predecessors,
+  };
 }
 
 function hasIdentity(origins: ReadonlySet<Place>): boolean {
   return [...origins].some((origin) => origin.hasIdentity);
 }
 
-function asCopy<T extends Scalarized>(object: T, { origins, readOnce, writeBack }: Assembly): T {
+function asCopy<T extends Scalarized>(object: T, { origins, predecessors, readOnce, writeBack }: Assembly): T {
+  for (const place of [...origins, ...predecessors]) object.predecessors.add(place);
   // If every original moved here, this is the only one left.
   if (readOnce && [...origins].every((origin) => origin.hasIdentity)) return object;
   for (const origin of origins) (object.origins as Set<Place>).add(origin);

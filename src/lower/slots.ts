@@ -38,6 +38,7 @@ export interface Assembly {
   readonly slot: Slot;
   readonly parts: readonly JsValue[];
   readonly origins: ReadonlySet<Place>;
+  readonly predecessors: ReadonlySet<Place>;
   readonly readOnce: boolean;
   /** What the plain arrays among the values hold. */
   readonly contents: ReadonlySet<Plain>;
@@ -54,6 +55,7 @@ export interface Pieces {
   readonly names?: readonly string[];
   readonly array?: Value;
   readonly origins?: ReadonlySet<Place>;
+  readonly predecessors?: ReadonlySet<Place>;
   readonly contents?: Iterable<Plain>;
   /** Undefined if the value is an object that this pass has not made yet. */
   assemble(assembly: Assembly): Definite | undefined;
@@ -66,6 +68,7 @@ interface CompoundVariant extends Pick<Pieces, 'key' | 'assemble'> {
   complete: boolean;
   readonly names: readonly string[] | undefined;
   readonly origins: Set<Place>;
+  readonly predecessors: Set<Place>;
   readonly contents: Set<Plain>;
 }
 
@@ -191,7 +194,13 @@ export class Slot {
         'Keep linked data as indices into typed arrays.',
       );
     }
-    const { key, parts, names, array, origins, contents, assemble } = takeApart(ev, value, this, from, moved);
+    const { key, parts, names, array, origins, predecessors, contents, assemble } = takeApart(
+      ev,
+      value,
+      this,
+      from,
+      moved,
+    );
     const partCount = parts.length;
     const variant = this.#variant<CompoundVariant>({
       kind: 'compound',
@@ -201,6 +210,7 @@ export class Slot {
       complete: false,
       names,
       origins: new Set(),
+      predecessors: new Set(),
       contents: new Set(),
     });
     if ((this.#missed.get(variant) ?? 0) > (from.loopBeyond(this.region)?.start ?? Infinity)) {
@@ -211,6 +221,7 @@ export class Slot {
     }
     const known = variant.origins.size + variant.contents.size;
     for (const origin of origins ?? []) variant.origins.add(origin);
+    for (const place of predecessors ?? []) variant.predecessors.add(place);
     for (const plain of contents ?? []) variant.contents.add(plain);
     if (variant.origins.size + variant.contents.size > known) ev.learned = true;
     const tag = this.#site.variants.indexOf(variant);
@@ -229,7 +240,7 @@ export class Slot {
     // No parallel loop assigns an array variable, so all its iterations can share one read.
     const outside = ev.region.parallel?.parent ?? ev.region;
     const array = (): Value => ev.b.within(outside.body, () => this.#get(variant, 'array'));
-    const { origins, contents } = variant;
+    const { origins, predecessors, contents } = variant;
     const readOnce = this.use === 'once';
     const writeBack: Scalarized['writeBack'] = (copy, position, value) => {
       if (this.#lastWrite > copy.born) ev.copies.suspect(origins);
@@ -243,6 +254,7 @@ export class Slot {
       slot: this,
       parts,
       origins,
+      predecessors,
       contents,
       readOnce,
       array,

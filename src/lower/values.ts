@@ -41,6 +41,8 @@ export interface Made {
 export interface Scalarized extends Made {
   /** Where it was made, and where the objects that it is a copy of were. */
   readonly origins: ReadonlySet<Place>;
+  /** Where the objects were made that have moved into it, whole, through a result. */
+  readonly predecessors: Set<Place>;
   /** A copy of it exists, or it is one. */
   copied: boolean;
   readonly born: number;

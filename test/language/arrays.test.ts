@@ -386,3 +386,16 @@ testMatchesJavaScript(
   },
   () => [integers(Int32Array, 30, 12, 0, 9), 3],
 );
+
+testMatchesJavaScript(
+  'an array that is chosen, changed and then indexed',
+  (x) => {
+    for (const i of parallel(x.length)) {
+      const triple = x[i] > 4 ? [1, 2, 3] : [4, 5, x[i]];
+      triple[0] += i;
+      triple[i % 3] *= 2;
+      x[i] = triple[0] + triple[2];
+    }
+  },
+  () => [integers(Int32Array, 12, 13, 0, 9)],
+);

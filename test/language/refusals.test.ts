@@ -212,7 +212,7 @@ test('deep nesting is refused', () => {
   assertRefused(compile(`${'if (v > 1) { v--;'.repeat(500)}${'}'.repeat(500)}`), data(), /too deeply/);
 });
 
-test('a kernel of two thousand lines compiles', { timeout: 60_000 }, () => {
+test('a kernel of two thousand lines compiles', () => {
   const lines = Array.from(
     { length: 500 },
     (_, k) => `
