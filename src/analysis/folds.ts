@@ -68,6 +68,11 @@ class Tracer {
     this.carriers.add(local);
   }
 
+  /** Whether the variable's old value has been tested or combined with another. */
+  get hasRead(): boolean {
+    return this.#tests.size > 0 || this.chooses !== undefined || (this.operator ?? 'constant') !== 'constant';
+  }
+
   /** Gives the first statement that does not fit. `own` are the locals that die within the guarded arm. */
   body(body: Body, licence?: Licence, own?: ReadonlySet<Local>): Statement | undefined {
     for (const statement of body) {
@@ -216,7 +221,7 @@ export function analyzeFold(loop: For, local: Local): Fold | Misuse {
     if (!misuse) continue;
     const assigns =
       misuse.kind === 'set' ? !tracer.carriers.has(misuse.value) : 'operator' in misuse && misuse.operator === 'select';
-    return { misuse, overwrites: assigns && !tracer.chooses && (tracer.operator ?? 'constant') === 'constant' };
+    return { misuse, overwrites: assigns && !tracer.hasRead };
   }
   // Folding may leave no operator, as of `x |= 0`.
   const { stored, carriers, wraps, chooses, operator = wraps ? 'or' : 'least' } = tracer;

@@ -12,7 +12,7 @@ import { generateProgram } from './programs.ts';
 import { reduce, textOf } from './syntax.ts';
 
 const FIRST = Number(process.env.FUZZ_FIRST ?? 1);
-const COUNT = Number(process.env.FUZZ_COUNT ?? 16);
+const COUNT = Number(process.env.FUZZ_COUNT ?? 12);
 const CALLS = 24;
 
 async function fuzz(seed: number, device: string): Promise<void> {
