@@ -154,7 +154,7 @@ function viewElement(ev: Evaluator, view: View, subscript: Subscript): Reference
       const target = access ?? accessOf(ev, view, subscript);
       const candidates = loaded
         ? [loaded]
-        : operandLoads(stored).filter(
+        : operandLoads(value.kind === 'scalar' ? value.value : stored).filter(
             (load) => load.kind === 'load' && load.id > firstId && load.array === target.array,
           );
       const overwritten = contains(

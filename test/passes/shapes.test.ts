@@ -306,3 +306,14 @@ test('a histogram counts into bins of each group, and past them into the array',
   assertMatchesJavaScript(histogram, makeArgs);
   assertMatchesJavaScript(histogram, () => [Uint16Array.of(2, 0, 2), new Int32Array(3)]);
 });
+
+test('an update of a clamped array is shared however it is spelled', () => {
+  const brighten = (pixels, at) => {
+    for (const i of parallel(at.length)) {
+      pixels[at[i]] = pixels[at[i]] + 1;
+      pixels[at[i]] = Math.max(pixels[at[i]], 9);
+    }
+  };
+  const [{ remarks }] = compileFor('cpu', brighten, [new Uint8ClampedArray(3), new Int32Array(3)]).launches;
+  assert.equal(remarks.filter(({ kind }) => kind === 'atomic').length, 2);
+});

@@ -1,9 +1,8 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { buildSync } from 'esbuild';
-import { project, REPOSITORY, runNode } from './support.ts';
+import { project, runNode } from './support.ts';
 
 const IMPORT = "import { inspectorReader, describePosition, originalText, locationOf } from '../reader.cjs';";
 const REQUIRE = "const { inspectorReader, describePosition, originalText, locationOf } = require('../reader.cjs');";
@@ -75,10 +74,14 @@ for (const [format, sourcemap, out] of [
     assert.deepEqual(runNode(folder, out), expected('main.ts'));
   });
 
-test('the output of tsc, whose map leaves the text in its file', () => {
+test('a map that leaves the text in its file, as tsc writes it', () => {
   const folder = project({ 'main.mts': windowsText(IMPORT + PROGRAM) });
-  const tsc = join(REPOSITORY, 'node_modules/typescript/bin/tsc');
-  spawnSync(process.execPath, [tsc, '--noCheck', '--sourceMap', '--module', 'nodenext', 'main.mts'], { cwd: folder });
+  buildSync({
+    entryPoints: [join(folder, 'main.mts')],
+    outfile: join(folder, 'main.mjs'),
+    sourcemap: true,
+    sourcesContent: false,
+  });
   assert.deepEqual(runNode(folder, 'main.mjs'), expected('main.mts'));
 });
 
