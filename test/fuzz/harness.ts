@@ -23,13 +23,15 @@ class Endless extends Error {}
 /** Undefined if the program runs too long. */
 function runReference(text: string, { seed, probeLength }: Trial) {
   let [rounds, needed] = [0, 0];
+  // The run goes on after an access outside: a kernel may reach a later, endless iteration before it fails.
+  let outside: RangeError | undefined;
   const round = () => {
     if (rounds++ > MAX_ROUNDS) throw new Endless();
   };
   const checked = (array, name: string) => {
     const check = (key) => {
-      if (!(key in array)) throw new RangeError(`${name}[${key}]`);
-      if (name === 'probe' && key !== 'length') needed = Math.max(needed, Number(key) + 1);
+      if (!(key in array)) outside ??= new RangeError(`${name}[${key}]`);
+      else if (name === 'probe' && key !== 'length') needed = Math.max(needed, Number(key) + 1);
       return key;
     };
     return new Proxy(array, {
@@ -42,10 +44,9 @@ function runReference(text: string, { seed, probeLength }: Trial) {
   const program = new Function('parallel', 'round', 'unchecked', `return ${instrumented}`)(parallel, round, args.probe);
   try {
     const values = Object.entries(args).map(([name, arg]) => (typeof arg === 'object' ? checked(arg, name) : arg));
-    return { values: { result: program(...values), ...args }, needed };
+    return { values: { result: program(...values), ...args }, error: outside, needed };
   } catch (error) {
     if (error instanceof Endless) return undefined;
-    if (error instanceof RangeError) return { error, needed };
     throw error;
   }
 }
