@@ -115,9 +115,9 @@ test(
   () => {
     const differences = (a, out, w) => {
       for (const i of parallel(a.length)) {
-      if (i % w < w - 1) out[i] = a[i + 1] - a[i];
-      if (Math.floor(i / w) !== 0) out[i] += a[i - w];
-    }
+        if (i % w < w - 1) out[i] = a[i + 1] - a[i];
+        if (Math.floor(i / w) !== 0) out[i] += a[i - w];
+      }
     };
     for (const device of backends)
       assert.equal(kernel(differences, { device }).explain(floats(12), floats(12), 4).launches[0].variant, 'fast');
