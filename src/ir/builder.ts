@@ -66,6 +66,7 @@ export class Builder {
 
   /** Appends to an enclosing body, ahead of the construct that is being built in it. */
   within<T>(body: OpenBody, fill: () => T): T {
+    if (body === this.current) return fill();
     const { open } = this;
     this.open = open.includes(body) ? open.slice(0, open.indexOf(body) + 1) : [body];
     try {
@@ -76,14 +77,21 @@ export class Builder {
   }
 
   add<T extends Statement>(statement: Unplaced<T>): T {
-    const placed = { ...statement, position: this.position } as unknown as T;
-    this.current.statements.push(placed);
-    this.size++;
-    return placed;
+    return this.#append(Object.assign({}, statement) as unknown as T);
   }
 
+  /** Takes the object over: copying nodes is much of what passes spend their time on. */
   define<T extends Instruction>(instruction: Omit<T, 'position' | 'id'>): T {
-    return this.add({ ...instruction, id: freshId() } as unknown as Unplaced<T>);
+    const made = instruction as { id?: number };
+    made.id = freshId();
+    return this.#append(made as T);
+  }
+
+  #append<T extends Statement>(statement: T): T {
+    (statement as { position: Position | undefined }).position = this.position;
+    this.current.statements.push(statement);
+    this.size++;
+    return statement;
   }
 
   operation(operator: Operator, type: ScalarType, args: readonly Value[]): Value {

@@ -136,7 +136,7 @@ export interface Definition {
 
 export interface Closure extends Made, Definition {
   readonly kind: 'closure';
-  /** Its own properties, once it has any. */
+  /** Its own properties, made when first needed. */
   statics: Instance | undefined;
   /** It was put together from a slot, so its identity is lost. */
   readonly isCopy?: boolean;

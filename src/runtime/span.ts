@@ -6,7 +6,7 @@ export class Span {
   origin: 'host' | 'plain' | 'device' | 'made' = 'made';
   /** What the user passed in. */
   source: unknown;
-  /** Its bytes on the host, where it has any. */
+  /** Its bytes on the host, unless it lives on the device alone. */
   view: ArrayBufferView | undefined;
   /** Where it starts in the memory of its origin, to tell overlaps by. */
   start = 0;

@@ -3,7 +3,7 @@
 import { DeviceError, OutOfMemoryError } from '../../errors.ts';
 import { PARAMETER_BYTES, type Entry } from '../driver.ts';
 import { koffi, writeAddress } from '../native.ts';
-import { sharedWait } from '../shared-wait.ts';
+import { pooledWait } from '../pooled-wait.ts';
 import type { ThreadPool } from './thread-pool.ts';
 
 export class CpuQueue {
@@ -17,7 +17,7 @@ export class CpuQueue {
     if (!handle) throw new OutOfMemoryError('There is no memory left to start the cpu device.');
     this.handle = handle;
     this.#pool = pool;
-    this.#waitOnPoolThread = sharedWait(() => pool.waitAsync(handle));
+    this.#waitOnPoolThread = pooledWait(() => pool.waitAsync(handle));
   }
 
   launch(launch: bigint): void {

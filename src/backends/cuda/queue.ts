@@ -3,7 +3,7 @@
 import { promisify } from 'node:util';
 import { PARAMETER_BYTES, type Entry } from '../driver.ts';
 import { koffi, writeAddress } from '../native.ts';
-import { sharedWait } from '../shared-wait.ts';
+import { pooledWait } from '../pooled-wait.ts';
 import { check, CU_STREAM_NON_BLOCKING, CUDA_SUCCESS, cudaError, type CudaApi, type Out } from './api.ts';
 
 /** A context is current for one thread, and each worker has its own copy of this module. */
@@ -27,7 +27,7 @@ export class CudaQueue {
     this.stream = stream[0];
     // No context is current on a pool thread, but a stream knows its own.
     const synchronize: (stream: bigint) => Promise<number> = promisify(api.cuStreamSynchronize.async);
-    this.waitAsync = sharedWait(async () => check(api, await synchronize(this.stream), 'finish queued work'));
+    this.waitAsync = pooledWait(async () => check(api, await synchronize(this.stream), 'finish queued work'));
   }
 
   /** For calls that name no stream, and would silently use a context that another library has made current. */

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
-import { sharedWait } from '../../src/backends/shared-wait.ts';
+import { pooledWait } from '../../src/backends/pooled-wait.ts';
 
 test('callers who arrive during a wait share the next one, even if the first fails', async () => {
   const started: { resolve: () => void; reject: (error: Error) => void }[] = [];
-  const wait = sharedWait(() => new Promise((resolve, reject) => started.push({ resolve, reject })));
+  const wait = pooledWait(() => new Promise((resolve, reject) => started.push({ resolve, reject })));
   const first = wait();
   let settled = 0;
   const later = [wait(), wait()].map((promise) => promise.then(() => settled++));
