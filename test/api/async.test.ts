@@ -1,4 +1,5 @@
-import { add, copy, counting, gather, intercept, ints, scale, sum, testKernels } from './support.ts';
+import { add, copy, counting, gather, ints, scale, sum, testKernels } from './support.ts';
+import { intercept } from '../support/intercept.ts';
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { test } from 'node:test';

@@ -1,4 +1,5 @@
-import { add, copy, counting, gather, intercept, ints, sum, testKernels, throwsEachTime } from './support.ts';
+import { add, copy, counting, gather, ints, sum, testKernels, throwsEachTime } from './support.ts';
+import { intercept } from '../support/intercept.ts';
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { inspect } from 'node:util';

@@ -2,6 +2,7 @@ import { add, compilationsIn, gather, ints, testKernels, throwsEachTime } from '
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { kernel, parallel } from '../../src/index.ts';
+import { backends } from '../support/devices.ts';
 
 test('wrong options are refused by name', () => {
   const refusals = [
@@ -95,3 +96,15 @@ async function checkSeeds(device) {
 
 testKernels('a seed makes Math.random repeat', checkSeeds);
 test('a seed makes Math.random repeat [js]', () => checkSeeds('js'));
+
+test('a seed gives the same numbers on every compiling device', { skip: backends.length < 2 && 'one device' }, () => {
+  const draw = () =>
+    Float64Array.from({ length: 2 }, () => {
+      let total = 0;
+      for (const _ of parallel(1000)) total += Math.floor(Math.random() * 2 ** 30);
+      return total;
+    });
+  const [first, second] = backends.map((device) => kernel(draw, { device, seed: 7 })());
+  assert.deepEqual(first, second);
+  assert.notEqual(first[0], first[1]);
+});

@@ -1,40 +1,20 @@
-// Watches what the public interface does underneath. Every kernel that runs has its PTX assembled on the way.
+// Watches what the public interface does underneath.
 import '../support/setup.ts';
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { Specialization } from '../../src/api/specialization.ts';
-import { BACKENDS } from '../../src/backends/backend.ts';
 import { Compiler } from '../../src/compiler/compile.ts';
 import { parallel } from '../../src/index.ts';
-import { kernelsOf } from '../../src/runtime/executable.ts';
 import { testOnEachDevice } from '../support/devices.ts';
-import { assemble } from '../support/ptxas.ts';
+import { intercept } from '../support/intercept.ts';
 
-/** Calls `before` ahead of a method. A mock would keep every call's arguments alive. */
-export function intercept(object, method, before) {
-  const original = object[method];
-  object[method] = function (...args) {
-    before.apply(this, args);
-    return original.apply(this, args);
-  };
-  return () => void (object[method] = original);
-}
-
-const cuda = BACKENDS.find(({ format }) => format === 'ptx');
-const assembled = new WeakSet();
 let backendsRun = new Set();
 let compilations = 0;
 
 intercept(Compiler.prototype, 'lower', () => compilations++);
 intercept(Specialization.prototype, 'schedule', (_, device) => device && compilations++);
-intercept(Specialization.prototype, 'on', function (device) {
-  backendsRun.add(device.backend);
-  if (assembled.has(this)) return;
-  assembled.add(this);
-  const kernels = kernelsOf(this.schedule(cuda));
-  assemble({ emit: () => (kernels.length > 0 ? [cuda.emit(kernels)] : []) }, []);
-});
+intercept(Specialization.prototype, 'on', (device) => backendsRun.add(device.backend));
 
 /** The back ends on which `work` runs compiled code. */
 export async function backendsUsed(work) {

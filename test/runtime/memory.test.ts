@@ -1,4 +1,5 @@
-import { add, copy, gather, intercept, ints, sum, testKernels } from '../api/support.ts';
+import { add, copy, gather, ints, sum, testKernels } from '../api/support.ts';
+import { intercept } from '../support/intercept.ts';
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';

@@ -1,4 +1,4 @@
-import './setup.ts';
+import './ptxas.ts';
 import { test } from 'node:test';
 import { devices } from '../../src/index.ts';
 

@@ -1,28 +1,48 @@
+// NVIDIA's assembler checks PTX without a GPU. Once this is loaded, it sees every kernel that runs on any device.
+import './setup.ts';
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { Specialization } from '../../src/api/specialization.ts';
+import { BACKENDS } from '../../src/backends/backend.ts';
+import { kernelsOf } from '../../src/runtime/executable.ts';
+import { intercept } from './intercept.ts';
 
 const available = spawnSync('ptxas', ['--version']).status === 0;
 
 if (process.env.CI && !available) throw new Error('CI needs ptxas.');
 
-/** Has NVIDIA's assembler accept a kernel's PTX, which checks it without a GPU. */
-export function assemble(compiled, args) {
-  const modules = compiled.emit('ptx', ...args);
-  if (!available) return;
+const accepted = new Set();
+
+function assembleModule(code) {
+  if (!available || accepted.has(code)) return;
   const folder = mkdtempSync(join(tmpdir(), 'derecho-ptx-'));
   try {
-    for (const code of modules) {
-      writeFileSync(join(folder, 'module.ptx'), code);
-      const { status, stderr } = spawnSync('ptxas', ['-O0', '-arch=sm_80', 'module.ptx', '-o', 'module.cubin'], {
-        cwd: folder,
-        encoding: 'utf8',
-      });
-      assert.equal(status, 0, stderr);
-    }
+    writeFileSync(join(folder, 'module.ptx'), code);
+    const { status, stderr } = spawnSync('ptxas', ['-O0', '-arch=sm_80', 'module.ptx', '-o', 'module.cubin'], {
+      cwd: folder,
+      encoding: 'utf8',
+    });
+    assert.equal(status, 0, stderr);
+    accepted.add(code);
   } finally {
     rmSync(folder, { recursive: true });
   }
 }
+
+/** For a kernel that a test may never run. */
+export function assemble(compiled, args) {
+  compiled.emit('ptx', ...args).forEach(assembleModule);
+}
+
+const cuda = BACKENDS.find(({ format }) => format === 'ptx');
+const seen = new WeakSet();
+
+intercept(Specialization.prototype, 'on', function () {
+  if (seen.has(this)) return;
+  seen.add(this);
+  const kernels = kernelsOf(this.schedule(cuda));
+  if (kernels.length > 0) assembleModule(cuda.emit(kernels));
+});
