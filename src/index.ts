@@ -5,6 +5,6 @@ export type { KernelOptions } from './api/options.ts';
 export { parallelFor } from './api/parallel-for.ts';
 export { CompileError, DeviceError, OutOfMemoryError } from './errors.ts';
 export type { TypedArray } from './language/arrays.ts';
-export { parallel } from './language/ranges.ts';
+export { groups, parallel, threads } from './language/ranges.ts';
 export type { DeviceArray } from './runtime/device-array.ts';
 export type { Device } from './runtime/devices.ts';

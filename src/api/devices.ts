@@ -1,5 +1,7 @@
 import { totalmem } from 'node:os';
 import { type Backend, BACKENDS } from '../backends/backend.ts';
+import { hostLimits } from '../backends/cpu/discover.ts';
+import { ALL_FEATURES } from '../backends/driver.ts';
 import { DeviceError } from '../errors.ts';
 import { type TypedArray, typedArrayName } from '../language/arrays.ts';
 import { type DeviceArray, Resident } from '../runtime/device-array.ts';
@@ -29,8 +31,8 @@ const plainJavaScript = new RuntimeDevice('js', {
   backend: 'js',
   name: `V8 ${process.versions.v8}`,
   type: 'cpu',
-  limits: { memory: totalmem(), computeUnits: 1, groupSize: 1, sharedMemory: 0 },
-  features: { f64: true, fma: false },
+  limits: { ...hostLimits(totalmem(), 1), sharedMemory: 0 },
+  features: { ...ALL_FEATURES, fma: false, floatAtomics: false },
 });
 
 /** Each back end is looked for only when it is asked for, since starting a driver is slow. */

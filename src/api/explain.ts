@@ -86,7 +86,7 @@ function report(
     missed: [...(guardFails ? [guardNote] : []), ...texts('missed')],
     checks: texts('check'),
     atomics: texts('atomic'),
-    code: backend.emit([kernel]),
+    code: backend.show(backend.emit([kernel])),
   };
 }
 

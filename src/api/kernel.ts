@@ -1,4 +1,5 @@
 import type { CodeFormat } from '../backends/backend.ts';
+import type { Code } from '../backends/driver.ts';
 import { plainFunctions } from '../language/aliases.ts';
 import type { TypedArray } from '../language/arrays.ts';
 import type { DeviceArray } from '../runtime/device-array.ts';
@@ -29,7 +30,11 @@ export interface Kernel<Args extends readonly unknown[], Result, This = unknown>
   /** Compiles without running, and tells what the call would do. */
   explain(this: This, ...args: KernelArguments<Args>): Explanation;
   /** The generated code, one entry for each module. It needs no such device. */
-  emit(this: This, target: CodeFormat, ...args: KernelArguments<Args>): string[];
+  emit<Format extends CodeFormat>(
+    this: This,
+    target: Format,
+    ...args: KernelArguments<Args>
+  ): (Format extends 'spirv' ? Uint32Array : string)[];
 }
 
 /** Makes a function run on a GPU or on all cores. It is compiled on first use, once for each kind of arguments. */
@@ -56,7 +61,7 @@ export function kernel<Args extends readonly unknown[], Result, This = unknown>(
     explain(this: unknown, ...args: unknown[]): Explanation {
       return launcher.explain(receiverOf(this), args);
     },
-    emit(this: unknown, target: CodeFormat, ...args: unknown[]): string[] {
+    emit(this: unknown, target: CodeFormat, ...args: unknown[]): Code[] {
       return launcher.emit(target, receiverOf(this), args);
     },
   }) as unknown as Kernel<Args, Result, This>;

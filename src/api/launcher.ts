@@ -1,5 +1,6 @@
 // One call of a kernel, from its arguments to its device.
 import { type Backend, BACKENDS, type CodeFormat } from '../backends/backend.ts';
+import type { Code } from '../backends/driver.ts';
 import { DeviceError } from '../errors.ts';
 import { Resident } from '../runtime/device-array.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
@@ -56,7 +57,7 @@ export class Launcher {
     return explainProgram({ program: specialization.schedule(backend, device), backend, inputs });
   }
 
-  emit(format: CodeFormat, receiver: unknown, args: readonly unknown[]): string[] {
+  emit(format: CodeFormat, receiver: unknown, args: readonly unknown[]): Code[] {
     const backend: Backend | undefined = BACKENDS.find((candidate) => candidate.format === format);
     if (!backend)
       throw new TypeError(

@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import type { CachePreference } from '../backends/driver.ts';
 import { RuntimeDevice } from '../runtime/devices.ts';
 import type { DeviceSelector } from './devices.ts';
 
@@ -11,6 +12,10 @@ export interface KernelOptions {
   readonly fastMath?: boolean | undefined;
   /** Default true. Without checks, an index outside its array can corrupt memory. */
   readonly boundsChecks?: boolean | undefined;
+  /** The threads in each work-group of a GPU. By default the compiler chooses. Results do not depend on it. */
+  readonly groupSize?: number | undefined;
+  /** How an NVIDIA GPU divides its on-chip memory between the cache and shared arrays. Other devices ignore it. */
+  readonly cachePreference?: CachePreference | undefined;
   /** Parameters, by name or position, whose values become constants: each new value compiles again. In `parallelFor`, captured variables. */
   readonly specialize?: readonly (string | number)[] | undefined;
   /** Makes `Math.random` give the same numbers at every call. */
@@ -22,6 +27,8 @@ export interface CompileOptions {
   readonly precision: 'auto' | 'f32' | 'f64';
   readonly fastMath: boolean;
   readonly boundsChecks: boolean;
+  readonly groupSize: number | undefined;
+  readonly cachePreference: CachePreference;
   readonly specialize: readonly (string | number)[];
 }
 
@@ -35,6 +42,11 @@ const RULES: Readonly<Record<keyof KernelOptions, readonly [wanted: string, test
   precision: ["'auto', 'f32' or 'f64'", (value) => value === 'auto' || value === 'f32' || value === 'f64'],
   fastMath: ['true or false', isBoolean],
   boundsChecks: ['true or false', isBoolean],
+  groupSize: ['a whole number above zero', (value) => Number.isSafeInteger(value) && (value as number) > 0],
+  cachePreference: [
+    "'none', 'shared', 'l1' or 'equal'",
+    (value) => ['none', 'shared', 'l1', 'equal'].includes(value as string),
+  ],
   specialize: [
     'an array of parameter names or positions',
     (value) =>
@@ -53,6 +65,13 @@ export function checkOptions(options: KernelOptions): CompileOptions {
     if (value !== undefined && !test(value))
       throw new TypeError(`The option \`${name}\` must be ${wanted}, not ${inspect(value, { depth: 1 })}.`);
   }
-  const { precision = 'auto', fastMath = false, boundsChecks = true, specialize = [] } = options;
-  return { precision, fastMath, boundsChecks, specialize: [...specialize] };
+  const {
+    precision = 'auto',
+    fastMath = false,
+    boundsChecks = true,
+    groupSize,
+    cachePreference = 'none',
+    specialize = [],
+  } = options;
+  return { precision, fastMath, boundsChecks, groupSize, cachePreference, specialize: [...specialize] };
 }

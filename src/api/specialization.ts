@@ -39,14 +39,20 @@ export class Specialization {
   }
 
   schedule(backend: Backend, device?: RuntimeDevice): Program {
-    return compiler.schedule(this.#lowered, backend.target(device), this.family.options.fastMath);
+    return compiler.schedule(this.#lowered, backend.target(device?.found), this.family.options);
   }
 
   on(device: RuntimeDevice): Executable {
     let executable = this.#executables.get(device);
     if (!executable) {
       const backend = device.implementation!;
-      executable = new Executable(this.schedule(backend, device), this.signature, backend, device.queue!);
+      executable = new Executable(
+        this.schedule(backend, device),
+        this.signature,
+        backend,
+        device.queue!,
+        this.family.options.cachePreference,
+      );
       this.#executables.set(device, executable);
       if (
         device.type === 'gpu' &&

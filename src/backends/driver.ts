@@ -4,15 +4,24 @@
 // Ownership: memory is named by address, a whole number below 2^53 to which byte offsets may be added
 // (a driver without addresses invents them). The caller keeps what queued work uses alive until `wait`.
 
-export type BackendName = 'cuda' | 'cpu' | 'js';
+export type BackendName = 'cuda' | 'opencl' | 'vulkan' | 'cpu' | 'js' | 'check';
+
+/** Generated code: text, or the words of SPIR-V. */
+export type Code = string | Uint32Array;
 
 export interface DeviceLimits {
   /** Bytes of memory on the device. */
   readonly memory: number;
+  /** Bytes in one array. */
+  readonly arrayBytes: number;
   /** Processor cores, or a GPU's multiprocessors. */
   readonly computeUnits: number;
   /** The most threads in a work-group. */
   readonly groupSize: number;
+  /** The most work-groups in one launch, along x, y and z. Longer loops take turns. */
+  readonly groupCounts: readonly [x: number, y: number, z: number];
+  /** The threads that can exchange registers, such as NVIDIA's warp. It is 1 if none can. */
+  readonly subgroupSize: number;
   /** Bytes of shared memory that a work-group may use. */
   readonly sharedMemory: number;
 }
@@ -21,7 +30,24 @@ export interface DeviceFeatures {
   readonly f64: boolean;
   /** Whether a fused multiply-add is one instruction. */
   readonly fma: boolean;
+  /** Whether 64-bit elements can be updated indivisibly. */
+  readonly atomics64: boolean;
+  /** Whether an indivisible addition of f32 is one instruction. */
+  readonly floatAtomics: boolean;
+  /** Whether it loads and stores single bytes. */
+  readonly storage8: boolean;
+  /** The same for 16-bit elements. */
+  readonly storage16: boolean;
 }
+
+export const ALL_FEATURES: DeviceFeatures = {
+  f64: true,
+  fma: true,
+  atomics64: true,
+  floatAtomics: true,
+  storage8: true,
+  storage16: true,
+};
 
 export interface DeviceDescription {
   readonly backend: BackendName;
@@ -31,7 +57,10 @@ export interface DeviceDescription {
   readonly features: DeviceFeatures;
 }
 
-/** A device that was found. Finding it is cheap; contexts and threads come with `open`. */
+/**
+ * A device that was found. Finding it is cheap; contexts and threads come with `open`. A back end may add fields
+ * for its own `target`. Tests mask features and lower limits in a copy, so code is generated from these fields alone.
+ */
 export interface FoundDevice extends DeviceDescription {
   open(): Driver;
 }
@@ -40,6 +69,21 @@ export interface FoundDevice extends DeviceDescription {
 export type Discovery = { readonly devices: readonly FoundDevice[] } | { readonly absent: string };
 
 export const PARAMETER_BYTES = 8;
+
+export type CachePreference = 'none' | 'shared' | 'l1' | 'equal';
+
+/** What a driver has to know of a kernel besides its code. */
+export interface KernelLayout {
+  readonly name: string;
+  /** For each slot; there is at least one. An `array` is filled by `setAddress`, with 0 if it is never accessed. */
+  readonly slots: readonly ('array' | 'scalar')[];
+  /** The bytes of its shared arrays of constant length, each rounded up to 16. */
+  readonly sharedBytes: number;
+  /** Its other shared arrays, in the code's order. At each launch, the slot holds the number of elements as a u32. */
+  readonly sizedAtLaunch: readonly { readonly slot: number; readonly elementBytes: number }[];
+  /** A hint for devices that divide one memory between their cache and shared arrays. */
+  readonly cachePreference: CachePreference;
+}
 
 /** A loaded kernel with the block that holds its next launch's arguments. */
 export interface Entry {
@@ -55,10 +99,10 @@ export interface Entry {
 }
 
 export interface Module {
-  entry(name: string, parameterCount: number): Entry;
+  entry(layout: KernelLayout): Entry;
 }
 
-/** Memory that kernels write and the host reads in place, after `wait`. It starts zeroed and lasts with the driver. */
+/** Memory that kernels and `clear` write, and the host reads in place after `wait`. It starts zeroed and lasts with the driver. */
 export interface Mailbox {
   readonly address: number;
   readonly bytes: ArrayBuffer;
@@ -70,7 +114,7 @@ export interface Driver {
   /** How many background launches may be queued before the caller has to wait. */
   readonly queueDepth: number;
   /** Builds and loads generated code. Equal code is built once, across processes too. */
-  load(code: string): Module;
+  load(code: Code): Module;
   /** Uninitialised memory, aligned and padded to 16 bytes or more. Throws OutOfMemoryError. */
   allocate(bytes: number): number;
   /** Waits for queued work if it has to. */

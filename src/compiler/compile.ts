@@ -3,7 +3,7 @@ import type { Program, Routine } from '../ir/nodes.ts';
 import { verify } from '../ir/verify.ts';
 import { type Call, type Lowered, lowerKernel, type LoweringOptions, lowerRoutine } from '../lower/lower.ts';
 import { doubleRoutines, singleRoutines } from '../math/index.ts';
-import type { PassContext, Target } from '../passes/pass.ts';
+import type { PassContext, Target, Tuning } from '../passes/pass.ts';
 import { prepareRoutine, runPasses } from '../passes/pipeline.ts';
 import type { SourceReader } from '../source/reader.ts';
 
@@ -27,8 +27,8 @@ export class Compiler {
     return lowered;
   }
 
-  schedule(program: Program, target: Target, fastMath: boolean): Program {
-    return runPasses(program, { target, fastMath, routine: this.#routine }, this.observe);
+  schedule(program: Program, target: Target, tuning: Tuning): Program {
+    return runPasses(program, { ...tuning, target, routine: this.#routine }, this.observe);
   }
 
   readonly #routine: PassContext['routine'] = (name, type) => {

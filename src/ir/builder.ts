@@ -16,6 +16,7 @@ import type {
   Local,
   Operation,
   Query,
+  Shuffle,
   Statement,
   Value,
 } from './nodes.ts';
@@ -164,6 +165,10 @@ export class Builder {
 
   ask(query: Query, type: Type): Value {
     return this.define<Ask>({ kind: 'ask', type, query });
+  }
+
+  shuffle(value: Value, mask: number): Value {
+    return this.define<Shuffle>({ kind: 'shuffle', type: 'u32', value, mask });
   }
 
   check(condition: Value, failure: Failure, operands: readonly Value[]): void {

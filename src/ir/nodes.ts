@@ -76,7 +76,10 @@ export interface Allocate extends Definition {
   readonly kind: 'allocate';
   readonly space: Space;
   readonly element: Element;
-  /** Constant, unless the space is global. */
+  /**
+   * Constant, unless the space is global or shared. In a kernel, a shared array that is sized at launch stands at
+   * the top level, and its length is a u32 parameter of its own that makes a multiple of 16 bytes, never 0.
+   */
   readonly length: Value;
   /** Only global arrays may ask for zeros, and only constant ones have data. */
   readonly contents: 'zeros' | 'undefined' | readonly Literal[];
@@ -103,7 +106,18 @@ export interface Ask extends Definition {
   readonly query: Query;
 }
 
-export type Instruction = Operation | Get | Load | Atomic | Allocate | Ask;
+/**
+ * The u32 that another thread of the sub-group holds: the one whose lane is this thread's xor `mask`. All threads of
+ * the group get here together. Their number is a multiple of the sub-group's size and lies along x, and the lane is
+ * `thread0` modulo that size.
+ */
+export interface Shuffle extends Definition {
+  readonly kind: 'shuffle';
+  readonly value: Value;
+  readonly mask: number;
+}
+
+export type Instruction = Operation | Get | Load | Atomic | Allocate | Ask | Shuffle;
 export type Value = Constant | Input | Index | Instruction;
 
 export interface Local {
@@ -213,7 +227,10 @@ export interface Assume extends Node {
   readonly max: number;
 }
 
-/** A `barrier` holds a work-group; a `fence` orders a thread's accesses device-wide; a `wait` holds the host. */
+/**
+ * A `barrier` holds a work-group, and orders its accesses to shared and global memory. A `fence` orders a thread's
+ * accesses device-wide. A `wait` holds the host.
+ */
 export interface Synchronize extends Node {
   readonly kind: 'barrier' | 'fence' | 'wait';
 }
@@ -293,6 +310,8 @@ export interface Kernel {
   readonly disjoint: boolean;
   /** Whether it may record a failure. */
   readonly fallible: boolean;
+  /** The threads of a group along x, y and z, if every launch has the same. Otherwise there are at most 256. */
+  readonly threads: readonly number[] | undefined;
 }
 
 /** A check in device code, by the number under which the device reports it. */

@@ -34,6 +34,8 @@ export function printBody(root: Body): string {
         return `allocate ${statement.space} ${statement.element}[${name(statement.length)}]`;
       case 'ask':
         return statement.query;
+      case 'shuffle':
+        return `shuffle ${name(statement.value)}, ${statement.mask}`;
       case 'declare':
         return `declare ${variable(statement.local)}: ${statement.local.type}`;
       case 'set':

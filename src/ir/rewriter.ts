@@ -65,6 +65,8 @@ export class Rewriter {
         return b.allocate({ ...statement, length: this.value(statement.length) });
       case 'ask':
         return b.ask(statement.query, statement.type);
+      case 'shuffle':
+        return b.shuffle(this.value(statement.value), statement.mask);
       case 'declare':
         return void this.locals.set(statement.local, b.declare(statement.local.type, statement.local.name));
       case 'set':

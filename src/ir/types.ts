@@ -35,6 +35,9 @@ export const ELEMENT_BYTES: Readonly<Record<Element, number>> = {
   f64: 8,
 };
 
+/** Each shared array starts at a multiple of so many bytes. */
+export const SHARED_ALIGNMENT = 16;
+
 /** No address space holds a longer array. */
 export const MAX_LENGTH = 2 ** 48;
 

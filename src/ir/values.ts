@@ -1,7 +1,7 @@
 // Making and recognising values.
 import type { Constant, Index, Input, Label, Local, Operation, Value } from './nodes.ts';
 import type { Operator } from './operators.ts';
-import { isWide, type Literal, type ScalarType, type Type } from './types.ts';
+import { isWide, type Literal, type ScalarType, type Space, type Type } from './types.ts';
 
 let lastId = 0;
 
@@ -75,9 +75,13 @@ export function arrayName(array: Value): string {
   return array.kind === 'input' || array.kind === 'allocate' ? array.name : 'array';
 }
 
-/** Whether other iterations can see the array. */
+export function spaceOf(array: Value): Space {
+  return array.kind === 'allocate' ? array.space : 'global';
+}
+
+/** Whether the whole device can see the array. */
 export function isGlobal(array: Value): boolean {
-  return array.kind !== 'allocate' || array.space === 'global';
+  return spaceOf(array) === 'global';
 }
 
 /** Whether two arrays might share a byte, judging by where they come from. */

@@ -17,6 +17,7 @@ export function operandsOf(statement: Statement): readonly Value[] {
       return [statement.length];
     case 'set':
     case 'assume':
+    case 'shuffle':
       return [statement.value];
     case 'if':
       return [statement.condition];

@@ -34,12 +34,24 @@ export function rangeStepError(step: unknown): RangeError {
   return new RangeError(`The step of a range must be a whole number above zero, not ${String(step)}.`);
 }
 
+/** `(end)`, `(start, end)` or `(start, end, step)`. */
+export interface RangeFunction {
+  (end: number): Iterable<number>;
+  (start: number, end: number, step?: number): Iterable<number>;
+}
+
+function range(first: number, end?: number, step: number = 1): Iterable<number> {
+  return end === undefined ? new Range(0, first, step) : new Range(first, end, step);
+}
+
 /**
  * A range of integers whose iterations may run in any order: `for (const i of parallel(n))`.
  * In plain JavaScript it counts upwards; in a kernel its iterations spread over the device.
  */
-export function parallel(end: number): Iterable<number>;
-export function parallel(start: number, end: number, step?: number): Iterable<number>;
-export function parallel(first: number, end?: number, step: number = 1): Iterable<number> {
-  return end === undefined ? new Range(0, first, step) : new Range(first, end, step);
-}
+export const parallel: RangeFunction = (first: number, end?: number, step?: number) => range(first, end, step);
+
+/** A parallel range with a work-group for each iteration. The arrays that its body makes are the group's shared memory. */
+export const groups: RangeFunction = (first: number, end?: number, step?: number) => range(first, end, step);
+
+/** A parallel range over the threads of the enclosing `groups` iteration. They all finish before the next statement. */
+export const threads: RangeFunction = (first: number, end?: number, step?: number) => range(first, end, step);

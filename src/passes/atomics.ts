@@ -15,7 +15,7 @@ import type {
 } from '../ir/nodes.ts';
 import { Rewriter } from '../ir/rewriter.ts';
 import { isFloat, isMachineInteger, isWide, registerType } from '../ir/types.ts';
-import { arrayName, isGlobal, match } from '../ir/values.ts';
+import { arrayName, match, spaceOf } from '../ir/values.ts';
 import { dependsOn, updatedLoad } from '../ir/walk.ts';
 import { eliminateDeadCode } from './dead-code.ts';
 import { type PassContext, replaceLaunches, type Target } from './pass.ts';
@@ -104,7 +104,7 @@ class AtomicMaker extends Rewriter {
     const outer = this.#replaced;
     const replace = (old: Value): void => void (this.#replaced = new Map(outer).set(load, old));
     const simple = simpleUpdate(statement, load);
-    if (simple && this.target.hasAtomic(simple.operator, access.element)) {
+    if (simple && this.target.hasAtomic(simple.operator, access.element, spaceOf(access.array))) {
       const type = registerType(access.element);
       const operand = b.convert(isFloat(type) ? type : isWide(type) ? 'u64' : 'u32', this.value(simple.operand));
       this.#remark(statement, simple.operator);
@@ -129,7 +129,7 @@ class AtomicMaker extends Rewriter {
         b.op(operator as 'add', b.convert(unsigned, old), b.convert(unsigned, x)),
       );
     };
-    if (!isGlobal(array)) {
+    if (spaceOf(array) === 'private') {
       const old = b.load(access);
       if (operator !== 'compareExchange') b.store(access, compute(old));
       else {
@@ -140,7 +140,7 @@ class AtomicMaker extends Rewriter {
       return old;
     }
     this.#remark(atomic, operator);
-    if (operator === 'compareExchange' || this.target.hasAtomic(operator, element))
+    if (operator === 'compareExchange' || this.target.hasAtomic(operator, element, spaceOf(array)))
       return super.statement(atomic) as Value;
     return exchangeLoop(b, access, compute);
   }

@@ -143,7 +143,9 @@ function outline(launch: Launch, host: Builder, name: string, { target }: PassCo
   const args = used.map((parameter) => outliner.args.get(parameter)!);
   const written = new Set([...writtenArrays(body)].filter((array): array is Input => isGlobal(array)));
   const fallible = launch.remarks.some(({ kind }) => kind === 'check');
-  const kernel: Kernel = { name, parameters, body, written, disjoint: launch.variant === 'fast', fallible };
+  const sizes = launch.shape.slice(3).map(numberOf);
+  const threads = sizes.every((size) => size !== undefined) ? sizes : undefined;
+  const kernel: Kernel = { name, parameters, body, written, disjoint: launch.variant === 'fast', fallible, threads };
 
   const { variant, extents, shape, overwrites, remarks } = launch;
   host.add<Dispatch>({ kind: 'dispatch', kernel, args, variant, extents, shape, overwrites, remarks });

@@ -1,7 +1,7 @@
 import { Builder } from '../ir/builder.ts';
 import type { AtomicOperator, Body, Launch, Program, Routine } from '../ir/nodes.ts';
 import type { LibraryFunction } from '../ir/operators.ts';
-import type { Element, Float } from '../ir/types.ts';
+import type { Element, Float, Space } from '../ir/types.ts';
 import { mapBodies } from '../ir/walk.ts';
 
 /** What a back end has. Shared passes lower the rest. */
@@ -9,20 +9,44 @@ export interface Target {
   /** `grid`: a thread for each iteration, in work-groups. `tasks`: a few long runs of iterations for each core. */
   readonly distribution: 'grid' | 'tasks';
   readonly computeUnits: number;
+  /** The most threads in a group. */
+  readonly groupSize: number;
+  /** The most groups in a launch, along x, y and z. */
+  readonly groupCounts: readonly number[];
+  /** The bytes of shared memory that a group may use. */
+  readonly sharedMemory: number;
+  /** The threads among which a `shuffle` works: a power of two, and 1 where there is none. */
+  readonly subgroupSize: number;
+  /** Whether a `fence` lets one group see what another has written. */
+  readonly fence: boolean;
+  readonly f64: boolean;
+  /** Whether `fma` is as quick as a multiplication. */
   readonly fma: boolean;
+  /** Whether the operator is sure to round correctly. All other arithmetic is. */
+  isExact(operator: 'fma' | 'div' | 'sqrt', type: Float): boolean;
   /** Whether it has the `approx...` operators. */
   readonly approximations: boolean;
   /** Whether its own compiler unrolls loops and reduces their strength. */
   readonly optimizesLoops: boolean;
   /** The most parameters that a kernel may take. */
   readonly parameters: number;
-  /** `compareExchange` is taken for granted on integers of every width. */
-  hasAtomic(operator: AtomicOperator, element: Element): boolean;
+  /** Whether it loads and stores this element as such. It must do so for those of 32 bits or more. */
+  hasAccess(element: Element, space: Space): boolean;
+  /** Whether all accesses to a private, shared or constant array must name the element that it was made with. */
+  readonly typedArrays: boolean;
+  /** It must have `compareExchange` on 32-bit integers. */
+  hasAtomic(operator: AtomicOperator, element: Element, space: Space): boolean;
 }
 
-export interface PassContext {
-  readonly target: Target;
+/** The user's options that passes heed. */
+export interface Tuning {
   readonly fastMath: boolean;
+  /** The threads in a group, if they are not the compiler's to choose. */
+  readonly groupSize?: number | undefined;
+}
+
+export interface PassContext extends Tuning {
+  readonly target: Target;
   /** The math library, in machine types. */
   routine(name: LibraryFunction | 'rem', type: Float): Routine;
 }

@@ -37,6 +37,10 @@ export class RuntimeDevice implements Device {
     return this.#native?.implementation;
   }
 
+  get found(): FoundDevice | undefined {
+    return this.#native?.found;
+  }
+
   get queue(): Queue | undefined {
     return this.#native && (this.#queue ??= new Queue(this.#native.found.open(), this.limits.memory));
   }

@@ -1,4 +1,6 @@
 import type { Backend } from '../backends/backend.ts';
+import type { CachePreference } from '../backends/driver.ts';
+import { layoutOf } from '../backends/layout.ts';
 import type { Kernel, Program } from '../ir/nodes.ts';
 import type { Signature } from '../ir/signature.ts';
 import { findAll } from '../ir/walk.ts';
@@ -19,12 +21,16 @@ export class Executable {
   #blocking: Plan<unknown> | undefined;
   #suspending: Plan<Steps<unknown>> | undefined;
 
-  constructor(program: Program, signature: Signature, backend: Backend, queue: Queue) {
+  constructor(
+    program: Program,
+    signature: Signature,
+    backend: Backend,
+    queue: Queue,
+    cachePreference: CachePreference,
+  ) {
     const kernels = kernelsOf(program);
     const module = kernels.length > 0 ? queue.driver.load(backend.emit(kernels)) : undefined;
-    const entries = new Map(
-      kernels.map((kernel) => [kernel, module!.entry(kernel.name, Math.max(kernel.parameters.length, 1))]),
-    );
+    const entries = new Map(kernels.map((kernel) => [kernel, module!.entry(layoutOf(kernel, cachePreference))]));
     const fallible = { token: ++lastToken, failureSites: program.failureSites, suspected: false };
     this.#context = { program, signature, queue, fallible, entries };
     this.#arrays = arrayInputs(program, signature);

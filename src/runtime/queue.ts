@@ -89,10 +89,11 @@ export class Queue {
       if (program.token === f64[MAILBOX_TOKEN]) culprit = program;
     }
     if (!culprit) return;
-    f64[MAILBOX_TOKEN] = 0;
-    this.driver.clear(this.statusAddress, STATUS_BYTES);
     const { failure, operandTypes } = culprit.failureSites[f64[MAILBOX_SITE]];
-    throw failure.raise(operandTypes.map((type, position) => this.#word(type, MAILBOX_OPERANDS + position)));
+    const operands = operandTypes.map((type, position) => this.#word(type, MAILBOX_OPERANDS + position));
+    this.driver.clear(this.mailboxAddress + 8 * MAILBOX_TOKEN, 8);
+    this.driver.clear(this.statusAddress, STATUS_BYTES);
+    throw failure.raise(operands);
   }
 
   /** Runs a call after all earlier ones, leaving the event loop free while the device works. */

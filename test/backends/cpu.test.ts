@@ -9,7 +9,7 @@ import { discoverCpu } from '../../src/backends/cpu/discover.ts';
 import { cgroupQuota } from '../../src/backends/cpu/processor.ts';
 import type { Driver } from '../../src/backends/driver.ts';
 import { hostAddress } from '../../src/backends/native.ts';
-import { BACKENDS, firstDevice, marker } from './fixtures/kernels.ts';
+import { BACKENDS, firstDevice, layout, marker } from './fixtures/kernels.ts';
 import { runClient, startWorker, temporaryFolder, withEnvironment } from './fixtures/processes.ts';
 
 const THREADS = 4;
@@ -39,7 +39,7 @@ function evaluate(driver: Driver, body: string, groups: number, background: bool
          ${body}
        }`,
     )
-    .entry('run', 1);
+    .entry(layout('run', 'array'));
   const out = new Float64Array(groups);
   entry.setAddress(0, hostAddress(out));
   entry.shape[0] = groups;

@@ -8,7 +8,7 @@ import { describe, test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
 import type { Driver } from '../../src/backends/driver.ts';
 import { DeviceError, OutOfMemoryError } from '../../src/errors.ts';
-import { BACKENDS, firstDevice, marker, readWords, zeroedWords } from './fixtures/kernels.ts';
+import { BACKENDS, firstDevice, layout, marker, readWords, zeroedWords } from './fixtures/kernels.ts';
 import { runClient, startWorker, temporaryFolder } from './fixtures/processes.ts';
 
 process.env.DERECHO_CACHE_DIR = temporaryFolder();
@@ -25,7 +25,7 @@ for (const backend of ['cpu', 'cuda'] as const) {
       const device = firstDevice(discovery);
       assert.equal(device.backend, backend);
       assert.match(device.name, /^[ -~]+$/);
-      for (const limit of Object.values(device.limits)) assert.ok(Number.isSafeInteger(limit) && limit >= 1);
+      for (const limit of Object.values(device.limits).flat()) assert.ok(Number.isSafeInteger(limit) && limit >= 1);
     });
 
     test('runs each group once', () => {
@@ -88,7 +88,7 @@ for (const backend of ['cpu', 'cuda'] as const) {
       const driver = open();
       const mailbox = driver.mailbox(12);
       const flags = new Int32Array(mailbox.bytes);
-      const gate = driver.load(code).entry('gate', 1);
+      const gate = driver.load(code).entry(layout('gate', 'array'));
       gate.setAddress(0, mailbox.address);
       gate.launchInBackground();
       let settled = 0;
@@ -121,7 +121,7 @@ for (const backend of ['cpu', 'cuda'] as const) {
       for (let attempt = 0; attempt < 2; attempt++) {
         assert.throws(() => driver.load(bad), { name: 'DeviceError', message: /misspelt/ });
       }
-      assert.throws(() => driver.load(code).entry('absent', 1), DeviceError);
+      assert.throws(() => driver.load(code).entry(layout('absent', 'array')), DeviceError);
     });
 
     test('loads equal code once in a process', () => {

@@ -44,7 +44,9 @@ function compile(body: string) {
   const compiler = new Compiler(inspectorReader);
   const call = { fn: functionOf(body), receiver: undefined, args: [new Int32Array(1), 1, 1, 1] };
   const { program, signature } = compiler.lower(call, { precision: 'auto', boundsChecks: true, specialize: [] });
-  const scheduled = compiler.schedule(program, BACKENDS.find(({ name }) => name === 'cpu').target(), false);
+  const scheduled = compiler.schedule(program, BACKENDS.find(({ name }) => name === 'cpu').target(), {
+    fastMath: false,
+  });
   return ([n, m, p]: number[]): boolean => {
     const inputs = [];
     for (const { slot, name } of signature.steps) if (slot !== undefined) inputs[slot] = { n, m, p }[name] ?? 1024;

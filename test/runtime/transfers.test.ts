@@ -40,7 +40,7 @@ function remoteDevice(capacity = Infinity) {
   const driver = new Proxy(inner, {
     get: (_, key) => (key in overrides ? overrides[key] : (inner[key].bind?.(inner) ?? inner[key])),
   });
-  const native = { implementation: cpu.implementation, found: { open: () => driver } };
+  const native = { implementation: cpu.implementation, found: { ...cpu.found, open: () => driver } };
   return { remote: new RuntimeDevice('remote', { ...cpu, type: 'gpu' }, native), traffic };
 }
 

@@ -1,17 +1,37 @@
 import './ptxas.ts';
 import { test } from 'node:test';
+import { selectDevice } from '../../src/api/devices.ts';
+import { BACKENDS } from '../../src/backends/backend.ts';
 import { devices } from '../../src/index.ts';
+import { RuntimeDevice } from '../../src/runtime/devices.ts';
 
 const present = new Set(devices().map(({ backend }) => backend));
 
-/** The compiling back ends that this machine has. CI has no GPU, but must have the rest. */
-export const backends = (['cpu', 'cuda'] as const).filter((backend) => present.has(backend));
+/** `TEST_BACKENDS=cpu,vulkan` narrows a run. */
+const wanted = BACKENDS.map(({ name }) => name).filter((name) => process.env.TEST_BACKENDS?.includes(name) ?? true);
 
-if (process.env.CI && !present.has('cpu')) throw new Error('CI needs the cpu device.');
+/** The compiling back ends that this machine has. */
+export const backends = wanted.filter((backend) => present.has(backend));
+
+// CI has no GPU, but must have the rest.
+for (const backend of process.env.CI ? wanted : [])
+  if (backend !== 'cuda' && !present.has(backend)) throw new Error(`CI needs the ${backend} device.`);
+
+/** The back end's best device, as if it lacked some features or had lower limits. */
+export function masked(backend, { features = {}, limits = {}, ...others }) {
+  const { id, implementation, found } = selectDevice(backend);
+  const changed = {
+    ...found,
+    ...others,
+    features: { ...found.features, ...features },
+    limits: { ...found.limits, ...limits },
+  };
+  return new RuntimeDevice(id, changed, { implementation, found: changed });
+}
 
 /** One test for each back end, skipped by name where it is absent. */
 export function testOnEachDevice(name, body) {
-  for (const device of ['cpu', 'cuda'] as const) {
+  for (const device of wanted) {
     test(`${name} [${device}]`, { skip: !present.has(device) && `no ${device} device` }, (context) =>
       body(device, context),
     );

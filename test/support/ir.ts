@@ -15,11 +15,10 @@ export function compileFor(backend, fn, args, options = {}) {
     { fn, receiver: undefined, args },
     { precision: 'auto', boundsChecks: true, specialize: [], ...options },
   );
-  const program = compiler.schedule(
-    lowered,
-    BACKENDS.find(({ name }) => name === backend).target(),
-    options.fastMath ?? false,
-  );
+  const program = compiler.schedule(lowered, BACKENDS.find(({ name }) => name === backend).target(), {
+    fastMath: false,
+    ...options,
+  });
   const dispatches = findAll(program.body, 'dispatch');
   const launches = dispatches.filter(({ variant }, at) => variant === 'fast' || dispatches[at - 1]?.variant !== 'fast');
   return { program, launches };

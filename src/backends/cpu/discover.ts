@@ -1,6 +1,6 @@
 import { endianness } from 'node:os';
 import { DeviceError } from '../../errors.ts';
-import type { DeviceLimits, Discovery, Driver, FoundDevice } from '../driver.ts';
+import { ALL_FEATURES, type DeviceLimits, type Discovery, type Driver, type FoundDevice } from '../driver.ts';
 import { findCompiler, INSTALL_ADVICE, type Compiler } from './compiler.ts';
 import { CpuDriver } from './driver.ts';
 import { describeProcessor, usableMemory, usableThreads } from './processor.ts';
@@ -8,6 +8,18 @@ import { buildThreadPool, loadThreadPool } from './thread-pool.ts';
 
 /** A group is one call of the kernel, and its shared memory is that call's stack. */
 const KERNEL_STACK_BYTES = 256 * 1024;
+
+export function hostLimits(memory: number, computeUnits: number): DeviceLimits {
+  return {
+    memory,
+    arrayBytes: memory,
+    computeUnits,
+    groupSize: 1,
+    groupCounts: [2 ** 31 - 1, 65535, 65535],
+    subgroupSize: 1,
+    sharedMemory: KERNEL_STACK_BYTES,
+  };
+}
 
 export function discoverCpu(): Discovery {
   if (process.platform === 'win32') {
@@ -26,12 +38,7 @@ export function discoverCpu(): Discovery {
 
 function findDevice(): FoundDevice {
   const processor = describeProcessor();
-  const limits: DeviceLimits = {
-    memory: usableMemory(),
-    computeUnits: usableThreads(),
-    groupSize: 1,
-    sharedMemory: KERNEL_STACK_BYTES,
-  };
+  const limits = hostLimits(usableMemory(), usableThreads());
   const compiler = findCompiler(processor.identity);
   const poolLibrary = proveCompiler(compiler);
   let driver: Driver | undefined;
@@ -40,7 +47,7 @@ function findDevice(): FoundDevice {
     name: processor.name,
     type: 'cpu',
     limits,
-    features: { f64: true, fma: processor.fma },
+    features: { ...ALL_FEATURES, fma: processor.fma, floatAtomics: false },
     open: (): Driver => (driver ??= new CpuDriver(compiler, loadThreadPool(poolLibrary), limits)),
   };
 }

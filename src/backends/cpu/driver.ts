@@ -57,8 +57,7 @@ export class CpuDriver implements Driver {
       loadedLibraries.get(key) ?? openLibrary(buildLibrary(this.#compiler, code), (path) => koffi().load(path));
     loadedLibraries.set(key, library);
     return {
-      entry: (name: string, parameterCount: number): Entry =>
-        new CpuEntry(this.#queue, findKernel(library, name), parameterCount),
+      entry: ({ name, slots }): Entry => new CpuEntry(this.#queue, findKernel(library, name), slots.length),
     };
   }
 

@@ -14,10 +14,16 @@ export const CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6;
 export const CU_JIT_INPUT_PTX = 1;
 export const CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 1;
 export const CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK = 8;
+export const CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97;
 export const CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16;
 export const CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75;
 export const CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76;
 export const CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES = 100;
+export const CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8;
+export const CU_FUNC_CACHE_PREFER_NONE = 0;
+export const CU_FUNC_CACHE_PREFER_SHARED = 1;
+export const CU_FUNC_CACHE_PREFER_L1 = 2;
+export const CU_FUNC_CACHE_PREFER_EQUAL = 3;
 
 /** A CUresult. */
 type Status = number;
@@ -53,6 +59,8 @@ export interface CudaApi {
   cuLinkDestroy(link: bigint): Status;
   cuModuleLoadData(module: Out<bigint>, image: Uint8Array): Status;
   cuModuleGetFunction(kernel: Out<bigint>, module: bigint, name: string): Status;
+  cuFuncSetAttribute(kernel: bigint, attribute: number, value: number): Status;
+  cuFuncSetCacheConfig(kernel: bigint, preference: number): Status;
   cuLaunchKernel(
     kernel: bigint,
     gridX: number,
@@ -100,6 +108,8 @@ export function bindCuda(library: LibraryHandle): CudaApi {
     cuLinkDestroy: bind('cuLinkDestroy(void *)'),
     cuModuleLoadData: bind('cuModuleLoadData(_Out_ void **, const void *)'),
     cuModuleGetFunction: bind('cuModuleGetFunction(_Out_ void **, void *, const char *)'),
+    cuFuncSetAttribute: bind('cuFuncSetAttribute(void *, int, int)'),
+    cuFuncSetCacheConfig: bind('cuFuncSetCacheConfig(void *, int)'),
     cuLaunchKernel: bind('cuLaunchKernel(void *, uint, uint, uint, uint, uint, uint, uint, void *, void *, void *)'),
     cuMemGetInfo: bind('cuMemGetInfo_v2(_Out_ size_t *, _Out_ size_t *)'),
     cuMemAlloc: bind('cuMemAlloc_v2(_Out_ uint64_t *, size_t)'),

@@ -1,5 +1,5 @@
 import { DeviceError } from '../../errors.ts';
-import type { Discovery, Driver, FoundDevice } from '../driver.ts';
+import { ALL_FEATURES, type DeviceLimits, type Discovery, type Driver, type FoundDevice } from '../driver.ts';
 import { keepLoaded, koffi } from '../native.ts';
 import {
   bindCuda,
@@ -7,6 +7,7 @@ import {
   CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
   CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
   CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK,
+  CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
   CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
   CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
   CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES,
@@ -17,12 +18,24 @@ import {
   type Out,
 } from './api.ts';
 import { CudaDriver, type CudaDevice } from './driver.ts';
+import { STATIC_SHARED_BYTES } from './shared-memory.ts';
 
 const LIBRARY_NAME = process.platform === 'win32' ? 'nvcuda.dll' : 'libcuda.so.1';
 /** CUDA 11.0, the first that reads PTX 7.0. */
 const OLDEST_DRIVER = 11_000;
 /** The PTX targets sm_60. */
 const OLDEST_CAPABILITY = 6;
+
+/** What every GPU from that capability on has, at a typical size. */
+export const COMMON_LIMITS: DeviceLimits = {
+  memory: 2 ** 33,
+  arrayBytes: 2 ** 33,
+  computeUnits: 100,
+  groupSize: 1024,
+  groupCounts: [2 ** 31 - 1, 65535, 65535],
+  subgroupSize: 32,
+  sharedMemory: STATIC_SHARED_BYTES,
+};
 
 let loadedApi: CudaApi | undefined;
 
@@ -99,6 +112,10 @@ function describeDevice(api: CudaApi, handle: number, version: number): FoundDev
   const device: CudaDevice = {
     handle,
     memory: memory[0],
+    sharedMemory: Math.max(
+      attribute(api, handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
+      attribute(api, handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+    ),
     identity: `${version} ${name} ${capability(api, handle)}`,
     readsHostMemory: attribute(api, handle, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) !== 0,
   };
@@ -108,12 +125,14 @@ function describeDevice(api: CudaApi, handle: number, version: number): FoundDev
     name,
     type: 'gpu',
     limits: {
+      ...COMMON_LIMITS,
       memory: device.memory,
+      arrayBytes: device.memory,
       computeUnits: attribute(api, handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
       groupSize: attribute(api, handle, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
-      sharedMemory: attribute(api, handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
+      sharedMemory: device.sharedMemory,
     },
-    features: { f64: true, fma: true },
+    features: ALL_FEATURES,
     open: (): Driver => (driver ??= new CudaDriver(api, device)),
   };
 }

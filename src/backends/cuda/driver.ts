@@ -7,6 +7,7 @@ import { ExitHooks } from '../exit-hooks.ts';
 import { koffi } from '../native.ts';
 import {
   check,
+  CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
   CU_MEMHOSTALLOC_DEVICEMAP,
   CUDA_ERROR_OUT_OF_MEMORY,
   CUDA_SUCCESS,
@@ -16,12 +17,14 @@ import {
 } from './api.ts';
 import { compilePtx } from './jit.ts';
 import { CudaEntry, CudaQueue } from './queue.ts';
+import { dynamicSharedRoom } from './shared-memory.ts';
 
 const PADDING = 16;
 
 export interface CudaDevice {
   readonly handle: number;
   readonly memory: number;
+  readonly sharedMemory: number;
   /** The driver's version and the kind of device: what a cubin depends on besides its PTX. */
   readonly identity: string;
   /** Whether the device reads ordinary host memory directly, so that a copy from it need not be staged. */
@@ -51,11 +54,15 @@ export class CudaDriver implements Driver {
     const key = cacheKey(this.#device.identity, code);
     const module = this.#modules.get(key) ?? this.#loadModule(key, code);
     return {
-      entry: (name: string, parameterCount: number): Entry => {
+      entry: (layout): Entry => {
+        const { name } = layout;
         const kernel: Out<bigint> = [0n];
         this.#queue.makeCurrent();
         check(this.#api, this.#api.cuModuleGetFunction(kernel, module, name), `find the kernel ${name}`);
-        return new CudaEntry(this.#queue, kernel[0], name, parameterCount);
+        const room = dynamicSharedRoom(layout, this.#device.sharedMemory);
+        const status = this.#api.cuFuncSetAttribute(kernel[0], CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, room);
+        check(this.#api, status, `allow ${name} its shared memory`);
+        return new CudaEntry(this.#queue, kernel[0], layout);
       },
     };
   }

@@ -14,11 +14,14 @@ import type {
   Value,
 } from '../../ir/nodes.ts';
 import { ELEMENT_BYTES, isSigned, registerType, type Space, type Type } from '../../ir/types.ts';
-import { constant, scalarTypeOf, splitConstant } from '../../ir/values.ts';
+import { constant, scalarTypeOf, spaceOf, splitConstant } from '../../ir/values.ts';
 import { flatten, operandsOf } from '../../ir/walk.ts';
 import { PARAMETER_BYTES } from '../driver.ts';
+import { paddedBytes, sharedArraysOf } from '../layout.ts';
+import { STATIC_SHARED_BYTES } from './shared-memory.ts';
 import { bitsName, instruction, literal, missing, typeName } from './instructions.ts';
 
+const HEADER = '.version 7.0\n.target sm_60\n.address_size 64\n.extern .shared .align 16 .b8 launch_shared[];';
 const SPACES: Readonly<Record<Space, string>> = {
   global: 'global',
   private: 'local',
@@ -33,7 +36,7 @@ const SPECIAL_REGISTERS: Readonly<Record<string, string>> = {
 };
 const ATOMICS: Partial<Record<Atomic['operator'], string>> = { exchange: 'exch', compareExchange: 'cas' };
 
-const spaceOf = (array: Value): string => SPACES[array.kind === 'allocate' ? array.space : 'global'];
+const spaceName = (array: Value): string => SPACES[spaceOf(array)];
 
 class KernelPrinter {
   readonly #declarations: string[] = [];
@@ -42,22 +45,29 @@ class KernelPrinter {
   readonly #counts = new Map<string, number>();
   readonly #labels = new Map<Label, string>();
   readonly #used: ReadonlySet<Value>;
+  /** The shared arrays that lie in the block which the launch sets aside. */
+  readonly #dynamic: ReadonlySet<Allocate>;
   #labelCount = 0;
 
   constructor(readonly kernel: Kernel) {
     this.#used = new Set(flatten(kernel.body).flatMap(operandsOf));
+    const { fixed, fixedBytes, sized } = sharedArraysOf(kernel);
+    this.#dynamic = new Set(fixedBytes > STATIC_SHARED_BYTES ? [...fixed, ...sized] : sized);
   }
 
   print(): string {
-    const { name, parameters, body } = this.kernel;
+    const { name, parameters, body, threads } = this.kernel;
     for (const parameter of parameters) this.#parameter(parameter);
+    this.#placeDynamicArrays();
     this.#body(body);
     const registers = [...this.#counts].map(([type, count]) => `.reg .${type} %${type}_<${count}>;`);
     const header = `.visible .entry ${name}(.param .align 8 .b8 parameters[${PARAMETER_BYTES * Math.max(parameters.length, 1)}])`;
     const lines = [...registers, ...this.#declarations, ...this.#code, 'ret;'].map((line) =>
       line.endsWith(':') ? line : `  ${line}`,
     );
-    return [header, '{', ...lines, '}'].join('\n');
+    // Without a bound the assembler may take more registers than a large group can have.
+    const bound = threads ? [`.maxntid ${threads.join(', ')}`] : [];
+    return [header, ...bound, '{', ...lines, '}'].join('\n');
   }
 
   #emit(operation: string, ...operands: string[]): void {
@@ -106,6 +116,20 @@ class KernelPrinter {
     else this.#emit(`ld.param.${typeName(type)}`, register, source);
   }
 
+  #placeDynamicArrays(): void {
+    if (this.#dynamic.size === 0) return;
+    let address = this.#compute('u64', 'mov.u64', 'launch_shared');
+    for (const array of this.#dynamic) {
+      this.#move(array, address);
+      const { length, element } = array;
+      const bytes =
+        length.kind === 'constant'
+          ? String(paddedBytes(array))
+          : this.#compute('u64', 'mul.wide.u32', this.#value(length), String(ELEMENT_BYTES[element]));
+      address = this.#compute('u64', 'add.s64', address, bytes);
+    }
+  }
+
   /** A register and a constant displacement, so that neighbouring elements share one computed address. */
   #address({ array, element, index }: Access): string {
     const size = ELEMENT_BYTES[element];
@@ -152,21 +176,30 @@ class KernelPrinter {
             ? disjoint && !written.has(array)
             : array.kind === 'allocate' && array.space === 'constant';
         return this.#emit(
-          `ld.${spaceOf(array)}${readOnly ? '.nc' : ''}.${typeName(element)}`,
+          `ld.${spaceName(array)}${readOnly ? '.nc' : ''}.${typeName(element)}`,
           this.#register(statement),
           `[${this.#address(statement)}]`,
         );
       }
       case 'store':
         return this.#emit(
-          `st.${spaceOf(statement.array)}.${typeName(statement.element)}`,
+          `st.${spaceName(statement.array)}.${typeName(statement.element)}`,
           `[${this.#address(statement)}]`,
           this.#value(statement.value),
         );
       case 'atomic':
         return ELEMENT_BYTES[statement.element] < 4 ? this.#exchangeWithinWord(statement) : this.#atomic(statement);
       case 'allocate':
-        return this.#allocate(statement);
+        return this.#dynamic.has(statement) ? undefined : this.#allocate(statement);
+      case 'shuffle':
+        return this.#emit(
+          'shfl.sync.bfly.b32',
+          this.#register(statement),
+          this.#value(statement.value),
+          String(statement.mask),
+          '31',
+          '-1',
+        );
       case 'if':
         return this.#if(statement.condition, statement.consequent, statement.alternate);
       case 'block':
@@ -224,7 +257,7 @@ class KernelPrinter {
     const { operator, type, array } = atomic;
     const isArithmetic = operator === 'add' || operator === 'min' || operator === 'max';
     const suffix = !isArithmetic ? bitsName(type) : operator === 'add' && type === 'i64' ? 'u64' : typeName(type);
-    const operation = `${spaceOf(array)}.${ATOMICS[operator] ?? operator}.${suffix}`;
+    const operation = `${spaceName(array)}.${ATOMICS[operator] ?? operator}.${suffix}`;
     const operands = [`[${this.#address(atomic)}]`, ...atomic.args.map((arg) => this.#value(arg))];
     if (this.#used.has(atomic) || operator in ATOMICS)
       this.#emit(`atom.${operation}`, this.#register(atomic), ...operands);
@@ -262,12 +295,12 @@ class KernelPrinter {
     const data =
       typeof contents === 'string' ? undefined : contents.map((item) => literal(constant(registerType(element), item)));
     this.#declarations.push(
-      `.${spaceOf(array)} .align 8 ${data ? `.${typeName(element)} ${name}[${data.length}] = {${data.join(', ')}}` : `.b8 ${name}[${bytes}]`};`,
+      `.${spaceName(array)} .align 16 ${data ? `.${typeName(element)} ${name}[${data.length}] = {${data.join(', ')}}` : `.b8 ${name}[${bytes}]`};`,
     );
     this.#move(array, name);
   }
 }
 
 export function emitPtx(kernels: readonly Kernel[]): string {
-  return `${['.version 7.0\n.target sm_60\n.address_size 64', ...kernels.map((kernel) => new KernelPrinter(kernel).print())].join('\n\n')}\n`;
+  return `${[HEADER, ...kernels.map((kernel) => new KernelPrinter(kernel).print())].join('\n\n')}\n`;
 }

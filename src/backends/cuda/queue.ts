@@ -1,10 +1,29 @@
 // A stream in a device's primary context, and the kernels launched on it.
 
 import { promisify } from 'node:util';
-import { PARAMETER_BYTES, type Entry } from '../driver.ts';
+import { PARAMETER_BYTES, type CachePreference, type Entry, type KernelLayout } from '../driver.ts';
 import { koffi, writeAddress } from '../native.ts';
 import { pooledWait } from '../pooled-wait.ts';
-import { check, CU_STREAM_NON_BLOCKING, CUDA_SUCCESS, cudaError, type CudaApi, type Out } from './api.ts';
+import { dynamicSharedBytes } from './shared-memory.ts';
+import {
+  check,
+  CU_FUNC_CACHE_PREFER_EQUAL,
+  CU_FUNC_CACHE_PREFER_L1,
+  CU_FUNC_CACHE_PREFER_NONE,
+  CU_FUNC_CACHE_PREFER_SHARED,
+  CU_STREAM_NON_BLOCKING,
+  CUDA_SUCCESS,
+  cudaError,
+  type CudaApi,
+  type Out,
+} from './api.ts';
+
+const CACHE_CONFIGURATIONS: Readonly<Record<CachePreference, number>> = {
+  none: CU_FUNC_CACHE_PREFER_NONE,
+  shared: CU_FUNC_CACHE_PREFER_SHARED,
+  l1: CU_FUNC_CACHE_PREFER_L1,
+  equal: CU_FUNC_CACHE_PREFER_EQUAL,
+};
 
 /** A context is current for one thread, and each worker has its own copy of this module. */
 let currentQueue: CudaQueue | undefined;
@@ -52,17 +71,19 @@ export class CudaEntry implements Entry {
   readonly #words: Uint32Array;
   readonly #queue: CudaQueue;
   readonly #kernel: bigint;
-  readonly #name: string;
+  readonly #layout: KernelLayout;
   /** The driver takes a list of pointers to arguments, and the whole block is the only argument. */
   readonly #argumentList: BigUint64Array;
   readonly #argumentListAddress: bigint;
 
-  constructor(queue: CudaQueue, kernel: bigint, name: string, parameterCount: number) {
-    this.parameters = new ArrayBuffer(parameterCount * PARAMETER_BYTES);
+  constructor(queue: CudaQueue, kernel: bigint, layout: KernelLayout) {
+    const { api } = queue;
+    check(api, api.cuFuncSetCacheConfig(kernel, CACHE_CONFIGURATIONS[layout.cachePreference]), 'divide the cache');
+    this.parameters = new ArrayBuffer(layout.slots.length * PARAMETER_BYTES);
     this.#words = new Uint32Array(this.parameters);
     this.#queue = queue;
     this.#kernel = kernel;
-    this.#name = name;
+    this.#layout = layout;
     this.#argumentList = BigUint64Array.of(koffi().address(this.parameters));
     this.#argumentListAddress = koffi().address(this.#argumentList);
   }
@@ -83,14 +104,14 @@ export class CudaEntry implements Entry {
       shape[3],
       shape[4],
       shape[5],
-      0,
+      dynamicSharedBytes(this.#layout, this.#words),
       stream,
       this.#argumentListAddress,
       0n,
     );
     if (status !== CUDA_SUCCESS) {
       const size = `${shape.subarray(0, 3).join('×')} groups of ${shape.subarray(3).join('×')} threads`;
-      throw cudaError(api, status, `launch ${this.#name} with ${size}`);
+      throw cudaError(api, status, `launch ${this.#layout.name} with ${size}`);
     }
   }
 

@@ -1,6 +1,6 @@
 import type { Value } from '../../ir/nodes.ts';
 import { int, isConstant } from '../../ir/values.ts';
-import { parallel, rangeStartError, rangeStepError } from '../../language/ranges.ts';
+import { groups, parallel, rangeStartError, rangeStepError, threads } from '../../language/ranges.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { requireThat } from '../failures.ts';
 import { isInteger, like, rounded, toNumber } from '../numbers.ts';
@@ -41,6 +41,8 @@ function range(ev: Evaluator, order: IntegerRange['order'], args: readonly JsVal
 export function rangeBuiltins(): Entry[] {
   return [
     [parallel, { call: (ev, args) => range(ev, 'parallel', args) }],
+    [groups, { call: (ev, args) => range(ev, 'parallel', args) }],
+    [threads, { call: (ev, args) => range(ev, 'parallel', args) }],
     [anyOrder, { call: (ev, args) => range(ev, ev.region.parallel ? 'serial' : 'optional', args) }],
     [inOrder, { call: (ev, args) => range(ev, 'serial', args) }],
   ];
