@@ -48,8 +48,22 @@ function find(backend: Backend): Found {
   return found.get(backend)!;
 }
 
+/** The real GPUs, then `cpu`. A driver that plays a GPU on the processor is slower than `cpu`, and is left out. */
+function* preferredDevices(): Generator<RuntimeDevice> {
+  for (const backend of BACKENDS)
+    yield* find(backend).devices.filter(({ type }) => type === 'gpu' || backend.name === 'cpu');
+}
+
 function allDevices(): RuntimeDevice[] {
-  return [...BACKENDS.flatMap((backend) => find(backend).devices), plainJavaScript];
+  return [
+    ...new Set([...preferredDevices(), ...BACKENDS.flatMap((backend) => find(backend).devices), plainJavaScript]),
+  ];
+}
+
+function gpuAt(position: number): RuntimeDevice | undefined {
+  let count = 0;
+  for (const candidate of preferredDevices()) if (candidate.type === 'gpu' && count++ === position) return candidate;
+  return undefined;
 }
 
 /** The devices that are present, best first. */
@@ -67,7 +81,7 @@ export function absentBackends(): { backend: string; reason: string }[] {
 let automatic: RuntimeDevice | undefined;
 
 function best(): RuntimeDevice {
-  for (const backend of BACKENDS) automatic ??= find(backend).devices[0];
+  automatic ??= preferredDevices().next().value;
   if (automatic) return automatic;
   const reasons = absentBackends().map(({ backend, reason }) => `\n  ${backend}: ${reason}`);
   process.emitWarning(
@@ -87,14 +101,9 @@ function missing(wanted: string, reason: string = ''): never {
 function byName(selector: string, origin: string = ''): RuntimeDevice {
   const [, name, position = '0'] = /^([a-z]+)(?::(\d+))?$/.exec(selector.trim().toLowerCase()) ?? [];
   if (name === 'auto' && position === '0') return best();
+  if (name === 'gpu') return gpuAt(Number(position)) ?? missing(`'${selector}'${origin}`);
   const backend = BACKENDS.find((candidate) => candidate.name === name);
-  const candidates = backend
-    ? find(backend).devices
-    : name === 'js'
-      ? [plainJavaScript]
-      : name === 'gpu'
-        ? allDevices().filter(({ type }) => type === 'gpu')
-        : [];
+  const candidates = backend ? find(backend).devices : name === 'js' ? [plainJavaScript] : [];
   return candidates[Number(position)] ?? missing(`'${selector}'${origin}`, backend && find(backend).absent);
 }
 
