@@ -65,7 +65,9 @@ export type MachineOperator =
   | 'select'
   /** Keeps the low bits between integers. From a float to an integer the value must fit. */
   | 'convert'
-  | 'bitcast';
+  | 'bitcast'
+  /** A global array's address modulo 4, as a u32: the bytes of its first `word` that come before it. */
+  | 'misalignment';
 
 /** A GPU's quick f32 instructions, which are not correctly rounded. */
 export type ApproximateOperator =

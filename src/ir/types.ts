@@ -12,7 +12,11 @@ export type ScalarType = MachineType | 'int' | 'big';
 /** An array is untyped storage: each access names its own element. */
 export type Type = ScalarType | 'array';
 
-export type Element = 'i8' | 'u8' | 'i16' | 'u16' | MachineInteger | Float;
+/**
+ * A `word` is a u32 of a global array, counted from the array's address rounded down to a multiple of 4.
+ * Only `passes/words` makes them.
+ */
+export type Element = 'i8' | 'u8' | 'i16' | 'u16' | 'word' | MachineInteger | Float;
 
 /** `private` belongs to one iteration, `shared` to a work-group, and `constant` is a table in the code. */
 export type Space = 'global' | 'private' | 'shared' | 'constant';
@@ -27,6 +31,7 @@ export const ELEMENT_BYTES: Readonly<Record<Element, number>> = {
   u8: 1,
   i16: 2,
   u16: 2,
+  word: 4,
   i32: 4,
   u32: 4,
   f32: 4,
@@ -43,6 +48,7 @@ export const MAX_LENGTH = 2 ** 48;
 
 /** The type that a load gives and a store takes. A store keeps the low bits. */
 export function registerType(element: Element): MachineInteger | Float {
+  if (element === 'word') return 'u32';
   return element === 'i8' || element === 'u8' || element === 'i16' || element === 'u16' ? 'i32' : element;
 }
 

@@ -28,6 +28,8 @@ function isWellTyped({ operator, type, args }: Operation): boolean {
       return type === 'bool' && allAre('int');
     case 'disjoint':
       return type === 'bool' && allAre('array');
+    case 'misalignment':
+      return type === 'u32' && allAre('array');
     case 'and':
     case 'or':
     case 'xor':

@@ -52,7 +52,7 @@ class Outliner extends Rewriter {
     const hostArgs = args.map((arg) => this.#hostValue(arg));
     if (
       !hostArgs.every((arg) => arg !== undefined) ||
-      !args.some((arg) => isHostOnly(arg.type) || arg.type === 'array')
+      !(operator === 'disjoint' || args.some((arg) => isHostOnly(arg.type)))
     ) {
       return isHostOnly(type) ? undefined : super.statement(statement);
     }
