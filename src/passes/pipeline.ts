@@ -21,6 +21,7 @@ import { keepScalarsOnDevice } from './resident-scalars.ts';
 import { simplifyBody } from './simplify.ts';
 import { unrollLoops } from './unroll.ts';
 import { makeVariants } from './variants.ts';
+import { reachThroughWords } from './words/words.ts';
 
 function canonical(body: Body): Body {
   return simplifyBody(countLoops(simplifyBody(body)));
@@ -49,6 +50,7 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   mapToThreads,
   expandOperators,
   recordFailures,
+  reachThroughWords,
   outlineKernels,
 };
 

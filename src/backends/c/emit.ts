@@ -24,6 +24,7 @@ const TYPES: Partial<Record<Type | Element, string>> = {
   u8: 'uint8_t',
   i16: 'int16_t',
   u16: 'uint16_t',
+  word: 'uint32_t',
   i32: 'int32_t',
   u32: 'uint32_t',
   i64: 'int64_t',
@@ -100,6 +101,8 @@ function expression({ operator, type, args }: Operation, [x, y, z]: readonly str
       return `${x} ? __builtin_clz(${x}) : 32`;
     case 'mulHigh':
       return isWide(type) ? `(unsigned __int128)${x} * ${y} >> 64` : `(uint64_t)${x} * ${y} >> 32`;
+    case 'misalignment':
+      return `(uintptr_t)${x} & 3`;
     case 'select':
       return `${x} ? ${y} : ${z}`;
     case 'convert':
@@ -153,7 +156,8 @@ class KernelPrinter {
   }
 
   #element({ array, element, index }: Access): string {
-    return `((${typeName(element)} *)${this.#value(array)})[${this.#value(index)}]`;
+    const base = this.#value(array);
+    return `((${typeName(element)} *)${element === 'word' ? `(${base} - ((uintptr_t)${base} & 3))` : base})[${this.#value(index)}]`;
   }
 
   #define(value: Value, initial: string): void {

@@ -2,6 +2,7 @@ import { ELEMENT_BYTES, isFloat } from '../../ir/types.ts';
 import type { Backend } from '../backend.ts';
 import { emitC } from '../c/emit.ts';
 import { ALL_FEATURES } from '../driver.ts';
+import { hasStorage } from '../storage.ts';
 import { discoverCpu, hostLimits } from './discover.ts';
 
 export const cpu: Backend = {
@@ -22,11 +23,11 @@ export const cpu: Backend = {
       approximations: false,
       optimizesLoops: true,
       parameters: 512,
-      hasAccess: () => true,
+      hasAccess: (element) => hasStorage(features, element),
       typedArrays: false,
       hasAtomic(operator, element) {
         if (ELEMENT_BYTES[element] === 8 && !features.atomics64) return false;
-        return !isFloat(element) && operator !== 'min' && operator !== 'max';
+        return hasStorage(features, element) && !isFloat(element) && operator !== 'min' && operator !== 'max';
       },
     };
   },

@@ -1,6 +1,7 @@
 import { ELEMENT_BYTES, isFloat } from '../../ir/types.ts';
 import type { Backend } from '../backend.ts';
 import { ALL_FEATURES } from '../driver.ts';
+import { hasStorage } from '../storage.ts';
 import { COMMON_LIMITS, discoverCuda } from './discover.ts';
 import { emitPtx } from './emit.ts';
 
@@ -22,7 +23,7 @@ export const cuda: Backend = {
       approximations: true,
       optimizesLoops: false,
       parameters: 512,
-      hasAccess: () => true,
+      hasAccess: (element) => hasStorage(features, element),
       typedArrays: false,
       hasAtomic(operator, element) {
         if (ELEMENT_BYTES[element] === 8 && !features.atomics64) return false;

@@ -13,7 +13,7 @@ import type {
   Statement,
   Value,
 } from '../../ir/nodes.ts';
-import { ELEMENT_BYTES, isSigned, registerType, type Space, type Type } from '../../ir/types.ts';
+import { ELEMENT_BYTES, registerType, type Space, type Type } from '../../ir/types.ts';
 import { constant, scalarTypeOf, spaceOf, splitConstant } from '../../ir/values.ts';
 import { flatten, operandsOf } from '../../ir/walk.ts';
 import { PARAMETER_BYTES } from '../driver.ts';
@@ -134,7 +134,7 @@ class KernelPrinter {
   #address({ array, element, index }: Access): string {
     const size = ELEMENT_BYTES[element];
     const [variable, offset] = splitConstant(index);
-    const base = this.#value(array);
+    const base = element === 'word' ? this.#compute('u64', 'and.b64', this.#value(array), '-4') : this.#value(array);
     const [scale, by] = variable?.type === 'i32' ? ['mul.wide.s32', size] : ['shl.b64', Math.log2(size)];
     const bytes = variable && this.#compute('u64', scale, this.#value(variable), String(by));
     const register = bytes ? this.#compute('u64', 'add.s64', base, bytes) : base;
@@ -148,6 +148,10 @@ class KernelPrinter {
   #statement(statement: Statement): void {
     switch (statement.kind) {
       case 'operation': {
+        if (statement.operator === 'misalignment') {
+          const address = this.#compute('u32', 'cvt.u32.u64', this.#value(statement.args[0]));
+          return this.#emit('and.b32', this.#register(statement), address, '3');
+        }
         const [operation, ...operands] = instruction(
           statement,
           statement.args.map((arg) => this.#value(arg)),
@@ -188,7 +192,7 @@ class KernelPrinter {
           this.#value(statement.value),
         );
       case 'atomic':
-        return ELEMENT_BYTES[statement.element] < 4 ? this.#exchangeWithinWord(statement) : this.#atomic(statement);
+        return this.#atomic(statement);
       case 'allocate':
         return this.#dynamic.has(statement) ? undefined : this.#allocate(statement);
       case 'shuffle':
@@ -262,30 +266,6 @@ class KernelPrinter {
     if (this.#used.has(atomic) || operator in ATOMICS)
       this.#emit(`atom.${operation}`, this.#register(atomic), ...operands);
     else this.#emit(`red.${operation}`, ...operands);
-  }
-
-  /** Compare-and-exchange of a byte or two, through the word that holds them. It retries when only their neighbours have changed. */
-  #exchangeWithinWord(atomic: Atomic): void {
-    const bits = String(8 * ELEMENT_BYTES[atomic.element]);
-    const [base, displacement = '0'] = this.#address(atomic).split('+');
-    const address = this.#compute('u64', 'add.s64', base, displacement);
-    const word = `[${this.#compute('u64', 'and.b64', address, '-4')}]`;
-    const shift = this.#compute(
-      'u32',
-      'shl.b32',
-      this.#compute('u32', 'and.b32', this.#compute('u32', 'cvt.u32.u64', address), '3'),
-      '3',
-    );
-    const [expected, wanted] = atomic.args.map((arg) => this.#value(arg));
-    const seen = this.#compute('u32', 'ld.volatile.global.u32', word);
-    const [retry, done] = [this.#newLabel(), this.#newLabel()];
-    this.#code.push(`${retry}:`);
-    const before = this.#compute('u32', 'bfi.b32', expected, seen, shift, bits);
-    this.#emit(`@${this.#compute('bool', 'setp.ne.u32', before, seen)} bra`, done);
-    this.#emit('atom.global.cas.b32', seen, word, before, this.#compute('u32', 'bfi.b32', wanted, before, shift, bits));
-    this.#emit(`@${this.#compute('bool', 'setp.ne.u32', before, seen)} bra`, retry);
-    this.#code.push(`${done}:`);
-    this.#emit(isSigned(atomic.element) ? 'bfe.s32' : 'bfe.u32', this.#register(atomic), seen, shift, bits);
   }
 
   #allocate(array: Allocate): void {

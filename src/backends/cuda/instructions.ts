@@ -10,6 +10,7 @@ const TYPES: Partial<Record<Type | Element, string>> = {
   u8: 'u8',
   i16: 's16',
   u16: 'u16',
+  word: 'u32',
   i32: 's32',
   u32: 'u32',
   i64: 's64',
