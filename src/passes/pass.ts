@@ -4,6 +4,12 @@ import type { LibraryFunction } from '../ir/operators.ts';
 import type { Element, Float, Space } from '../ir/types.ts';
 import { mapBodies } from '../ir/walk.ts';
 
+/** What a driver is known to get wrong. The passes in `driver-faults/` explain each. */
+export interface DriverFaults {
+  /** It ends all loops of a thread after so many rounds. */
+  readonly loopRounds?: number;
+}
+
 /** What a back end has. Shared passes lower the rest. */
 export interface Target {
   /** `grid`: a thread for each iteration, in work-groups. `tasks`: a few long runs of iterations for each core. */
@@ -36,6 +42,9 @@ export interface Target {
   readonly typedArrays: boolean;
   /** It must have `compareExchange` on 32-bit integers. */
   hasAtomic(operator: AtomicOperator, element: Element, space: Space): boolean;
+  /** Whether a `break` must name the innermost block or loop. */
+  readonly nearBreaksOnly?: boolean;
+  readonly faults?: DriverFaults;
 }
 
 /** The user's options that passes heed. */

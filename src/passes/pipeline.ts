@@ -5,12 +5,14 @@ import type { Float } from '../ir/types.ts';
 import { makeAtomics } from './atomics.ts';
 import { expandBigInts } from './bigints/expand.ts';
 import { countLoops } from './counted-loops.ts';
+import { detectLoopCap } from './driver-faults/loop-cap.ts';
 import { expandBody, expandOperators } from './expand.ts';
 import { recordFailures } from './failures.ts';
 import { approximate, fuseMultiplyAdds } from './float-speed.ts';
 import { hoistInvariantLoads } from './invariant-loads.ts';
 import { mapToThreads } from './mapping.ts';
 import { narrowBody, narrowIntegers } from './narrow.ts';
+import { makeBreaksNear } from './near-breaks.ts';
 import { outlineKernels } from './outline.ts';
 import type { Pass, PassContext } from './pass.ts';
 import { placeWork } from './placement.ts';
@@ -51,6 +53,8 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   expandOperators,
   recordFailures,
   reachThroughWords,
+  detectLoopCap,
+  makeBreaksNear,
   outlineKernels,
 };
 

@@ -40,7 +40,9 @@ class KernelWriter extends FunctionWriter {
   }
 
   readonly #idOf = (thing: Value | Local): Id =>
-    'value' in thing && thing.kind === 'constant' ? this.module.constant(thing.type, thing.value) : this.#ids.get(thing)!;
+    'value' in thing && thing.kind === 'constant'
+      ? this.module.constant(thing.type, thing.value)
+      : this.#ids.get(thing)!;
 
   #labels(count: number): Id[] {
     return Array.from({ length: count }, () => this.module.newId());
@@ -163,13 +165,22 @@ class KernelWriter extends FunctionWriter {
     const round = (again: Id, exit: Id): void => {
       const [inside] = this.#labels(1);
       this.#ids.set(index, this.compute('Load', type, counter));
-      const goesOn = this.compute(isSigned(type) ? 'SLessThan' : 'ULessThan', 'bool', this.#idOf(index), this.#idOf(end));
+      const goesOn = this.compute(
+        isSigned(type) ? 'SLessThan' : 'ULessThan',
+        'bool',
+        this.#idOf(index),
+        this.#idOf(end),
+      );
       code.write('BranchConditional', goesOn, inside, exit);
       code.write('Label', inside);
       this.#body(body, again);
     };
     this.#loop(label, round, () =>
-      code.write('Store', counter, this.compute('IAdd', type, this.compute('Load', type, counter), module.constant(type, 1))),
+      code.write(
+        'Store',
+        counter,
+        this.compute('IAdd', type, this.compute('Load', type, counter), module.constant(type, 1)),
+      ),
     );
   }
 }

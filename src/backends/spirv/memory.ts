@@ -1,14 +1,6 @@
 // A kernel's parameters and arrays. A global array is a 64-bit address, and any other is a variable of its own.
 import type { Access, Allocate, Atomic, AtomicOperator, Input, Kernel, Value } from '../../ir/nodes.ts';
-import {
-  type Element,
-  ELEMENT_BYTES,
-  isFloat,
-  isSigned,
-  isWide,
-  registerType,
-  type Space,
-} from '../../ir/types.ts';
+import { type Element, ELEMENT_BYTES, isFloat, isSigned, isWide, registerType, type Space } from '../../ir/types.ts';
 import { numberOf, scalarTypeOf, spaceOf, splitConstant } from '../../ir/values.ts';
 import { contains } from '../../ir/walk.ts';
 import { PARAMETER_BYTES } from '../driver.ts';
@@ -44,7 +36,8 @@ type Qualifiers = readonly Enumerant<'Decoration'>[];
 
 const READ_ONLY: Qualifiers = ['NonWritable', 'Restrict'];
 
-const storedElement = ({ type }: Input): Element => (type === 'bool' ? 'u32' : type === 'array' ? 'u64' : (type as Element));
+const storedElement = ({ type }: Input): Element =>
+  type === 'bool' ? 'u32' : type === 'array' ? 'u64' : (type as Element);
 
 export class MemoryWriter {
   /** A barrier orders only those global accesses that are marked coherent. */
@@ -78,7 +71,10 @@ export class MemoryWriter {
     const type = module.derivedType('TypeArray', module.type(element), count);
     if (typeof contents === 'string') return fn.variable(STORAGE[space], type);
     const items = contents.map((item) => module.constant(registerType(element), item));
-    return module.decorate(fn.variable(STORAGE[space], type, module.declare('ConstantComposite', type, items)), 'NonWritable');
+    return module.decorate(
+      fn.variable(STORAGE[space], type, module.declare('ConstantComposite', type, items)),
+      'NonWritable',
+    );
   }
 
   load(access: Access): Id {
@@ -97,10 +93,14 @@ export class MemoryWriter {
   atomic(atomic: Atomic): Id {
     const { fn } = this;
     const { operator, element, array, args } = atomic;
-    if (ELEMENT_BYTES[element] < 4 || (isFloat(element) && operator !== 'add')) missing(`atomic ${operator} of ${element}`);
+    if (ELEMENT_BYTES[element] < 4 || (isFloat(element) && operator !== 'add'))
+      missing(`atomic ${operator} of ${element}`);
     if (isWide(element)) fn.module.require('Int64Atomics');
     if (isFloat(element))
-      fn.module.require(element === 'f32' ? 'AtomicFloat32AddEXT' : 'AtomicFloat64AddEXT', 'SPV_EXT_shader_atomic_float_add');
+      fn.module.require(
+        element === 'f32' ? 'AtomicFloat32AddEXT' : 'AtomicFloat64AddEXT',
+        'SPV_EXT_shader_atomic_float_add',
+      );
     const [unsigned, signed = unsigned] = ATOMICS[operator];
     const opcode = isFloat(element) ? 'AtomicFAddEXT' : isSigned(element) ? signed : unsigned;
     const scope = fn.u32(ENUMS.Scope[spaceOf(array) === 'shared' ? 'Workgroup' : 'Device']);
@@ -148,10 +148,12 @@ export class MemoryWriter {
     const { fn, idOf } = this;
     const size = ELEMENT_BYTES[element];
     const [variable, offset] = index.type === 'u32' ? [index, 0] : splitConstant(index);
-    if (!variable) return this.#displaced(idOf(array), offset * size);
+    const base =
+      element === 'word' ? fn.compute('BitwiseAnd', 'u64', idOf(array), fn.module.constant('u64', -size)) : idOf(array);
+    if (!variable) return this.#displaced(base, offset * size);
     const position = convert(fn, 'u64', variable.type, idOf(variable));
     const bytes = fn.compute('IMul', 'u64', position, fn.module.constant('u64', size));
-    return this.#displaced(fn.compute('IAdd', 'u64', idOf(array), bytes), offset * size);
+    return this.#displaced(fn.compute('IAdd', 'u64', base, bytes), offset * size);
   }
 
   #displaced(address: Id, bytes: number): Id {
@@ -163,7 +165,11 @@ export class MemoryWriter {
     const { fn } = this;
     const { module } = fn;
     const type = module.type(element);
-    const cell = fn.compute('ConvertUToPtr', module.pointer(STORAGE.global, module.block([type], 0, qualifiers)), address);
+    const cell = fn.compute(
+      'ConvertUToPtr',
+      module.pointer(STORAGE.global, module.block([type], 0, qualifiers)),
+      address,
+    );
     return fn.compute('AccessChain', module.pointer(STORAGE.global, type), cell, fn.u32(0));
   }
 }

@@ -91,7 +91,7 @@ export class ModuleWriter {
   type(type: Type | Element): Id {
     if (type === 'int' || type === 'big') return missing(type);
     if (type === 'bool') return this.derivedType('TypeBool');
-    const name = type === 'array' ? 'u64' : (type.replace('i', 'u') as Element);
+    const name = type === 'array' ? 'u64' : type === 'word' ? 'u32' : (type.replace('i', 'u') as Element);
     return this.once(name, () => {
       const capability = TYPE_CAPABILITIES[name];
       if (capability) this.require(capability);

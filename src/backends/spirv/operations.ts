@@ -81,7 +81,8 @@ function tableFor(type: Type): Table {
 const isGlsl = (spelling: Spelling): spelling is Enumerant<'Glsl'> => spelling in ENUMS.Glsl;
 
 export function convert(fn: FunctionWriter, to: ScalarType, from: Type, value: Id): Id {
-  if (isFloat(to)) return fn.compute(isFloat(from) ? 'FConvert' : isSigned(from) ? 'ConvertSToF' : 'ConvertUToF', to, value);
+  if (isFloat(to))
+    return fn.compute(isFloat(from) ? 'FConvert' : isSigned(from) ? 'ConvertSToF' : 'ConvertUToF', to, value);
   if (isFloat(from)) return fn.compute(isSigned(to) ? 'ConvertFToS' : 'ConvertFToU', to, value);
   return isWide(to) === isWide(from) ? value : fn.compute(isSigned(from) ? 'SConvert' : 'UConvert', to, value);
 }
@@ -107,6 +108,8 @@ export function writeOperation(fn: FunctionWriter, { operator, type, args }: Ope
       return isFloat(type) === isFloat(source) ? x : fn.compute('Bitcast', type, x);
     case 'copySign':
       return copySign(fn, type as Float, x, y);
+    case 'misalignment':
+      return fn.compute('BitwiseAnd', type, convert(fn, type, 'u64', x), fn.u32(3));
     case 'clz':
       return fn.compute('ISub', type, fn.u32(31), fn.glsl('FindUMsb', type, x));
     case 'mulHigh': {
