@@ -38,6 +38,7 @@ const NUMBERS: Table<number> = {
   trunc: Math.trunc,
   roundEven: roundToEven,
   fma,
+  multiplyAdd: fma,
   copySign,
   wrap: (a) => a | 0,
   divFloor: (a, b) => Math.floor(a / b),

@@ -82,6 +82,8 @@ export type ApproximateOperator =
 /** Gone from device code before it is emitted. */
 export type AbstractOperator =
   | LibraryFunction
+  /** `a * b + c`, fused or not, whichever is quicker. */
+  | 'multiplyAdd'
   /** JavaScript's ToInt32. */
   | 'wrap'
   /** `Math.floor(a / b)` and its kin, on `int`. */

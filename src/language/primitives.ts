@@ -13,6 +13,11 @@ export function fma(a: number, b: number, c: number): number {
   return isModerate(a) && isModerate(b) && isModerate(c) ? fmaInDoubles(a, b, c) : fmaInIntegers(a, b, c);
 }
 
+/** `a * b + c`, which is fused when compiled for a device that does so quickly. An `fma` is dear on the others. */
+export function multiplyAdd(a: number, b: number, c: number): number {
+  return a * b + c;
+}
+
 /** The nearest whole number, the even one at a tie. The result is a float, and keeps the sign of a zero. */
 export function roundToEven(x: number): number {
   const magnitude = Math.abs(x);

@@ -4,6 +4,8 @@
 // and whatever depends on the layout of the bits. The routines rely on exact rounding errors, so the compiler must
 // round every operation on an argument at the routine's precision, even when that argument is a constant, and must
 // neither fuse nor reassociate. For the same reason the single routines are only right when compiled.
+//
+// `fma` stands only where its single rounding matters, since some devices take dozens of instructions over it.
 
 import * as double from './double/index.ts';
 import * as single from './single/index.ts';

@@ -76,8 +76,8 @@ class Fuser extends Rewriter {
     const { b } = this;
     const [x, y] = this.all((sum.args[side] as Operation).args);
     const other = this.value(sum.args[1 - side]);
-    if (sum.operator === 'add') return b.op('fma', x, y, other);
-    return side === 0 ? b.op('fma', x, y, b.op('neg', other)) : b.op('fma', b.op('neg', x), y, other);
+    if (sum.operator === 'add') return b.op('multiplyAdd', x, y, other);
+    return side === 0 ? b.op('multiplyAdd', x, y, b.op('neg', other)) : b.op('multiplyAdd', b.op('neg', x), y, other);
   }
 }
 

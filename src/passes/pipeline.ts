@@ -9,6 +9,7 @@ import { detectLoopCap } from './driver-faults/loop-cap.ts';
 import { expandBody, expandOperators } from './expand.ts';
 import { recordFailures } from './failures.ts';
 import { approximate, fuseMultiplyAdds } from './float-speed.ts';
+import { makeOperatorsExact } from './floats/exact-operators.ts';
 import { hoistInvariantLoads } from './invariant-loads.ts';
 import { mapToThreads } from './mapping.ts';
 import { narrowBody, narrowIntegers } from './narrow.ts';
@@ -51,6 +52,7 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   approximate,
   mapToThreads,
   expandOperators,
+  makeOperatorsExact,
   recordFailures,
   reachThroughWords,
   detectLoopCap,

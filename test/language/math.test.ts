@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { test } from 'node:test';
 import { inspect } from 'node:util';
 import { testMatchesJavaScript } from '../support/compare.ts';
 import { kernel, parallel } from '../../src/index.ts';
@@ -6,9 +7,12 @@ import { doubleRoutines } from '../../src/math/index.ts';
 import { ulpError } from '../math/reference.ts';
 import { samples } from '../math/samples.ts';
 import { reals } from '../support/data.ts';
-import { testOnEachDevice } from '../support/devices.ts';
+import { backends, testOnEachDevice } from '../support/devices.ts';
 import { assemble } from '../support/ptxas.ts';
+import { weakCpu } from '../support/weak-devices.ts';
 
+/** Random operands for each function, from the whole exponent range. `MATH_SAMPLES=20000` makes a longer run. */
+const SAMPLES = Number(process.env.MATH_SAMPLES ?? 300);
 const NAMES = Object.keys(doubleRoutines);
 const FUNCTIONS = NAMES.map((name) =>
   name === 'rem' ? (x, y) => x % y : name === 'hypot' || Math[name].length === 2 ? Math[name] : (x) => Math[name](x),
@@ -18,30 +22,33 @@ function applyEach(which, x, y, out) {
   for (const i of parallel(out.length)) out[i] = FUNCTIONS[which[i]](x[i], y[i]);
 }
 
+function assertAccurate(device, precision, Type, allowed) {
+  const cases = NAMES.flatMap((name, which) =>
+    samples(name, precision, SAMPLES).map(({ operands, exact }) => ({ name, which, operands, exact })),
+  );
+  const operand = (position) => Type.from(cases, ({ operands }) => operands[position] ?? 0);
+  const args = [Uint8Array.from(cases, ({ which }) => which), operand(0), operand(1), new Type(cases.length)];
+  const compiled = kernel(applyEach, { device });
+  const report = compiled.explain(...args);
+  assert.deepEqual([report.backend, report.precision], [device.backend ?? device, precision]);
+  assemble(compiled, args);
+  compiled(...args);
+  cases.forEach(({ name, operands, exact }, at) => {
+    const actual = args[3][at];
+    const error =
+      exact === undefined ? ulpError(name, operands, actual, precision) : Object.is(actual, exact) ? 0 : Infinity;
+    if (!(error <= allowed)) assert.fail(`${name} of ${inspect(operands)} is ${inspect(actual)}, ${error} ulp off`);
+  });
+}
+
 for (const [precision, Type, allowed] of [
   ['f64', Float64Array, 2],
   ['f32', Float32Array, 4],
 ] as const) {
-  testOnEachDevice(
-    `every function of Math is within ${allowed} ulp in ${precision}, and exact where it must be`,
-    (device) => {
-      const cases = NAMES.flatMap((name, which) =>
-        samples(name, precision, 300).map(({ operands, exact }) => ({ name, which, operands, exact })),
-      );
-      const operand = (position) => Type.from(cases, ({ operands }) => operands[position] ?? 0);
-      const args = [Uint8Array.from(cases, ({ which }) => which), operand(0), operand(1), new Type(cases.length)];
-      const compiled = kernel(applyEach, { device });
-      const report = compiled.explain(...args);
-      assert.deepEqual([report.backend, report.precision], [device, precision]);
-      assemble(compiled, args);
-      compiled(...args);
-      cases.forEach(({ name, operands, exact }, at) => {
-        const actual = args[3][at];
-        const error =
-          exact === undefined ? ulpError(name, operands, actual, precision) : Object.is(actual, exact) ? 0 : Infinity;
-        if (!(error <= allowed)) assert.fail(`${name} of ${inspect(operands)} is ${inspect(actual)}, ${error} ulp off`);
-      });
-    },
+  const name = `every function of Math is within ${allowed} ulp in ${precision}, and exact where it must be`;
+  testOnEachDevice(name, (device) => assertAccurate(device, precision, Type, allowed));
+  test(`${name}, without exact operators`, { skip: !backends.includes('cpu') && 'no cpu device' }, () =>
+    assertAccurate(weakCpu({ exact: false, fma: false }), precision, Type, allowed),
   );
 }
 

@@ -14,6 +14,7 @@ export function primitiveBuiltins(): Entry[] {
   const wordBits = constant('i32', 32);
   return entriesFor(primitives, {
     fma: numeric((ev, x, y, z) => realOp(ev, 'fma', x, y, z)),
+    multiplyAdd: numeric((ev, x, y, z) => realOp(ev, 'multiplyAdd', x, y, z)),
     roundToEven: numeric((ev, x) => realOp(ev, 'roundEven', x)),
     copySign: numeric((ev, x, y) => realOp(ev, 'copySign', x, y)),
     truncateToInt32: numeric(signed),

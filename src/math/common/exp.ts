@@ -1,7 +1,7 @@
 // exp(x) = 2^k exp(r), where k is the whole number nearest to x / log(2), and r = x - k log(2) is at most 0.35 in size.
 // The first part of log(2) is short, so that subtracting k times it is exact.
 
-import { copySign, fma } from '../../language/primitives.ts';
+import { copySign, multiplyAdd } from '../../language/primitives.ts';
 import { orderedSum, type Pair } from './pair.ts';
 import { polynomial } from './polynomial.ts';
 
@@ -18,13 +18,13 @@ export function clampMagnitude(x: number, limit: number): number {
 
 /** `exp(x - octaves * log(2))` in as few operations as possible. */
 export function expOfRest(x: number, octaves: number, ln2: readonly number[], coefficients: readonly number[]): number {
-  const r = fma(octaves, -ln2[1], fma(octaves, -ln2[0], x));
-  return fma(fma(polynomial(r, coefficients), r, 1), r, 1);
+  const r = multiplyAdd(octaves, -ln2[1], multiplyAdd(octaves, -ln2[0], x));
+  return multiplyAdd(multiplyAdd(polynomial(r, coefficients), r, 1), r, 1);
 }
 
 /** `x - octaves * log(2)`. */
 export function subtractOctaves(x: Pair, octaves: number, ln2: readonly number[]): Pair {
-  return orderedSum(fma(octaves, -ln2[0], x.high), fma(octaves, -ln2[1], x.low));
+  return orderedSum(multiplyAdd(octaves, -ln2[0], x.high), multiplyAdd(octaves, -ln2[1], x.low));
 }
 
 /**
@@ -33,7 +33,7 @@ export function subtractOctaves(x: Pair, octaves: number, ln2: readonly number[]
  */
 export function expAsPair(r: Pair, coefficients: readonly number[]): Pair {
   const linear = orderedSum(1, r.high);
-  const curve = fma(r.high * r.high, polynomial(r.high, coefficients), r.low * linear.high);
+  const curve = multiplyAdd(r.high * r.high, polynomial(r.high, coefficients), r.low * linear.high);
   return { high: linear.high, low: linear.low + curve };
 }
 
@@ -42,5 +42,5 @@ export function expPlusMirror(r: Pair, weight: number, coefficients: readonly nu
   const rising = expAsPair(r, coefficients);
   const falling = expAsPair({ high: -r.high, low: -r.low }, coefficients);
   const linear = orderedSum(rising.high, weight * falling.high);
-  return linear.high + (linear.low + fma(weight, falling.low, rising.low));
+  return linear.high + (linear.low + multiplyAdd(weight, falling.low, rising.low));
 }

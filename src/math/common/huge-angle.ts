@@ -4,7 +4,7 @@
 // its far bits add too little to matter, so a short window into the bits of 2/π is enough. Multiplying the window by m
 // in integers, and dropping what overflows, leaves the fraction of a turn: two bits of quadrant, then the rest.
 
-import { copySign, fma } from '../../language/primitives.ts';
+import { copySign, multiplyAdd } from '../../language/primitives.ts';
 import { TWO_OVER_PI_WORDS } from '../coefficients.ts';
 import { exactProduct, orderedSum, type Pair } from './pair.ts';
 import type { ReducedAngle } from './trigonometric.ts';
@@ -38,7 +38,10 @@ export function sumOfDigits(first: number, second: number, third: number): Pair 
 export function angleFromTurns(x: number, firstWord: number, rest: Pair, halfPi: readonly number[]): ReducedAngle {
   const quadrant = ((firstWord + 0x20000000) | 0) >>> 30;
   const radians = exactProduct(rest.high, halfPi[0]);
-  const angle = orderedSum(radians.high, fma(rest.high, halfPi[1], fma(rest.low, halfPi[0], radians.low)));
+  const angle = orderedSum(
+    radians.high,
+    multiplyAdd(rest.high, halfPi[1], multiplyAdd(rest.low, halfPi[0], radians.low)),
+  );
   const sign = Math.abs(x) < Infinity ? copySign(1, x) : NaN;
   return { quadrant: x < 0 ? -quadrant | 0 : quadrant, high: sign * angle.high, low: sign * angle.low };
 }

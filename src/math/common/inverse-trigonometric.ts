@@ -1,22 +1,22 @@
 // Each inverse function becomes a multiple of π/4 plus a small angle, whose sine or tangent is at most ½.
 
-import { copySign, fma } from '../../language/primitives.ts';
+import { copySign, multiplyAdd } from '../../language/primitives.ts';
 import { dividePairs, orderedSum, type Pair, sqrtOfPair } from './pair.ts';
 import { polynomial } from './polynomial.ts';
 
 /** `eighths * π/4 + factor * angle`, where the factor is ±1 or ±2, and the angle's low part may be large. */
 function addEighthTurns(eighths: number, factor: number, angle: Pair, quarterPi: readonly number[]): number {
   const leading = orderedSum(eighths * quarterPi[0], factor * angle.high);
-  return leading.high + fma(factor, angle.low, fma(eighths, quarterPi[1], leading.low));
+  return leading.high + multiplyAdd(factor, angle.low, multiplyAdd(eighths, quarterPi[1], leading.low));
 }
 
 /** `asin(a)` for `a` up to ½. Beyond that `acos(a) / 2`, which is `asin(√((1 - a) / 2))`. */
 function smallArcsine(a: number, coefficients: readonly number[]): Pair {
   const isFolded = a > 0.5;
-  const square = isFolded ? fma(-0.5, a, 0.5) : a * a;
+  const square = isFolded ? multiplyAdd(-0.5, a, 0.5) : a * a;
   const root = sqrtOfPair({ high: square, low: 0 });
   const sine = isFolded ? root.high : a;
-  return { high: sine, low: fma(sine * square, polynomial(square, coefficients), isFolded ? root.low : 0) };
+  return { high: sine, low: multiplyAdd(sine * square, polynomial(square, coefficients), isFolded ? root.low : 0) };
 }
 
 export function arcsine(x: number, quarterPi: readonly number[], coefficients: readonly number[]): number {
@@ -53,7 +53,11 @@ export function arctangent(
   const numerator = { high: isDiagonal ? small - large : small, low: 0 };
   const slope = dividePairs(numerator, orderedSum(large, isDiagonal ? small : 0));
   const square = slope.high * slope.high;
-  const tail = fma(slope.high * square, polynomial(square, coefficients), fma(-square, slope.low, slope.low));
+  const tail = multiplyAdd(
+    slope.high * square,
+    polynomial(square, coefficients),
+    multiplyAdd(-square, slope.low, slope.low),
+  );
 
   const fromAxis = isSteep ? 2 : 0;
   const inQuadrant = isDiagonal ? 1 : fromAxis;

@@ -1,7 +1,7 @@
 // log(2^k (1 + f)) = k log(2) + f + tail, where only the small tail needs approximating. The functions here assemble
 // those terms, smallest first, in each base.
 
-import { fma } from '../../language/primitives.ts';
+import { fma, multiplyAdd } from '../../language/primitives.ts';
 
 export interface LogTerms {
   readonly exponent: number;
@@ -18,16 +18,16 @@ export function withLogLimits(x: number, logarithm: number): number {
 }
 
 export function naturalLog({ exponent, fraction, tail }: LogTerms, ln2: readonly number[]): number {
-  return fma(exponent, ln2[0], fraction + fma(exponent, ln2[1], tail));
+  return multiplyAdd(exponent, ln2[0], fraction + multiplyAdd(exponent, ln2[1], tail));
 }
 
 export function binaryLog({ exponent, fraction, tail }: LogTerms, log2E: readonly number[]): number {
-  return exponent + fma(fraction, log2E[0], fma(tail, log2E[0], fraction * log2E[1]));
+  return exponent + fma(fraction, log2E[0], multiplyAdd(tail, log2E[0], fraction * log2E[1]));
 }
 
 export function decimalLog(terms: LogTerms, log10E: readonly number[], log10Two: readonly number[]): number {
   const { exponent, fraction, tail } = terms;
-  const small = fma(tail, log10E[0], fma(fraction, log10E[1], exponent * log10Two[1]));
+  const small = multiplyAdd(tail, log10E[0], multiplyAdd(fraction, log10E[1], exponent * log10Two[1]));
   return fma(exponent, log10Two[0], fma(fraction, log10E[0], small));
 }
 
@@ -36,5 +36,5 @@ export function adjustedLog(terms: LogTerms, octaves: number, excess: number, ln
   const exponent = (terms.exponent + octaves) | 0;
   const whole = exponent * ln2[0];
   const leading = whole + terms.fraction;
-  return leading + (whole - leading + terms.fraction + fma(exponent, ln2[1], terms.tail + excess));
+  return leading + (whole - leading + terms.fraction + multiplyAdd(exponent, ln2[1], terms.tail + excess));
 }

@@ -1,7 +1,7 @@
 // Arithmetic at nearly twice the working precision. The rounding error of a sum or a product is itself a
 // floating-point number, which a few more operations recover exactly.
 
-import { fma } from '../../language/primitives.ts';
+import { fma, multiplyAdd } from '../../language/primitives.ts';
 
 /** The number `high + low`. Unless a function says otherwise, `low` is at most a few ulp of `high`. */
 export interface Pair {
@@ -38,7 +38,7 @@ export function addToPair(a: Pair, b: number): Pair {
 export function dividePairs(a: Pair, b: Pair): Pair {
   const inverse = 1 / b.high;
   const high = a.high * inverse;
-  const residual = fma(-high, b.high, a.high) + fma(-high, b.low, a.low);
+  const residual = fma(-high, b.high, a.high) + multiplyAdd(-high, b.low, a.low);
   return { high, low: residual * inverse };
 }
 

@@ -3,7 +3,7 @@
 // log(m) = 2 atanh(s), with s = (m - 1) / (m + 1). The error before the last rounding stays under half an ulp wherever
 // the result is representable, which makes those results exact without treating them apart.
 
-import { copySign, fma, roundToEven } from '../../language/primitives.ts';
+import { copySign, fma, multiplyAdd, roundToEven } from '../../language/primitives.ts';
 import { withLogLimits } from './log.ts';
 import { exactProduct, type Pair } from './pair.ts';
 import { polynomial } from './polynomial.ts';
@@ -15,11 +15,11 @@ function halfLog(m: number, third: readonly number[], coefficients: readonly num
   const inverse = 1 / (m + 1);
   const s = fraction * inverse;
   // m + 1 is rounded, so the residual takes the divisor as 2 + fraction.
-  const sLow = fma(-s, fraction, fma(-2, s, fraction)) * inverse;
+  const sLow = fma(-s, fraction, multiplyAdd(-2, s, fraction)) * inverse;
 
   const square = exactProduct(s, s);
   const cube = exactProduct(s, square.high);
-  const cubeLow = fma(s, square.low, cube.low);
+  const cubeLow = multiplyAdd(s, square.low, cube.low);
 
   const higherTerms = polynomial(square.high, coefficients);
   const factor = fma(square.high, higherTerms, third[0]);
@@ -28,8 +28,8 @@ function halfLog(m: number, third: readonly number[], coefficients: readonly num
   const high = fma(cube.high, factor, s);
   const roundingError = fma(cube.high, factor, s - high);
   // The derivative of atanh is 1 + s² + s⁴ + ...
-  const fromLow = fma(sLow, fma(square.high, square.high, square.high), sLow);
-  return { high, low: fma(cube.high, factorLow, fma(cubeLow, factor, roundingError + fromLow)) };
+  const fromLow = multiplyAdd(sLow, multiplyAdd(square.high, square.high, square.high), sLow);
+  return { high, low: multiplyAdd(cube.high, factorLow, multiplyAdd(cubeLow, factor, roundingError + fromLow)) };
 }
 
 export function extendedLog(
@@ -40,9 +40,9 @@ export function extendedLog(
 ): Pair {
   const half = halfLog(significand, third, coefficients);
   const octaves = exponent * ln2[0];
-  const high = fma(2, half.high, octaves);
-  const roundingError = fma(2, half.high, octaves - high);
-  return { high, low: fma(exponent, ln2[1], fma(2, half.low, roundingError)) };
+  const high = multiplyAdd(2, half.high, octaves);
+  const roundingError = multiplyAdd(2, half.high, octaves - high);
+  return { high, low: multiplyAdd(exponent, ln2[1], multiplyAdd(2, half.low, roundingError)) };
 }
 
 /**
@@ -54,7 +54,7 @@ export function logOfPower(x: number, y: number, logarithm: Pair, limit: number)
   const saturates = Math.abs(product.high) > limit;
   return {
     high: saturates ? copySign(limit, product.high) : product.high,
-    low: saturates ? 0 : fma(y, logarithm.low, product.low),
+    low: saturates ? 0 : multiplyAdd(y, logarithm.low, product.low),
   };
 }
 

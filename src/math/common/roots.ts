@@ -1,6 +1,6 @@
 // Both roots end with a Newton step on an exactly computed residual, so results that are representable are exact.
 
-import { copySign, fma, roundToEven, truncateToInt32 } from '../../language/primitives.ts';
+import { copySign, fma, multiplyAdd, roundToEven, truncateToInt32 } from '../../language/primitives.ts';
 import { CBRT_HALF, CBRT_TWO } from '../coefficients.ts';
 import { exactProduct, exactSum, roundPair, sqrtOfPair } from './pair.ts';
 import { polynomial } from './polynomial.ts';
@@ -24,13 +24,13 @@ export function cubeRoot(
   const estimate = polynomial(significand - 1, coefficients);
   let inverse = leftOver === 0 ? estimate : estimate * (leftOver > 0 ? CBRT_HALF : CBRT_TWO);
   for (let i = 0; i < refinements; i++)
-    inverse = fma(inverse * THIRD, fma(-cube * inverse, inverse * inverse, 1), inverse);
+    inverse = multiplyAdd(inverse * THIRD, multiplyAdd(-cube * inverse, inverse * inverse, 1), inverse);
 
   const inverseSquare = inverse * inverse;
   const root = cube * inverseSquare;
   const square = exactProduct(root, root);
-  const residual = fma(-root, square.low, fma(-root, square.high, cube));
-  return { root: fma(residual, inverseSquare * THIRD, root), exponent: rootExponent };
+  const residual = multiplyAdd(-root, square.low, fma(-root, square.high, cube));
+  return { root: multiplyAdd(residual, inverseSquare * THIRD, root), exponent: rootExponent };
 }
 
 /** `magnitude` with the sign of `x`. Zeros, infinities and NaN are their own cube roots. */

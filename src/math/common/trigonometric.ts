@@ -1,7 +1,7 @@
 // An angle is reduced to a whole number of quarter turns and a rest of at most about π/4. Polynomials give the sine and
 // the cosine of the rest, and the quadrant picks one and its sign.
 
-import { fma } from '../../language/primitives.ts';
+import { fma, multiplyAdd } from '../../language/primitives.ts';
 import { dividePairs, exactProduct, orderedSum, type Pair, roundPair } from './pair.ts';
 import { polynomial } from './polynomial.ts';
 
@@ -34,10 +34,10 @@ export function tangent(
   const parabola = orderedSum(1, -0.5 * square.high);
   const sine = orderedSum(
     high,
-    fma(high * square.high, polynomial(square.high, sineCoefficients), low * parabola.high),
+    multiplyAdd(high * square.high, polynomial(square.high, sineCoefficients), low * parabola.high),
   );
-  const parabolaLow = fma(-high, low, fma(-0.5, square.low, parabola.low));
-  const cosineTail = fma(square.high * square.high, polynomial(square.high, cosineCoefficients), parabolaLow);
+  const parabolaLow = multiplyAdd(-high, low, multiplyAdd(-0.5, square.low, parabola.low));
+  const cosineTail = multiplyAdd(square.high * square.high, polynomial(square.high, cosineCoefficients), parabolaLow);
   const cosine = orderedSum(parabola.high, cosineTail);
 
   const isEven = (quadrant & 1) === 0;

@@ -1,6 +1,6 @@
 // Taking doubles apart and putting them together.
 
-import { fma, fromWords, highWord, lowWord } from '../../language/primitives.ts';
+import { fromWords, highWord, lowWord, multiplyAdd } from '../../language/primitives.ts';
 import type { Decomposed, Scales, Whole } from '../common/types.ts';
 
 const EXPONENT_MASK = 0x7ff00000;
@@ -9,9 +9,9 @@ const SMALLEST_NORMAL = 2 ** -1022;
 /** Doubles near this one are a unit apart, so adding it rounds a number and leaves it in the last bits. */
 const ROUNDING_SHIFT = 1.5 * 2 ** 52;
 
-/** The whole number nearest to `x * factor`, which is below 2^51 in size. */
-export function nearestWhole(x: number, factor: number): Whole {
-  const shifted = fma(x, factor, ROUNDING_SHIFT);
+/** The whole number nearest to `x * factor`, which is below 2^51 in size. A large one needs `fma`. */
+export function nearestWhole(x: number, factor: number, productSum: typeof multiplyAdd = multiplyAdd): Whole {
+  const shifted = productSum(x, factor, ROUNDING_SHIFT);
   return { value: shifted - ROUNDING_SHIFT, integer: lowWord(shifted) };
 }
 

@@ -1,4 +1,4 @@
-import { fma } from '../../language/primitives.ts';
+import { multiplyAdd } from '../../language/primitives.ts';
 import { DOUBLE_ATANH, DOUBLE_LN2, DOUBLE_LOG10_2, DOUBLE_LOG10_E, DOUBLE_LOG2_E } from '../coefficients.ts';
 import { adjustedLog, binaryLog, decimalLog, type LogTerms, naturalLog, withLogLimits } from '../common/log.ts';
 import { exactSum, type Pair } from '../common/pair.ts';
@@ -11,7 +11,7 @@ function logTerms(x: number): LogTerms {
   const fraction = significand - 1;
   const s = fraction / (significand + 1);
   const square = s * s;
-  return { exponent, fraction, tail: s * fma(square + square, polynomial(square, DOUBLE_ATANH), -fraction) };
+  return { exponent, fraction, tail: s * multiplyAdd(square + square, polynomial(square, DOUBLE_ATANH), -fraction) };
 }
 
 export function log(x: number): number {

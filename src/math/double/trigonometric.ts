@@ -1,4 +1,4 @@
-import { fma } from '../../language/primitives.ts';
+import { fma, multiplyAdd } from '../../language/primitives.ts';
 import { DOUBLE_COS, DOUBLE_HALF_PI, DOUBLE_SIN, TWO_OVER_PI } from '../coefficients.ts';
 import { polynomial } from '../common/polynomial.ts';
 import { type ReducedAngle, sineInQuadrant, subtractQuarterTurns, tangent } from '../common/trigonometric.ts';
@@ -9,7 +9,7 @@ import { reduceHugeAngle } from './huge-angle.ts';
 const HUGE_ANGLE = 2 ** 40;
 
 function reduceAngle(x: number): ReducedAngle {
-  const turns = nearestWhole(x, TWO_OVER_PI);
+  const turns = nearestWhole(x, TWO_OVER_PI, fma);
   const { high, low } = subtractQuarterTurns(x, turns.value, DOUBLE_HALF_PI);
   if (Math.abs(x) > HUGE_ANGLE) return reduceHugeAngle(x);
   return { quadrant: turns.integer, high, low };
@@ -19,8 +19,8 @@ function reduceAngle(x: number): ReducedAngle {
 function shiftedSine(x: number, quarterTurns: number): number {
   const { quadrant, high, low } = reduceAngle(x);
   const square = high * high;
-  const sine = high + fma(high * square, polynomial(square, DOUBLE_SIN), low);
-  const cosine = 1 + fma(square, fma(square, polynomial(square, DOUBLE_COS), -0.5), -high * low);
+  const sine = high + multiplyAdd(high * square, polynomial(square, DOUBLE_SIN), low);
+  const cosine = 1 + multiplyAdd(square, multiplyAdd(square, polynomial(square, DOUBLE_COS), -0.5), -high * low);
   return sineInQuadrant((quadrant + quarterTurns) | 0, sine, cosine);
 }
 

@@ -1,6 +1,6 @@
 // Taking floats apart and putting them together.
 
-import { floatBits, floatFromBits, fma } from '../../language/primitives.ts';
+import { floatBits, floatFromBits, multiplyAdd } from '../../language/primitives.ts';
 import type { Decomposed, Scales, Whole } from '../common/types.ts';
 
 const EXPONENT_MASK = 0x7f800000;
@@ -10,9 +10,9 @@ const SMALLEST_NORMAL = 2 ** -126;
 const ROUNDING_SHIFT = 1.5 * 2 ** 23;
 const ROUNDING_SHIFT_BITS = 0x4b400000;
 
-/** The whole number nearest to `x * factor`, which is below 2^22 in size. */
-export function nearestWhole(x: number, factor: number): Whole {
-  const shifted = fma(x, factor, ROUNDING_SHIFT);
+/** The whole number nearest to `x * factor`, which is below 2^22 in size. A large one needs `fma`. */
+export function nearestWhole(x: number, factor: number, productSum: typeof multiplyAdd = multiplyAdd): Whole {
+  const shifted = productSum(x, factor, ROUNDING_SHIFT);
   return { value: shifted - ROUNDING_SHIFT, integer: (floatBits(shifted) - ROUNDING_SHIFT_BITS) | 0 };
 }
 

@@ -1,4 +1,4 @@
-import { copySign, fma } from '../../language/primitives.ts';
+import { copySign, multiplyAdd } from '../../language/primitives.ts';
 import { SINGLE_EXPM1, SINGLE_LN2, SINGLE_LOG2_E } from '../coefficients.ts';
 import { clampMagnitude, expPlusMirror } from '../common/exp.ts';
 import { polynomial } from '../common/polynomial.ts';
@@ -31,8 +31,8 @@ export function tanh(x: number): number {
   const argument = -2 * (Math.abs(x) > TANH_LIMIT ? TANH_LIMIT : Math.abs(x));
   const octaves = nearestWhole(argument, SINGLE_LOG2_E[0]);
   // One float of log(2) is enough: its error grows with k, but the result's sensitivity falls as 2^k.
-  const r = fma(octaves.value, -(SINGLE_LN2[0] + SINGLE_LN2[1]), argument);
-  const p = fma(r * r, polynomial(r, SINGLE_EXPM1), r);
+  const r = multiplyAdd(octaves.value, -(SINGLE_LN2[0] + SINGLE_LN2[1]), argument);
+  const p = multiplyAdd(r * r, polynomial(r, SINGLE_EXPM1), r);
   const scale = powerOfTwo(octaves.integer);
-  return copySign(fma(-scale, p, 1 - scale) / fma(scale, p, 1 + scale), x);
+  return copySign(multiplyAdd(-scale, p, 1 - scale) / multiplyAdd(scale, p, 1 + scale), x);
 }

@@ -1,4 +1,4 @@
-import { fma } from '../../language/primitives.ts';
+import { fma, multiplyAdd } from '../../language/primitives.ts';
 import { SINGLE_COS, SINGLE_HALF_PI, SINGLE_SIN, TWO_OVER_PI } from '../coefficients.ts';
 import { polynomial } from '../common/polynomial.ts';
 import { type ReducedAngle, sineInQuadrant, subtractQuarterTurns, tangent } from '../common/trigonometric.ts';
@@ -9,7 +9,7 @@ import { reduceHugeAngle } from './huge-angle.ts';
 const HUGE_ANGLE = 2 ** 18;
 
 function reduceAngle(x: number): ReducedAngle {
-  const turns = nearestWhole(x, TWO_OVER_PI);
+  const turns = nearestWhole(x, TWO_OVER_PI, fma);
   const { high, low } = subtractQuarterTurns(x, turns.value, SINGLE_HALF_PI);
   if (Math.abs(x) > HUGE_ANGLE) return reduceHugeAngle(x);
   return { quadrant: turns.integer, high, low };
@@ -17,7 +17,7 @@ function reduceAngle(x: number): ReducedAngle {
 
 /** A reduction without the low part, which saves the sine and the cosine a quarter of their work for half an ulp. */
 function reduceAngleQuickly(x: number): { readonly quadrant: number; readonly rest: number } {
-  const turns = nearestWhole(x, TWO_OVER_PI);
+  const turns = nearestWhole(x, TWO_OVER_PI, fma);
   let rest = x;
   for (const part of SINGLE_HALF_PI) rest = fma(turns.value, -part, rest);
   if (Math.abs(x) > HUGE_ANGLE) {
@@ -32,8 +32,8 @@ function shiftedSine(x: number, quarterTurns: number): number {
   const { quadrant, rest } = reduceAngleQuickly(x);
   const square = rest * rest;
   // Adding zero makes the cube of -0 positive. The polynomial is negative, so the sine of -0 is then -0.
-  const sine = fma(fma(rest, square, 0), polynomial(square, SINGLE_SIN), rest);
-  const cosine = fma(square, fma(square, polynomial(square, SINGLE_COS), -0.5), 1);
+  const sine = multiplyAdd(multiplyAdd(rest, square, 0), polynomial(square, SINGLE_SIN), rest);
+  const cosine = multiplyAdd(square, multiplyAdd(square, polynomial(square, SINGLE_COS), -0.5), 1);
   return sineInQuadrant((quadrant + quarterTurns) | 0, sine, cosine);
 }
 

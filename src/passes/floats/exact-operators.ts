@@ -1,0 +1,52 @@
+// Makes up for a target whose `fma`, `div` or `sqrt` may round wrongly, and settles each `multiplyAdd`.
+import type { Operation, Program, Statement, Value } from '../../ir/nodes.ts';
+import { Rewriter } from '../../ir/rewriter.ts';
+import { type Float, isFloat } from '../../ir/types.ts';
+import { contains } from '../../ir/walk.ts';
+import { mapDeviceCode, type PassContext } from '../pass.ts';
+import { exactFma } from './exact-fma.ts';
+import { refinedQuotient, refinedRoot } from './refinement.ts';
+import { softDivide, softRoot } from './soft-arithmetic.ts';
+
+function isReplaced(statement: Statement, { target, fastMath }: PassContext): statement is Operation {
+  if (statement.kind !== 'operation' || !isFloat(statement.type)) return false;
+  const { operator, type } = statement;
+  // Emulated f64 is exact already.
+  if (type === 'f64' && !target.f64) return false;
+  if (operator === 'multiplyAdd') return true;
+  if (operator === 'fma') return !target.isExact(operator, type);
+  // An f64 quotient may be one of integers, which `fastMath` never touches.
+  return (
+    (operator === 'div' || operator === 'sqrt') && !target.isExact(operator, type) && !(fastMath && type === 'f32')
+  );
+}
+
+class Replacer extends Rewriter {
+  constructor(readonly context: PassContext) {
+    super();
+  }
+
+  override statement(statement: Statement): Value | void {
+    if (!isReplaced(statement, this.context)) return super.statement(statement);
+    const { b } = this;
+    const { target } = this.context;
+    const { operator } = statement;
+    const type = statement.type as Float;
+    const [x, y, z] = this.all(statement.args);
+    if (operator === 'multiplyAdd') return target.fma ? b.op('fma', x, y, z) : b.op('add', b.op('mul', x, y), z);
+    if (operator === 'fma') return exactFma(b, x, y, z);
+    if (type === 'f32') {
+      const hasFma = target.fma && target.isExact('fma', type);
+      return operator === 'div' ? refinedQuotient(b, x, y, hasFma) : refinedRoot(b, x, hasFma);
+    }
+    // Vulkan promises no more of f64 than the accuracy and range of f32, which is too little to refine.
+    const bits = b.bitcast('u64', x);
+    return b.bitcast(type, operator === 'div' ? softDivide(b, bits, b.bitcast('u64', y)) : softRoot(b, bits));
+  }
+}
+
+export function makeOperatorsExact(program: Program, context: PassContext): Program {
+  return mapDeviceCode(program, (body) =>
+    contains(body, (statement) => isReplaced(statement, context)) ? new Replacer(context).body(body) : body,
+  );
+}
