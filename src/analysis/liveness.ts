@@ -48,6 +48,7 @@ export function analyzeLiveness(root: Body): Liveness {
           live = before(statement.body, live, targets.set(statement.label, live), record);
           break;
         case 'launch':
+        case 'phase':
           live = before(statement.body, live, targets, record);
           break;
         case 'loop':

@@ -96,12 +96,12 @@ function launchReports(program: Program, backend: Backend, inputs: readonly unkn
   const afterFailedGuard = new Set<Dispatch>();
   for (const { condition, consequent, alternate } of findAll(program.body, 'if')) {
     const [fast, general] = [consequent, alternate].map((arm) =>
-      arm.find((statement) => statement.kind === 'dispatch'),
+      arm.filter((statement) => statement.kind === 'dispatch'),
     );
-    if (fast?.variant !== 'fast' || !general) continue;
+    if (fast[0]?.variant !== 'fast' || general.length === 0) continue;
     const fails = predict(condition) === false;
-    unused.add(fails ? fast : general);
-    if (fails) afterFailedGuard.add(general);
+    for (const dispatch of fails ? fast : general) unused.add(dispatch);
+    if (fails) afterFailedGuard.add(general[0]);
   }
   const dispatches = findAll(program.body, 'dispatch').filter((dispatch) => !unused.has(dispatch));
   return dispatches.map((dispatch) => report(dispatch, backend, predict, afterFailedGuard.has(dispatch)));

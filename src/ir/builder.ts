@@ -197,6 +197,10 @@ export class Builder {
     this.add({ kind: 'for', label, index, start, end, body, order, reductions: [] });
   }
 
+  phase(fill: () => void, recover?: () => void): void {
+    this.add({ kind: 'phase', body: this.body(fill), recovery: recover ? this.body(recover) : [] });
+  }
+
   break(label: Label): void {
     this.add({ kind: 'break', label });
   }

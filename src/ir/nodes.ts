@@ -198,6 +198,16 @@ export interface For extends Node {
   readonly reductions: readonly Reduction[];
 }
 
+/**
+ * Code in which the threads of a group go their own ways. Between phases they all do the same, and only there may they
+ * meet at a barrier. So a check that fails in a phase ends only the phase, after `recovery` has told the others.
+ */
+export interface Phase extends Node {
+  readonly kind: 'phase';
+  readonly body: Body;
+  readonly recovery: Body;
+}
+
 export interface Break extends Node {
   readonly kind: 'break';
   readonly label: Label;
@@ -290,6 +300,7 @@ export type Statement =
   | If
   | Labelled
   | For
+  | Phase
   | Break
   | Check
   | Assume

@@ -59,6 +59,7 @@ export function printBody(root: Body): string {
         return `check ${statement.failure.reason} ${names([statement.condition, ...statement.operands])}`;
       case 'assume':
         return `assume ${name(statement.value)} in [${statement.min}, ${statement.max}]`;
+      case 'phase':
       case 'barrier':
       case 'fence':
       case 'wait':
@@ -84,6 +85,10 @@ export function printBody(root: Body): string {
       const inner = `${indent}  `;
       if (statement.kind === 'dispatch') print(statement.kernel.body, inner);
       if ('body' in statement) print(statement.body, inner);
+      if (statement.kind === 'phase' && statement.recovery.length > 0) {
+        lines.push(`${indent}recovery`);
+        print(statement.recovery, inner);
+      }
       if (statement.kind !== 'if') continue;
       print(statement.consequent, inner);
       if (statement.alternate.length > 0) lines.push(`${indent}else`);

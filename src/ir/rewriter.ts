@@ -87,6 +87,11 @@ export class Rewriter {
         });
       case 'for':
         return this.for(statement, this.value(statement.start), this.value(statement.end));
+      case 'phase':
+        return b.phase(
+          () => this.inline(statement.body),
+          () => this.inline(statement.recovery),
+        );
       case 'break':
         return b.break(this.labels.get(statement.label) ?? statement.label);
       case 'check':

@@ -67,7 +67,7 @@ function typeFault(statement: Statement): string | undefined {
   }
 }
 
-const ABSTRACT: ReadonlySet<string> = new Set(['check', 'assume', 'launch', 'dispatch', 'return', 'wait']);
+const ABSTRACT: ReadonlySet<string> = new Set(['check', 'phase', 'assume', 'launch', 'dispatch', 'return', 'wait']);
 
 function kernelFault(kernel: Kernel): string | undefined {
   for (const statement of flatten(kernel.body)) {

@@ -42,6 +42,7 @@ export function operandsOf(statement: Statement): readonly Value[] {
     case 'declare':
     case 'block':
     case 'loop':
+    case 'phase':
     case 'break':
     case 'barrier':
     case 'fence':
@@ -52,6 +53,7 @@ export function operandsOf(statement: Statement): readonly Value[] {
 
 export function bodiesOf(statement: Statement): readonly Body[] {
   if (statement.kind === 'if') return [statement.consequent, statement.alternate];
+  if (statement.kind === 'phase') return [statement.body, statement.recovery];
   return 'body' in statement ? [statement.body] : [];
 }
 
@@ -60,6 +62,7 @@ export function mapBodies(statement: Statement, map: (body: Body) => Body): Stat
   if (statement.kind === 'if') {
     return { ...statement, consequent: map(statement.consequent), alternate: map(statement.alternate) };
   }
+  if (statement.kind === 'phase') return { ...statement, body: map(statement.body), recovery: map(statement.recovery) };
   return 'body' in statement ? { ...statement, body: map(statement.body) } : statement;
 }
 

@@ -5,6 +5,7 @@ import type { Access, Atomic, Launch, Value } from '../ir/nodes.ts';
 import type { Element } from '../ir/types.ts';
 import { constant, int, isGlobal, scalarTypeOf } from '../ir/values.ts';
 import { accessesIn, flatten, operandsOf } from '../ir/walk.ts';
+import { strideThrough, type WorkGroup } from './work-group.ts';
 
 /** So many of an array's first elements get a bin. Updates beyond go straight to the array. */
 const BINS = 1024;
@@ -28,14 +29,13 @@ export function findTallies({ body, variant }: Launch): Map<Value, Element> {
 export class Bins {
   readonly #bins = new Map<Value, Value>();
 
-  /** Sets the bins aside and empties them. `thread` numbers the threads of a group. */
+  /** Sets the bins aside and empties them. */
   constructor(
     readonly b: Builder,
     readonly tallies: ReadonlyMap<Value, Element>,
-    readonly thread: Value,
-    readonly groupSize: number,
+    readonly group: WorkGroup,
   ) {
-    const space = groupSize === 1 ? 'private' : 'shared';
+    const space = group.maxSize === 1 ? 'private' : 'shared';
     for (const array of tallies.keys()) {
       this.#bins.set(
         array,
@@ -43,7 +43,6 @@ export class Bins {
       );
     }
     this.#forEachBin((bin) => b.store(bin, constant('u32', 0)));
-    this.#synchronize();
   }
 
   has({ array }: Atomic): boolean {
@@ -54,7 +53,7 @@ export class Bins {
     const { b } = this;
     const bin: Access = { array: this.#bins.get(access.array)!, element: 'u32', index: access.index };
     const addToBin = (): void => {
-      if (this.groupSize === 1) b.store(bin, b.op('add', b.load(bin), b.convert('u32', amount)));
+      if (this.group.maxSize === 1) b.store(bin, b.op('add', b.load(bin), b.convert('u32', amount)));
       else b.atomic('add', bin, b.convert('u32', amount));
     };
     b.if(b.op('lt', access.index, constant(scalarTypeOf(access.index), BINS)), addToBin, () =>
@@ -64,7 +63,6 @@ export class Bins {
 
   flush(): void {
     const { b } = this;
-    this.#synchronize();
     this.#forEachBin((bin, array, element) => {
       const count = b.load(bin);
       // The bins past the array's end are among the empty ones.
@@ -74,17 +72,13 @@ export class Bins {
     });
   }
 
-  #synchronize(): void {
-    if (this.groupSize > 1 && this.tallies.size > 0) this.b.add({ kind: 'barrier' });
-  }
-
   #forEachBin(visit: (bin: Access, array: Value, element: Element) => void): void {
-    const { b, groupSize } = this;
-    for (const [array, element] of this.tallies) {
-      b.for(constant('i32', 0), constant('i32', BINS / groupSize), (round) => {
-        const index = b.op('add', this.thread, b.op('mul', round, constant('i32', groupSize)));
-        visit({ array: this.#bins.get(array)!, element: 'u32', index }, array, element);
+    const { b, tallies, group } = this;
+    const visitAll = (): void =>
+      strideThrough(b, group.thread, group.size, constant('i32', BINS), (index) => {
+        for (const [array, element] of tallies)
+          visit({ array: this.#bins.get(array)!, element: 'u32', index }, array, element);
       });
-    }
+    if (tallies.size > 0) b.phase(visitAll);
   }
 }

@@ -5,6 +5,8 @@ import type { Axis, Body, Local, Value } from '../ir/nodes.ts';
 import type { ScalarType } from '../ir/types.ts';
 import { constant, int, numberOf, scalarTypeOf } from '../ir/values.ts';
 import { bodiesOf } from '../ir/walk.ts';
+import type { Target } from './pass.ts';
+import { strideThrough, USUAL_GROUP_SIZE } from './work-group.ts';
 
 export interface Grid {
   /** The iteration counts as the host's `int`s, fastest axis first. */
@@ -12,22 +14,25 @@ export interface Grid {
   readonly iteration: Body;
   /** Whether the threads of a group combine their results, which pays only if each has many iterations. */
   readonly combines: boolean;
-  readonly computeUnits: number;
+  readonly target: Target;
+  /** The threads in a group, if the user has chosen. */
+  readonly groupSize: number | undefined;
 }
 
 export interface Distribution {
   readonly groups: readonly Value[];
   readonly threads: readonly Value[];
   /** The threads in a group, where they combine their results. */
-  readonly groupSize: number;
+  readonly groupSize: number | undefined;
   readonly description: string;
   /** Runs `visit` for this thread's share of `0..count`. */
   iterate(b: Builder, axis: Axis, count: Value, visit: (index: Value) => void): void;
 }
 
-const GROUP_SIZE = 256;
 const WARP = 32;
-const MAX_GROUPS = [2 ** 31 - 1, 65535, 65535];
+const MAX_GROUPS = 2 ** 31 - 1;
+/** Where the groups take turns, this keeps their stride far from overflowing 32 bits. */
+const MAX_STRIDING_GROUPS = 2 ** 20;
 const MAX_THREADS_ALONG_Z = 64;
 /** Enough groups to fill a multiprocessor twice over. More would only leave more results to combine. */
 const COMBINING_GROUPS_PER_UNIT = 16;
@@ -36,12 +41,13 @@ const COMBINING_GROUPS_PER_UNIT = 16;
 const BATCHED_COST = 32;
 const BATCH = 4;
 
-export function askAxes(b: Builder, query: 'thread' | 'group' | 'groupSize'): Value[] {
-  return ([0, 1, 2] as const).map((axis) => b.convert('i32', b.ask(`${query}${axis}`, 'u32')));
+/** The largest power of two up to the usual size that the target allows. */
+export function usualGroupSize({ groupSize }: Target): number {
+  return Math.min(USUAL_GROUP_SIZE, 2 ** Math.floor(Math.log2(groupSize)));
 }
 
-export function linearNumber(b: Builder, [x, y, z]: readonly Value[], [width, height]: readonly Value[]): Value {
-  return b.op('add', x, b.op('mul', width, b.op('add', y, b.op('mul', height, z))));
+export function mostGroups({ groupCounts: limits }: Target, axis: number): number {
+  return axis === 0 && limits[0] >= MAX_GROUPS ? MAX_GROUPS : Math.min(limits[axis], MAX_STRIDING_GROUPS);
 }
 
 /** At least one, and a number whatever the extent is. */
@@ -50,7 +56,7 @@ function atLeastOne(b: Builder, extent: Value): Value {
 }
 
 /** The least power of two that covers the count, up to `limit`. */
-function powerOfTwo(b: Builder, count: Value, limit: Value): Value {
+export function powerOfTwo(b: Builder, count: Value, limit: Value): Value {
   const below = b.convert('u32', b.op('sub', b.op('min', count, limit), int(1)));
   const bits = b.op('sub', constant('i32', 32), b.convert('i32', b.op('clz', below)));
   return b.convert('int', b.op('shl', constant('i32', 1), bits));
@@ -67,56 +73,69 @@ function inBatches(b: Builder, next: Local, end: Value, stride: Value, visit: (i
   });
 }
 
-export function acrossThreads(host: Builder, { extents, iteration, combines, computeUnits }: Grid): Distribution {
-  const counts = [0, 1, 2].map((axis) => atLeastOne(host, extents[axis] ?? int(1)));
-  const share = (total: Value, ...taken: Value[]): Value =>
-    taken.reduce((rest, size) => host.op('divFloor', rest, size), total);
-  // A short loop gets smaller groups, so that it still reaches every multiprocessor.
-  const isShort = host.op('lt', counts[0], int(4 * GROUP_SIZE * computeUnits));
-  const size = combines || extents.length > 1 ? int(GROUP_SIZE) : host.select(isShort, int(2 * WARP), int(GROUP_SIZE));
-  const alongY = powerOfTwo(host, counts[1], share(size, powerOfTwo(host, counts[0], int(WARP))));
-  const alongZ = powerOfTwo(
-    host,
-    counts[2],
-    host.op('min', share(size, powerOfTwo(host, counts[0], int(WARP)), alongY), int(MAX_THREADS_ALONG_Z)),
-  );
-  const threads = [share(size, alongY, alongZ), alongY, alongZ];
+/** The threads along the axes for a group of `size`. Neighbours lie along x, and a short axis leaves its share to the others. */
+function groupShape(host: Builder, counts: readonly Value[], size: Value): Value[] {
+  const share = (...taken: Value[]): Value => taken.reduce((rest, each) => host.op('divFloor', rest, each), size);
+  const alongX = powerOfTwo(host, counts[0], host.op('min', size, int(WARP)));
+  const alongY = powerOfTwo(host, counts[1], share(alongX));
+  const alongZ = powerOfTwo(host, counts[2], host.op('min', share(alongX, alongY), int(MAX_THREADS_ALONG_Z)));
+  return [share(alongY, alongZ), alongY, alongZ];
+}
 
-  let allowed: Value = int(combines ? COMBINING_GROUPS_PER_UNIT * computeUnits : Infinity);
-  const groups = counts.map((count, axis) => {
-    const chosen = host.op(
-      'min',
-      host.op('min', host.op('divCeil', count, threads[axis]), int(MAX_GROUPS[axis])),
-      allowed,
-    );
+/** A size that the user chose keeps one shape, so that the device's compiler can make room for it. */
+function fixedShape(size: number, dimensions: number): Value[] {
+  const alongY = dimensions > 1 && size % WARP === 0 ? size / WARP : 1;
+  return [size / alongY, alongY, 1].map(int);
+}
+
+/** As many groups as it takes to give each a `share` of the extents, as far as the target allows. */
+export function groupCounts(host: Builder, { extents, combines, target }: Grid, share: readonly Value[]): Value[] {
+  let allowed: Value = int(combines ? COMBINING_GROUPS_PER_UNIT * target.computeUnits : Infinity);
+  return share.map((each, axis) => {
+    const wanted = host.op('divCeil', atLeastOne(host, extents[axis] ?? int(1)), each);
+    const chosen = host.op('min', host.op('min', wanted, int(mostGroups(target, axis))), allowed);
     allowed = host.op('divFloor', allowed, chosen);
     return chosen;
   });
+}
+
+export function acrossThreads(host: Builder, grid: Grid): Distribution {
+  const { extents, iteration, combines, target } = grid;
+  const counts = [0, 1, 2].map((axis) => (extents[axis] ? atLeastOne(host, extents[axis]) : int(1)));
+  const groupSize = grid.groupSize ?? usualGroupSize(target);
+  // A short loop gets smaller groups, so that it still reaches every multiprocessor.
+  const smallest = grid.groupSize ?? (combines || extents.length > 1 ? groupSize : Math.min(2 * WARP, groupSize));
+  const size = host.select(
+    host.op('lt', counts[0], int(4 * groupSize * target.computeUnits)),
+    int(smallest),
+    int(groupSize),
+  );
+  const threads = grid.groupSize
+    ? fixedShape(groupSize, extents.length)
+    : extents.length > 1
+      ? groupShape(host, counts, size)
+      : [size, int(1), int(1)];
 
   function iterate(b: Builder, axis: Axis, count: Value, visit: (index: Value) => void): void {
     const type = count.type === 'i32' ? 'u32' : 'u64';
     const ask = (query: 'thread' | 'group' | 'groupSize' | 'groupCount'): Value =>
       b.convert(type, b.ask(`${query}${axis}`, 'u32'));
     const first = b.op('add', b.op('mul', ask('group'), ask('groupSize')), ask('thread'));
-    const end = b.convert(type, b.op('max', count, constant(scalarTypeOf(count), 0)));
-    // Along x there are groups enough for any 32-bit count.
-    if (axis === 0 && type === 'u32' && !combines)
-      return b.if(b.op('lt', first, end), () => visit(b.convert('i32', first)));
     const stride = b.op('mul', ask('groupCount'), ask('groupSize'));
+    if (axis > 0 || type === 'u64') return strideThrough(b, first, stride, count, visit);
+    const end = b.convert(type, b.op('max', count, constant('i32', 0)));
+    // Along x there may be groups enough for any 32-bit count.
+    if (!combines && mostGroups(target, 0) === MAX_GROUPS)
+      return b.if(b.op('lt', first, end), () => visit(b.convert('i32', first)));
+    if (!combines || costOf(iteration) > BATCHED_COST) return strideThrough(b, first, stride, count, visit);
     const next = b.declare(type, 'index', first);
-    if (axis === 0 && type === 'u32' && costOf(iteration) <= BATCHED_COST)
-      inBatches(b, next, end, stride, (index) => visit(b.convert('i32', index)));
-    return b.labelled('loop', (done) => {
-      const index = b.get(next);
-      b.breakIf(b.op('le', end, index), done);
-      visit(b.convert(scalarTypeOf(count), index));
-      b.set(next, b.op('add', index, stride));
-    });
+    inBatches(b, next, end, stride, (index) => visit(b.convert('i32', index)));
+    return strideThrough(b, b.get(next), stride, count, visit);
   }
   const description = combines
-    ? `${COMBINING_GROUPS_PER_UNIT} groups of ${GROUP_SIZE} threads for each multiprocessor`
-    : `a thread for each iteration, in groups of up to ${GROUP_SIZE}`;
-  return { groups, threads, groupSize: GROUP_SIZE, description, iterate };
+    ? `${COMBINING_GROUPS_PER_UNIT} groups of ${groupSize} threads for each multiprocessor`
+    : `a thread for each iteration, in groups of ${grid.groupSize ? '' : 'up to '}${groupSize}`;
+  return { groups: groupCounts(host, grid, threads), threads, groupSize, description, iterate };
 }
 
 /** Work below this many statements is not worth handing to another core. */
@@ -138,7 +157,8 @@ function costOf(body: Body): number {
   }, 0);
 }
 
-export function acrossCores(host: Builder, { extents, iteration, computeUnits }: Grid): Distribution {
+export function acrossCores(host: Builder, { extents, iteration, target }: Grid): Distribution {
+  const { computeUnits } = target;
   const counts = extents.map((extent) => atLeastOne(host, extent));
   const work = counts.reduce(
     (product, count) => host.op('mul', product, count),

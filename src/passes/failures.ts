@@ -3,6 +3,7 @@
 import type { Builder } from '../ir/builder.ts';
 import type {
   Access,
+  Body,
   Check,
   FailureSite,
   Label,
@@ -18,9 +19,11 @@ import { MAILBOX_OPERANDS, MAILBOX_RESULTS, MAILBOX_SITE, MAILBOX_TOKEN, STATUS_
 import { Rewriter } from '../ir/rewriter.ts';
 import { isWide } from '../ir/types.ts';
 import { constant, scalarTypeOf } from '../ir/values.ts';
-import { findAll } from '../ir/walk.ts';
+import { bodiesOf, findAll, neverFinishes } from '../ir/walk.ts';
 import { compileError } from '../source/diagnostics.ts';
+import { withBarriers } from './barriers.ts';
 import { replaceLaunches } from './pass.ts';
+import { askAxes, decideOnce } from './work-group.ts';
 
 const i32 = (value: number): Value => constant('i32', value);
 
@@ -37,18 +40,55 @@ export function mailboxWord(array: Value, word: number): Access {
   return { array, element: 'u64', index: i32(word) };
 }
 
+/** The host's values through which a failure is reported. */
+interface Channel {
+  readonly claim: Access;
+  readonly mailbox: Value;
+  readonly token: Value;
+}
+
 class CheckWriter extends Rewriter {
+  /** Where a failing check leaves its number and operands, and where it then goes. */
+  #report!: { readonly site: Local; readonly words: readonly Local[]; readonly label: Label };
+
   constructor(
     b: Builder,
     readonly sites: FailureSite[],
-    readonly report: { readonly site: Local; readonly words: readonly Local[]; readonly label: Label },
+    readonly channel: Channel,
   ) {
     super(b);
   }
 
+  /** Copies code, of which a failing check skips the rest. */
+  guard(body: Body, recovery: Body): void {
+    const { b } = this;
+    const checks = ownChecks(body);
+    if (checks.length === 0) return this.inline(body);
+    const { claim, mailbox, token } = this.channel;
+    const outer = this.#report;
+    b.labelled('block', (done) => {
+      const site = b.declare('i32', 'site');
+      const words = Array.from({ length: mostOperands(checks) }, () => b.declare('u64', 'operand'));
+      b.labelled('block', (label) => {
+        this.#report = { site, words, label };
+        this.inline(body);
+        if (!neverFinishes(b.current.statements)) b.break(done);
+      });
+      b.if(b.op('eq', b.atomic('compareExchange', claim, i32(0), i32(1)), i32(0)), () => {
+        b.store(mailboxWord(mailbox, MAILBOX_TOKEN), toWord(b, token));
+        b.store(mailboxWord(mailbox, MAILBOX_SITE), toWord(b, b.get(site)));
+        words.forEach((word, position) => b.store(mailboxWord(mailbox, MAILBOX_OPERANDS + position), b.get(word)));
+      });
+      this.inline(recovery);
+    });
+    this.#report = outer;
+  }
+
   override statement(statement: Statement): Value | void {
+    if (statement.kind === 'phase') return this.guard(statement.body, statement.recovery);
     if (statement.kind !== 'check') return super.statement(statement);
-    const { b, report } = this;
+    const { b } = this;
+    const report = this.#report;
     const number =
       this.sites.push({ failure: statement.failure, operandTypes: statement.operands.map(scalarTypeOf) }) - 1;
     return b.if(b.op('not', this.value(statement.condition)), () => {
@@ -59,13 +99,24 @@ class CheckWriter extends Rewriter {
   }
 }
 
+/** Those outside its phases. */
+function ownChecks(body: Body): Check[] {
+  return body.flatMap((statement) =>
+    statement.kind === 'check' ? [statement] : statement.kind === 'phase' ? [] : bodiesOf(statement).flatMap(ownChecks),
+  );
+}
+
+function mostOperands(checks: readonly Check[]): number {
+  return checks.reduce((most, { operands }) => Math.max(most, operands.length), 0);
+}
+
 function remarkOn({ failure, position }: Check): Remark {
   return { kind: 'check', text: failure.reason === 'throw' ? 'may throw' : `${failure.description} check`, position };
 }
 
 function guardLaunch(launch: Launch, b: Builder, sites: FailureSite[]): void {
   const checks = findAll(launch.body, 'check');
-  const wordCount = Math.max(0, ...checks.map(({ operands }) => operands.length));
+  const wordCount = mostOperands(checks);
   if (wordCount > MAILBOX_RESULTS - MAILBOX_OPERANDS) {
     throw compileError(
       `An error may carry ${MAILBOX_RESULTS - MAILBOX_OPERANDS} values out of a kernel.`,
@@ -81,27 +132,29 @@ function guardLaunch(launch: Launch, b: Builder, sites: FailureSite[]): void {
     findAll(launch.body, 'atomic').find(({ array }) => array.kind === 'ask')?.array ?? b.ask('status', 'array');
   const claim: Access = { array: status, element: 'i32', index: i32(STATUS_FAILED) };
 
+  const writer = new CheckWriter(b, sites, { claim, mailbox, token });
   const guarded = (work: Labelled): void =>
     b.labelled('block', (done) => {
-      b.if(mayHaveFailed, () => b.breakIf(b.op('ne', b.load(claim), i32(0)), done));
-      if (checks.length === 0) return void b.add(work);
-      const site = b.declare('i32', 'site');
-      const words = Array.from({ length: wordCount }, () => b.declare('u64', 'operand'));
-      b.labelled('block', (label) => {
-        new CheckWriter(b, sites, { site, words, label }).inline([work]);
-        b.break(done);
-      });
-      return b.if(b.op('eq', b.atomic('compareExchange', claim, i32(0), i32(1)), i32(0)), () => {
-        b.store(mailboxWord(mailbox, MAILBOX_TOKEN), toWord(b, token));
-        b.store(mailboxWord(mailbox, MAILBOX_SITE), toWord(b, b.get(site)));
-        words.forEach((word, position) => b.store(mailboxWord(mailbox, MAILBOX_OPERANDS + position), b.get(word)));
-      });
+      const hasFailed = (): Value => b.op('ne', b.load(claim), i32(0));
+      // Another group may fail at any moment, and threads that meet at barriers must all see the same.
+      const agree = (): void => b.breakIf(decideOnce(b, askAxes(b, 'thread')[0], hasFailed), done);
+      b.if(mayHaveFailed, () =>
+        findAll(work.body, 'barrier').length > 0
+          ? writer.inline(withBarriers(b.body(agree)))
+          : b.breakIf(hasFailed(), done),
+      );
+      writer.guard([work], []);
     });
 
   // Unrolling repeats a check that the user wrote once.
   const written = [...new Map(checks.map((check) => [check.position ?? check, check])).values()];
-  const position = launch.body.findIndex(({ kind }) => kind === 'block');
-  const body = launch.body.toSpliced(position, 1, ...b.body(() => guarded(launch.body[position] as Labelled)));
+  const work = launch.body.find(({ kind }) => kind === 'block');
+  const body = b.body(() => {
+    for (const statement of launch.body) {
+      if (statement === work) guarded(statement as Labelled);
+      else writer.inline([statement]);
+    }
+  });
   b.add<Launch>({ ...launch, body, remarks: [...launch.remarks, ...written.map(remarkOn)] });
 }
 

@@ -1,14 +1,16 @@
 // Rewrites each launch as the code of one thread. Its work stands in the first top-level block, and what
 // the threads of a group do together comes before and after that.
 import type { Builder } from '../ir/builder.ts';
-import type { Axis, Body, For, Launch, Program, Remark, Statement, Value } from '../ir/nodes.ts';
+import type { Axis, Body, For, Launch, Program, Reduction, Remark, Statement, Value } from '../ir/nodes.ts';
 import { Rewriter } from '../ir/rewriter.ts';
-import { arrayName, constant, int } from '../ir/values.ts';
+import { arrayName, int } from '../ir/values.ts';
+import { Accumulators } from './accumulators.ts';
 import { Bins, findTallies } from './bins.ts';
-import { acrossCores, acrossThreads, askAxes, type Distribution, linearNumber } from './distribution.ts';
-import { allocateColumns, ReductionWriter } from './group-reductions.ts';
+import { acrossCores, acrossThreads, type Distribution, usualGroupSize } from './distribution.ts';
+import { GroupResults } from './grid-reductions.ts';
 import { gridLoops } from './nests.ts';
-import { type PassContext, replaceLaunches } from './pass.ts';
+import { type PassContext, replaceLaunches, type Target } from './pass.ts';
+import { workGroup } from './work-group.ts';
 
 class ThreadWriter extends Rewriter {
   bins: Bins | undefined;
@@ -35,7 +37,35 @@ class ThreadWriter extends Rewriter {
   }
 }
 
-function mapLaunch(launch: Launch, b: Builder, { target }: PassContext): void {
+/** Copies the code before the grid, which declares the accumulators. */
+function prologue(writer: Rewriter, { body }: Launch, top: For): Accumulators {
+  writer.inline(body.slice(0, body.indexOf(top)));
+  const reductions = top.reductions.map(({ operator, accumulator }): Reduction => ({
+    operator,
+    accumulator: accumulator.map((local) => writer.local(local)),
+  }));
+  return new Accumulators(writer.b, reductions);
+}
+
+function epilogue(writer: Rewriter, { body }: Launch, top: For): () => void {
+  return () => writer.inline(body.slice(body.indexOf(top) + 1));
+}
+
+function finishingLaunch(launch: Launch, top: For, results: GroupResults, target: Target): void {
+  const { b } = results;
+  const size = usualGroupSize(target);
+  const threads = [size, 1, 1].map(int);
+  const writer = new Rewriter(b);
+  const body = b.body(() => {
+    const accumulators = prologue(writer, launch, top);
+    const group = workGroup(b, threads, size, target.subgroupSize);
+    results.gather(accumulators, group, epilogue(writer, launch, top));
+  });
+  const remarks: Remark[] = [{ kind: 'grid', text: 'one group, which folds the results of the groups before' }];
+  b.add<Launch>({ ...launch, body, extents: [], shape: [int(1), int(1), int(1), ...threads], overwrites: [], remarks });
+}
+
+function mapLaunch(launch: Launch, b: Builder, { target, groupSize }: PassContext): void {
   const grid = gridLoops(launch.body);
   const work = (code: Body, writer: Rewriter): void => b.labelled('block', () => writer.inline(code));
   if (grid.length === 0) {
@@ -47,37 +77,27 @@ function mapLaunch(launch: Launch, b: Builder, { target }: PassContext): void {
   const reduces = top.reductions.length > 0;
   const tallies = findTallies(launch);
   const distribute = target.distribution === 'grid' ? acrossThreads : acrossCores;
-  const extents = launch.extents.slice(0, grid.length).toReversed();
   const distribution = distribute(b, {
-    extents,
+    extents: launch.extents.slice(0, grid.length).toReversed(),
     iteration: grid.at(-1)!.body,
     combines: reduces || tallies.size > 0,
-    computeUnits: target.computeUnits,
+    target,
+    groupSize,
   });
-  const { groups, threads, groupSize, description } = distribution;
-  const list = allocateColumns(
-    b,
-    top.reductions,
-    'global',
-    groups.reduce((product, count) => b.op('mul', product, count)),
-  );
-  const status = b.ask('status', 'array');
+  const { groups, threads, description } = distribution;
+  const results = new GroupResults(b, top.reductions, groups);
 
-  const position = launch.body.indexOf(top);
   const writer = new ThreadWriter(b, grid, distribution);
   const body = b.body(() => {
-    writer.inline(launch.body.slice(0, position));
-    const reductions = top.reductions.map(({ operator, accumulator }) => ({
-      operator,
-      accumulator: accumulator.map((local) => writer.local(local)),
-    }));
-    const thread =
-      groupSize === 1 ? constant('i32', 0) : linearNumber(b, askAxes(b, 'thread'), askAxes(b, 'groupSize'));
-    const reducer = new ReductionWriter(b, reductions, thread, groupSize);
-    writer.bins = new Bins(b, tallies, thread, groupSize);
+    const accumulators = prologue(writer, launch, top);
+    const group = workGroup(b, threads, distribution.groupSize, target.subgroupSize);
+    writer.bins = new Bins(b, tallies, group);
     work([top], writer);
     writer.bins.flush();
-    if (reduces) reducer.finish(list, status, groups, () => writer.inline(launch.body.slice(position + 1)));
+    if (!reduces) return;
+    accumulators.foldGroup(group);
+    if (target.fence) results.postAndGather(accumulators, group, epilogue(writer, launch, top));
+    else results.post(accumulators, group);
   });
   b.position = launch.position;
   const remarks = [
@@ -88,9 +108,15 @@ function mapLaunch(launch: Launch, b: Builder, { target }: PassContext): void {
       text: `counts into bins of each group's own for \`${arrayName(array)}\``,
     })),
   ];
-  return void b.add<Launch>({ ...launch, body, shape: [...groups, ...threads], remarks });
+  b.add<Launch>({ ...launch, body, shape: [...groups, ...threads], remarks });
+  if (reduces && !target.fence) finishingLaunch(launch, top, results, target);
 }
 
 export function mapToThreads(program: Program, context: PassContext): Program {
+  const { groupSize = 1, target } = context;
+  if (target.distribution === 'grid' && groupSize > target.groupSize)
+    throw new RangeError(
+      `The option \`groupSize\` is ${groupSize}, but a group on this device has at most ${target.groupSize} threads.`,
+    );
   return replaceLaunches(program, (launch, b) => mapLaunch(launch, b, context));
 }

@@ -138,7 +138,7 @@ export function formNest(b: Builder, launch: Launch, disjoint: boolean): Nested 
   for (const { operator, accumulator } of reductions)
     remarks.push({
       kind: 'applied',
-      text: `reduces \`${accumulator[0].name}\` (${operator}) in this one launch, in a fixed order`,
+      text: `reduces \`${accumulator[0].name}\` (${operator}) in a fixed order`,
     });
   return {
     hostChecks,

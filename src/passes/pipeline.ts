@@ -3,6 +3,7 @@ import { analyzeRanges } from '../analysis/ranges.ts';
 import type { Body, Program, Routine } from '../ir/nodes.ts';
 import type { Float } from '../ir/types.ts';
 import { makeAtomics } from './atomics.ts';
+import { placeBarriers } from './barriers.ts';
 import { expandBigInts } from './bigints/expand.ts';
 import { countLoops } from './counted-loops.ts';
 import { detectLoopCap } from './driver-faults/loop-cap.ts';
@@ -51,6 +52,7 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   unrollLoops,
   approximate,
   mapToThreads,
+  placeBarriers,
   expandOperators,
   makeOperatorsExact,
   recordFailures,

@@ -1,0 +1,123 @@
+// The accumulators of a loop's reductions as one thread holds them, and how a work-group folds them into one.
+import type { Builder } from '../ir/builder.ts';
+import type { Reduction, Value } from '../ir/nodes.ts';
+import { isWide, type ScalarType } from '../ir/types.ts';
+import { constant, int, numberOf, scalarTypeOf } from '../ir/values.ts';
+import { combineLimbs } from './bigints/accumulators.ts';
+import { loadCell, newCells, storeCell } from './cells.ts';
+import { combine } from './combine.ts';
+import { strideThrough, type WorkGroup } from './work-group.ts';
+
+/** One value, or one array, for each local of the accumulators. */
+type Row = readonly Value[];
+
+/** Without shuffles, so many threads each fold a share of the group's results first. */
+const FOLDERS = 16;
+
+const i32 = (value: number): Value => constant('i32', value);
+const u32 = (value: number): Value => constant('u32', value);
+
+export function allocateColumns(
+  b: Builder,
+  reductions: readonly Reduction[],
+  space: 'global' | 'shared',
+  length: Value,
+): Row {
+  const locals = reductions.flatMap(({ accumulator }) => accumulator);
+  return locals.map((local) => newCells(b, space, scalarTypeOf(local), length, `partial ${local.name}`));
+}
+
+function shuffled(b: Builder, value: Value, mask: number): Value {
+  const type: ScalarType = scalarTypeOf(value);
+  if (type === 'bool') return b.op('ne', b.shuffle(b.select(value, u32(1), u32(0)), mask), u32(0));
+  if (type === 'f32' || type === 'f64')
+    return b.bitcast(type, shuffled(b, b.bitcast(type === 'f32' ? 'u32' : 'u64', value), mask));
+  const half = (bits: Value): Value => b.shuffle(b.convert('u32', bits), mask);
+  if (!isWide(type)) return b.convert(type, half(value));
+  const high = b.convert('u64', half(b.op('shr', value, i32(32))));
+  return b.convert(type, b.op('or', b.op('shl', high, i32(32)), b.convert('u64', half(value))));
+}
+
+export class Accumulators {
+  readonly #identity: Row;
+
+  /** To be made while the accumulators still hold their identities. */
+  constructor(
+    readonly b: Builder,
+    readonly reductions: readonly Reduction[],
+  ) {
+    this.#identity = this.#held();
+  }
+
+  reset(): void {
+    this.#hold(this.#identity);
+  }
+
+  write(columns: Row, index: Value): void {
+    this.#held().forEach((value, column) => storeCell(this.b, columns[column], index, value));
+  }
+
+  /** Folds in the rows `first, first + step, ...` below `count`. */
+  foldRows(columns: Row, first: Value, step: Value, count: Value): void {
+    strideThrough(this.b, first, step, count, (index) => this.#foldIn(this.#read(columns, index)));
+  }
+
+  /**
+   * Leaves the group's total with every thread, folded in a fixed order. All threads finish from the same partial
+   * results, so they agree even where an operator has to choose between equals.
+   */
+  foldGroup({ thread, size, maxSize, lanes }: WorkGroup): void {
+    if (maxSize === 1) return;
+    const { b } = this;
+    const laneBits = i32(Math.log2(lanes));
+    const count = lanes > 1 ? b.op('shr', size, laneBits) : b.op('min', size, i32(FOLDERS));
+    const partials = this.#sharedRows(numberOf(count) ?? (lanes > 1 ? maxSize / lanes : FOLDERS));
+    if (lanes > 1) {
+      b.phase(() => {
+        for (let mask = lanes / 2; mask >= 1; mask /= 2)
+          this.#foldIn(this.#held().map((value) => shuffled(b, value, mask)));
+        const isFirstLane = b.op('eq', b.op('and', thread, i32(lanes - 1)), i32(0));
+        b.if(isFirstLane, () => this.write(partials, b.op('shr', thread, laneBits)));
+      });
+    } else {
+      const all = this.#sharedRows(maxSize);
+      b.phase(() => this.write(all, thread));
+      b.phase(() =>
+        b.if(b.op('lt', thread, count), () => {
+          this.foldRows(all, b.op('add', thread, count), count, size);
+          this.write(partials, thread);
+        }),
+      );
+    }
+    this.#hold(this.#read(partials, i32(0)));
+    b.for(i32(1), count, (index) => this.#foldIn(this.#read(partials, index)));
+  }
+
+  #sharedRows(count: number): Row {
+    return allocateColumns(this.b, this.reductions, 'shared', int(count));
+  }
+
+  #held(): Row {
+    return this.reductions.flatMap(({ accumulator }) => accumulator.map((local) => this.b.get(local)));
+  }
+
+  #hold(row: Row): void {
+    this.reductions.flatMap(({ accumulator }) => accumulator).forEach((local, at) => this.b.set(local, row[at]));
+  }
+
+  #read(columns: Row, index: Value): Row {
+    return this.#identity.map((model, column) => loadCell(this.b, columns[column], index, scalarTypeOf(model)));
+  }
+
+  #foldIn(other: Row): void {
+    const rows = [this.#held(), other, this.#identity].map((row) => [...row]);
+    this.#hold(
+      this.reductions.flatMap(({ operator, accumulator }) => {
+        const [x, y, identity] = rows.map((row) => row.splice(0, accumulator.length));
+        // No number is held as a u64.
+        if (x[0].type === 'u64') return combineLimbs(this.b, operator, x, y, identity);
+        return [combine(this.b, operator, x[0], y[0], identity[0])];
+      }),
+    );
+  }
+}
