@@ -33,4 +33,9 @@ export class ExitHooks {
   disown(release: bigint, resource: Handle): void {
     if (!isMainThread) this.#remove(this.#environment, release, resource);
   }
+
+  /** For a queue that JavaScript has destroyed itself. */
+  cancel(): void {
+    this.#remove(this.#environment, this.#drain, this.#queue);
+  }
 }

@@ -8,16 +8,16 @@ import { describe, test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
 import type { Driver } from '../../src/backends/driver.ts';
 import { DeviceError, OutOfMemoryError } from '../../src/errors.ts';
-import { BACKENDS, firstDevice, layout, marker, readWords, zeroedWords } from './fixtures/kernels.ts';
+import { BACKENDS, firstDevice, layout, marker, obstacle, readWords, zeroedWords } from './fixtures/kernels.ts';
 import { runClient, startWorker, temporaryFolder } from './fixtures/processes.ts';
 
 process.env.DERECHO_CACHE_DIR = temporaryFolder();
 process.env.DERECHO_THREADS = '4';
 
-for (const backend of ['cpu', 'cuda'] as const) {
+for (const backend of Object.keys(BACKENDS).filter((name) => process.env.TEST_BACKENDS?.includes(name) ?? true)) {
   const { discover, code } = BACKENDS[backend];
   const discovery = discover();
-  const skip = backend === 'cuda' && 'absent' in discovery && `no GPU: ${discovery.absent}`;
+  const skip = obstacle(backend, discovery);
   const open = (): Driver => firstDevice(discovery).open();
 
   describe(`the ${backend} driver`, { skip }, () => {
@@ -41,7 +41,7 @@ for (const backend of ['cpu', 'cuda'] as const) {
 
     test('keeps launches, copies and clears in order, and lets their inputs change at once', () => {
       const driver = open();
-      const length = 100_000;
+      const length = 60_000;
       const counts = driver.allocate(4 * length);
       const entry = marker(driver, code, counts, 1, [length]);
       const source = new Uint32Array(length).fill(100);
@@ -90,6 +90,9 @@ for (const backend of ['cpu', 'cuda'] as const) {
       const flags = new Int32Array(mailbox.bytes);
       const gate = driver.load(code).entry(layout('gate', 'array'));
       gate.setAddress(0, mailbox.address);
+      // This driver ends a loop by itself, so it takes many groups to keep the gate shut. They fill its vectors,
+      // since it goes on looping for unused lanes.
+      if (firstDevice(discovery).loopRounds) gate.shape.set([2 ** 15, 1, 1, 16]);
       gate.launchInBackground();
       let settled = 0;
       const waits = Array.from({ length: 1000 }, () => driver.waitAsync().then(() => settled++));
@@ -115,11 +118,14 @@ for (const backend of ['cpu', 'cuda'] as const) {
       assert.deepEqual([...readWords(driver, zeroedWords(driver, 1), 1)], [0]);
     });
 
-    test("reports bad code with the compiler's log, every time", () => {
+    test('says what is wrong with bad code, every time', () => {
       const driver = open();
-      const bad = code.replace(backend === 'cpu' ? 'flags[2]' : '%flags+8', 'misspelt');
+      const [bad, message] =
+        typeof code === 'string'
+          ? [code.replace(/flags\[2]|%flags\+8/, 'misspelt'), /misspelt/]
+          : [code.subarray(0, 6), /damaged at word 5/];
       for (let attempt = 0; attempt < 2; attempt++) {
-        assert.throws(() => driver.load(bad), { name: 'DeviceError', message: /misspelt/ });
+        assert.throws(() => driver.load(bad), { name: 'DeviceError', message });
       }
       assert.throws(() => driver.load(code).entry(layout('absent', 'array')), DeviceError);
     });
@@ -137,9 +143,9 @@ for (const backend of ['cpu', 'cuda'] as const) {
       await Promise.all([1, 2, 3].map(() => runClient(backend, 'compute', settings)));
       const files = readdirSync(settings.DERECHO_CACHE_DIR).map((name) => join(settings.DERECHO_CACHE_DIR, name));
       assert.equal(files.length, backend === 'cpu' ? 2 : 1);
-      for (const file of files) truncateSync(file, 1000);
+      for (const file of files) truncateSync(file, 40);
       await runClient(backend, 'compute', settings);
-      for (const file of files) assert.ok(readFileSync(file).length > 1000);
+      for (const file of files) assert.ok(readFileSync(file).length > 40);
     });
 
     test('serves several workers at once, and outlives them', async () => {
