@@ -4,6 +4,7 @@ import type { Target } from '../passes/pass.ts';
 import { cpu } from './cpu/backend.ts';
 import { cuda } from './cuda/backend.ts';
 import type { BackendName, Code, Discovery, FoundDevice } from './driver.ts';
+import { opencl } from './opencl/backend.ts';
 
 export type CodeFormat = 'ptx' | 'opencl' | 'spirv' | 'c';
 
@@ -20,4 +21,4 @@ export interface Backend {
 }
 
 /** In order of preference. */
-export const BACKENDS: readonly Backend[] = [cuda, cpu];
+export const BACKENDS: readonly Backend[] = [cuda, opencl, cpu];

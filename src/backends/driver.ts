@@ -81,6 +81,8 @@ export interface KernelLayout {
   readonly sharedBytes: number;
   /** Its other shared arrays, in the code's order. At each launch, the slot holds the number of elements as a u32. */
   readonly sizedAtLaunch: readonly { readonly slot: number; readonly elementBytes: number }[];
+  /** For each slot, how many of an array's first bytes it may change. Without this, any. */
+  readonly writtenBytes?: readonly number[];
   /** A hint for devices that divide one memory between their cache and shared arrays. */
   readonly cachePreference: CachePreference;
 }

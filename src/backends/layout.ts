@@ -1,5 +1,5 @@
 // What emitters and drivers must agree on about a kernel.
-import type { Allocate, Input, Kernel } from '../ir/nodes.ts';
+import type { Allocate, Input, Kernel, Value } from '../ir/nodes.ts';
 import { ELEMENT_BYTES, SHARED_ALIGNMENT } from '../ir/types.ts';
 import { numberOf } from '../ir/values.ts';
 import { findAll } from '../ir/walk.ts';
@@ -20,6 +20,13 @@ export function sharedArraysOf({ body }: Kernel): { fixed: Allocate[]; fixedByte
   };
 }
 
+function writtenBytes({ parameters, body }: Kernel): number[] {
+  const ends = new Map<Value, number>();
+  for (const { array, element, index } of findAll(body, 'store', 'atomic'))
+    ends.set(array, Math.max(ends.get(array) ?? 0, ((numberOf(index) ?? Infinity) + 1) * ELEMENT_BYTES[element]));
+  return parameters.map((parameter) => ends.get(parameter) ?? 0);
+}
+
 export function layoutOf(kernel: Kernel, cachePreference: CachePreference): KernelLayout {
   const { fixedBytes, sized } = sharedArraysOf(kernel);
   const slots = kernel.parameters.map(({ type }) => (type === 'array' ? 'array' : 'scalar'));
@@ -31,6 +38,7 @@ export function layoutOf(kernel: Kernel, cachePreference: CachePreference): Kern
       slot: (length as Input).slot,
       elementBytes: ELEMENT_BYTES[element],
     })),
+    writtenBytes: writtenBytes(kernel),
     cachePreference,
   };
 }

@@ -29,7 +29,7 @@ testOnEachDevice('explain reports each launch without running it', async (device
   assert.match(first.grid, /^3 iterations/);
   assert.deepEqual([first.variant, first.checks, first.atomics], ['fast', [], []]);
   assert.ok(first.applied.length > 0);
-  assert.match(first.code, device === 'cuda' ? /\.entry/ : /#include/);
+  assert.match(first.code, { cuda: /\.entry/, opencl: /__kernel/, cpu: /#include/ }[device]);
   assert.deepEqual([second.checks.length, second.atomics.length], [1, 1]);
 
   assert.equal(inspect(report), String(report));
@@ -58,5 +58,5 @@ test('emit gives modules for any target, whatever the device', () => {
   assert.match(...run.emit('c', ...args), /#include/);
   assert.deepEqual(args[2], ints(0));
   assert.deepEqual(kernel((a, b) => a + b).emit('c', 1, 2), []);
-  assert.throws(() => kernel(sum).emit('wasm', ints(1)), /cannot emit 'wasm'. The targets are: ptx, c/);
+  assert.throws(() => kernel(sum).emit('wasm', ints(1)), /cannot emit 'wasm'. The targets are: ptx, opencl, .*c/);
 });

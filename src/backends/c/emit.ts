@@ -1,22 +1,10 @@
-// Kernels as C. Names are numbered, so nothing that the user wrote reaches the code.
-import { InternalError } from '../../errors.ts';
-import type {
-  Access,
-  Allocate,
-  Atomic,
-  Body,
-  Constant,
-  Kernel,
-  Label,
-  Local,
-  Operation,
-  Statement,
-  Value,
-} from '../../ir/nodes.ts';
-import type { Operator } from '../../ir/operators.ts';
-import { type Element, ELEMENT_BYTES, isFloat, isWide, registerType, type Type } from '../../ir/types.ts';
-import { constant } from '../../ir/values.ts';
+// Kernels as C, with the built-in functions of gcc and clang. A call of a kernel is one work-group, of one thread.
+import type { Access, Allocate, Atomic, Kernel, Operation, Query } from '../../ir/nodes.ts';
+import { type Element, ELEMENT_BYTES, type Float, isFloat, isWide, registerType, type Type } from '../../ir/types.ts';
+import { constant, numberOf } from '../../ir/values.ts';
 import { PARAMETER_BYTES } from '../driver.ts';
+import { sharedArraysOf } from '../layout.ts';
+import { FLOAT_FUNCTIONS, missing, Printer } from './printer.ts';
 
 const TYPES: Partial<Record<Type | Element, string>> = {
   bool: 'int',
@@ -34,214 +22,97 @@ const TYPES: Partial<Record<Type | Element, string>> = {
   array: 'char *',
 };
 
-const INFIX: Partial<Record<Operator, string>> = {
-  add: '+',
-  sub: '-',
-  mul: '*',
-  div: '/',
-  rem: '%',
-  and: '&',
-  or: '|',
-  xor: '^',
-  shr: '>>',
-  lt: '<',
-  le: '<=',
-  eq: '==',
-  ne: '!=',
-};
+const GROUPS = ['group0', 'group1', 'group2'];
 
-const FLOAT_FUNCTIONS: Partial<Record<Operator, string>> = {
-  abs: 'fabs',
-  sqrt: 'sqrt',
-  fma: 'fma',
-  copySign: 'copysign',
-  floor: 'floor',
-  ceil: 'ceil',
-  trunc: 'trunc',
-  roundEven: 'rint',
-};
+const floatBuiltIn = (name: string, type: Float): string => `__builtin_${name}${type === 'f32' ? 'f' : ''}`;
 
-function typeName(type: Type | Element): string {
-  return TYPES[type] ?? missing(type);
-}
-
-function missing(what: string): never {
-  throw new InternalError(`The C emitter met \`${what}\``);
-}
-
-function literal({ type, value }: Constant): string {
-  if (type === 'bool') return value ? '1' : '0';
-  if (isWide(type)) return `(${typeName(type)})${BigInt.asUintN(64, value as bigint)}ull`;
-  const number = value as number;
-  if (!isFloat(type)) return type === 'u32' ? `${number}u` : number < 0 ? `(${number + 1} - 1)` : String(number);
-  const suffix = type === 'f32' ? 'f' : '';
-  if (Number.isNaN(number)) return `__builtin_nan${suffix}("")`;
-  const magnitude = Number.isFinite(number) ? Math.abs(number).toExponential() + suffix : `__builtin_inf${suffix}()`;
-  return number < 0 || Object.is(number, -0) ? `(-${magnitude})` : magnitude;
-}
-
-function expression({ operator, type, args }: Operation, [x, y, z]: readonly string[]): string {
-  const own = typeName(type);
-  const floatFunction = isFloat(type) && FLOAT_FUNCTIONS[operator];
-  if (floatFunction)
-    return `__builtin_${floatFunction}${type === 'f32' ? 'f' : ''}(${[x, y, z].slice(0, args.length).join(', ')})`;
-  switch (operator) {
-    case 'neg':
-      return `-${x}`;
-    case 'abs':
-      return `${x} < 0 ? -${x} : ${x}`;
-    case 'min':
-    case 'max':
-      return `${x} ${operator === 'min' ? '<' : '>'} ${y} ? ${x} : ${y}`;
-    case 'not':
-      return `${type === 'bool' ? '!' : '~'}${x}`;
-    case 'shl':
-      return `(${own})((${isWide(type) ? 'uint64_t' : 'uint32_t'})${x} << ${y})`;
-    case 'clz':
-      return `${x} ? __builtin_clz(${x}) : 32`;
-    case 'mulHigh':
-      return isWide(type) ? `(unsigned __int128)${x} * ${y} >> 64` : `(uint64_t)${x} * ${y} >> 32`;
-    case 'misalignment':
-      return `(uintptr_t)${x} & 3`;
-    case 'select':
-      return `${x} ? ${y} : ${z}`;
-    case 'convert':
-      return `(${own})${x}`;
-    case 'bitcast':
-      return `((union { ${typeName(args[0].type)} from; ${own} to; }){${x}}).to`;
-    default:
-      return `${x} ${INFIX[operator] ?? missing(operator)} ${y}`;
-  }
-}
-
-class KernelPrinter {
-  readonly #lines: string[] = [];
-  readonly #names = new Map<Value | Local | Label, string>();
-  #indent = '';
-
-  print({ name, parameters, body, disjoint }: Kernel): string {
+class CPrinter extends Printer {
+  print(): string {
+    const { name, parameters, body, disjoint } = this.kernel;
     const declared = parameters.map(
       (parameter) =>
-        `${typeName(parameter.type)}${parameter.type === 'array' && disjoint ? 'restrict' : ''} ${this.#name(parameter, 'p')}`,
+        `${this.typeName(parameter.type)}${parameter.type === 'array' && disjoint ? 'restrict' : ''} ${this.value(parameter)}`,
     );
-    const read = parameters.map(({ type, slot }) => `*(${typeName(type)} const *)(slots + ${slot * PARAMETER_BYTES})`);
-    const groups = ['uint32_t group0', 'uint32_t group1', 'uint32_t group2'];
+    const read = parameters.map(
+      ({ type, slot }) => `*(${this.typeName(type)} const *)(slots + ${slot * PARAMETER_BYTES})`,
+    );
+    const groups = GROUPS.map((group) => `uint32_t ${group}`);
     // Compilers only honour `restrict` on parameters.
-    this.#block(`static void ${name}_body(${[...declared, ...groups].join(', ')})`, body);
-    this.#line(`void ${name}(const char *slots, ${groups.join(', ')}) {`);
-    this.#line(`  ${name}_body(${[...read, 'group0', 'group1', 'group2'].join(', ')});`);
-    this.#line('}');
-    return this.#lines.join('\n');
+    this.block(`static void ${name}_body(${[...declared, ...groups].join(', ')})`, () => {
+      // No `goto` may pass the declaration of an array of variable length.
+      for (const array of sharedArraysOf(this.kernel).sized)
+        this.#reserve(array, `${this.value(array.length)} * ${ELEMENT_BYTES[array.element]}`);
+      this.body(body);
+    });
+    this.block(`void ${name}(const char *slots, ${groups.join(', ')})`, () =>
+      this.line(`${name}_body(${[...read, ...GROUPS].join(', ')});`),
+    );
+    return this.text;
   }
 
-  #line(text: string): void {
-    this.#lines.push(this.#indent + text);
+  protected typeName(type: Type | Element): string {
+    return TYPES[type] ?? missing(type);
   }
 
-  #name(thing: Value | Local | Label, prefix: string): string {
-    if (!this.#names.has(thing)) this.#names.set(thing, `${prefix}${this.#names.size}`);
-    return this.#names.get(thing)!;
+  protected nonFinite(type: Float, value: number): string {
+    return Number.isNaN(value) ? `${floatBuiltIn('nan', type)}("")` : `${floatBuiltIn('inf', type)}()`;
   }
 
-  #value(value: Value): string {
-    return value.kind === 'constant' ? literal(value) : this.#name(value, 'v');
-  }
-
-  #block(header: string, body: Body): void {
-    this.#line(`${header} {`.trimStart());
-    this.#indent += '  ';
-    for (const statement of body) this.#statement(statement);
-    this.#indent = this.#indent.slice(2);
-    this.#line('}');
-  }
-
-  #element({ array, element, index }: Access): string {
-    const base = this.#value(array);
-    return `((${typeName(element)} *)${element === 'word' ? `(${base} - ((uintptr_t)${base} & 3))` : base})[${this.#value(index)}]`;
-  }
-
-  #define(value: Value, initial: string): void {
-    this.#line(`${typeName(value.type)} ${this.#value(value)} = ${initial};`);
-  }
-
-  #statement(statement: Statement): void {
-    switch (statement.kind) {
-      case 'operation':
-        return this.#define(
-          statement,
-          expression(
-            statement,
-            statement.args.map((arg) => this.#value(arg)),
-          ),
-        );
-      case 'get':
-        return this.#define(statement, this.#name(statement.local, 'l'));
-      case 'load':
-        return this.#define(statement, this.#element(statement));
-      case 'ask':
-        return this.#define(statement, /^group\d$/.test(statement.query) ? statement.query : missing(statement.query));
-      case 'atomic':
-        return this.#atomic(statement);
-      case 'allocate':
-        return this.#allocate(statement);
-      case 'declare':
-        return this.#line(`${typeName(statement.local.type)} ${this.#name(statement.local, 'l')} = 0;`);
-      case 'set':
-        return this.#line(`${this.#name(statement.local, 'l')} = ${this.#value(statement.value)};`);
-      case 'store':
-        return this.#line(`${this.#element(statement)} = ${this.#value(statement.value)};`);
-      case 'if':
-        this.#block(`if (${this.#value(statement.condition)})`, statement.consequent);
-        return statement.alternate.length > 0 ? this.#block('else', statement.alternate) : undefined;
-      case 'block':
-      case 'loop':
-      case 'for': {
-        const index = statement.kind === 'for' ? this.#value(statement.index) : '';
-        const header =
-          statement.kind === 'for'
-            ? `for (${typeName(statement.index.type)} ${index} = ${this.#value(statement.start)}; ${index} < ${this.#value(statement.end)}; ${index}++)`
-            : statement.kind === 'loop'
-              ? 'for (;;)'
-              : '';
-        this.#block(header, statement.body);
-        return this.#names.has(statement.label) ? this.#line(`${this.#name(statement.label, 'end')}:;`) : undefined;
-      }
-      case 'break':
-        return this.#line(`goto ${this.#name(statement.label, 'end')};`);
-      case 'fence':
-        return this.#line('__atomic_thread_fence(__ATOMIC_SEQ_CST);');
+  protected builtIn({ operator, type, args }: Operation, operands: readonly string[]): string | undefined {
+    const [x, y] = operands;
+    const floatFunction = FLOAT_FUNCTIONS[operator];
+    if (floatFunction && isFloat(type)) return `${floatBuiltIn(floatFunction, type)}(${operands.join(', ')})`;
+    switch (operator) {
+      case 'clz':
+        return `${x} ? __builtin_clz(${x}) : 32`;
+      case 'mulHigh':
+        return isWide(type) ? `(unsigned __int128)${x} * ${y} >> 64` : `(uint64_t)${x} * ${y} >> 32`;
+      case 'bitcast':
+        return `((union { ${this.typeName(args[0].type)} from; ${this.typeName(type)} to; }){${x}}).to`;
       default:
-        return missing(statement.kind);
+        return undefined;
     }
   }
 
-  #atomic(atomic: Atomic): void {
-    const { operator, element } = atomic;
-    const address = `&${this.#element(atomic)}`;
-    const [x, y] = atomic.args.map((arg) => `(${typeName(element)})${this.#value(arg)}`);
-    if (operator === 'compareExchange')
-      return this.#define(atomic, `__sync_val_compare_and_swap(${address}, ${x}, ${y})`);
-    return this.#define(
-      atomic,
-      `__atomic_${operator === 'exchange' ? 'exchange_n' : `fetch_${operator}`}(${address}, ${x}, __ATOMIC_SEQ_CST)`,
-    );
+  protected pointerType({ element }: Access): string {
+    return `${this.typeName(element)} *`;
   }
 
-  #allocate(array: Allocate): void {
-    const { element, length, contents } = array;
-    const storage = `${this.#value(array)}_storage`;
-    if (typeof contents === 'string')
-      this.#line(
-        `_Alignas(8) char ${storage}[${Math.max(Number((length as Constant).value) * ELEMENT_BYTES[element], 1)}];`,
-      );
-    else
-      this.#line(
-        `static const ${typeName(element)} ${storage}[] = {${contents.map((item) => literal(constant(registerType(element), item))).join(', ')}};`,
-      );
-    this.#define(array, `(char *)${storage}`);
+  protected ask(query: Query): string {
+    return GROUPS.includes(query) ? query : missing(query);
+  }
+
+  protected atomic(atomic: Atomic): string {
+    const { operator, element, args } = atomic;
+    const operands = [
+      `&${this.element(atomic)}`,
+      ...args.map((arg) => `(${this.typeName(element)})${this.value(arg)}`),
+    ];
+    if (operator === 'compareExchange') return `__sync_val_compare_and_swap(${operands.join(', ')})`;
+    const name = operator === 'exchange' ? 'exchange_n' : `fetch_${operator}`;
+    return `__atomic_${name}(${operands.join(', ')}, __ATOMIC_SEQ_CST)`;
+  }
+
+  protected allocate(array: Allocate): void {
+    const { element, contents } = array;
+    const storage = `${this.value(array)}_storage`;
+    const length = numberOf(array.length);
+    if (typeof contents !== 'string') {
+      const items = contents.map((item) => this.literal(constant(registerType(element), item)));
+      this.line(`static const ${this.typeName(element)} ${storage}[] = {${items.join(', ')}};`);
+    } else if (length !== undefined) this.#reserve(array, String(Math.max(length * ELEMENT_BYTES[element], 1)));
+    this.define(array, `(char *)${storage}`);
+  }
+
+  protected synchronize(kind: 'barrier' | 'fence'): string {
+    return kind === 'fence' ? '__atomic_thread_fence(__ATOMIC_SEQ_CST)' : missing(kind);
+  }
+
+  #reserve(array: Allocate, bytes: string): void {
+    this.line(`_Alignas(8) char ${this.value(array)}_storage[${bytes}];`);
   }
 }
 
 export function emitC(kernels: readonly Kernel[]): string {
-  return `${['#include <stdint.h>', ...kernels.map((kernel) => new KernelPrinter().print(kernel))].join('\n\n')}\n`;
+  return `${['#include <stdint.h>', ...kernels.map((kernel) => new CPrinter(kernel).print())].join('\n\n')}\n`;
 }

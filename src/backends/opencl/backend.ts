@@ -1,0 +1,34 @@
+import { ELEMENT_BYTES, isFloat } from '../../ir/types.ts';
+import type { Backend } from '../backend.ts';
+import { PARAMETER_BYTES } from '../driver.ts';
+import { hasStorage } from '../storage.ts';
+import { type OpenClDevice, TYPICAL_DEVICE } from './device.ts';
+import { discoverOpenCl } from './discover.ts';
+import { emitOpenCl } from './emit.ts';
+
+export const opencl: Backend = {
+  name: 'opencl',
+  format: 'opencl',
+  discover: discoverOpenCl,
+  emit: emitOpenCl,
+  show: String,
+  target(device) {
+    const { limits, features, exactDivision, argumentBytes } = (device as OpenClDevice | undefined) ?? TYPICAL_DEVICE;
+    return {
+      ...limits,
+      distribution: 'grid',
+      fence: false,
+      f64: features.f64,
+      fma: features.fma,
+      isExact: (operator, type) => operator === 'fma' || type === 'f64' || exactDivision,
+      approximations: features.fma,
+      optimizesLoops: true,
+      // An array takes a slot and a pointer.
+      parameters: Math.min(Math.floor(argumentBytes / (2 * PARAMETER_BYTES)), 512),
+      hasAccess: (element) => hasStorage(features, element),
+      typedArrays: false,
+      hasAtomic: (_operator, element) =>
+        !isFloat(element) && (ELEMENT_BYTES[element] === 8 ? features.atomics64 : ELEMENT_BYTES[element] === 4),
+    };
+  },
+};

@@ -1,0 +1,155 @@
+// An opencl device.
+import { OutOfMemoryError } from '../../errors.ts';
+import { cacheKey } from '../disk-cache.ts';
+import type { Driver, Mailbox, Module } from '../driver.ts';
+import { koffi } from '../native.ts';
+import { check, create, type OpenClApi, openClError } from './api.ts';
+import type { Block } from './buffers.ts';
+import * as cl from './constants.ts';
+import type { Probed } from './device.ts';
+import { type LoadedKernel, OpenClEntry } from './entry.ts';
+import { loadProgram } from './program.ts';
+import { OpenClQueue, touch } from './queue.ts';
+
+const PADDING = 16;
+const ZEROS = new Uint8Array(PADDING);
+
+const padded = (bytes: number): number => Math.max(1, Math.ceil(bytes / PADDING)) * PADDING;
+
+export class OpenClDriver implements Driver {
+  readonly addressOf: undefined = undefined;
+  readonly queueDepth: number = 256;
+  readonly #api: OpenClApi;
+  readonly #queue: OpenClQueue;
+  readonly #modules = new Map<string, Module>();
+
+  constructor(api: OpenClApi, device: Probed) {
+    this.#api = api;
+    this.#queue = new OpenClQueue(api, device);
+  }
+
+  load(code: string): Module {
+    const key = cacheKey(code);
+    if (!this.#modules.has(key)) this.#modules.set(key, this.#loadModule(code));
+    return this.#modules.get(key)!;
+  }
+
+  allocate(bytes: number): number {
+    return this.#allocate(bytes).start;
+  }
+
+  free(address: number): void {
+    // Queued work would keep the buffer, and the next allocation may need the room.
+    this.wait();
+    this.#release(this.#queue.addresses.remove(address).buffer);
+  }
+
+  upload(address: number, source: ArrayBufferView): void {
+    if (source.byteLength === 0) return;
+    touch(this.#copy('clEnqueueWriteBuffer', address, source), Infinity);
+  }
+
+  download(target: ArrayBufferView, address: number): void {
+    if (target.byteLength > 0) this.#copy('clEnqueueReadBuffer', address, target);
+  }
+
+  clear(address: number, bytes: number): void {
+    if (bytes === 0) return;
+    const { addresses, handle } = this.#queue;
+    const block = addresses.find(address);
+    const offset = address - block.start;
+    // The longest pattern that fits is the quickest.
+    const units = offset | bytes | PADDING;
+    const status = this.#api.clEnqueueFillBuffer(
+      handle,
+      block.buffer,
+      ZEROS,
+      units & -units,
+      offset,
+      bytes,
+      0,
+      null,
+      null,
+    );
+    check(status, 'clear memory');
+    touch(block, offset + bytes);
+  }
+
+  mailbox(bytes: number): Mailbox {
+    const block = this.#allocate(bytes);
+    // The host's copy is a second buffer that stays mapped, because drivers copy fastest to such memory.
+    const copy = this.#createBuffer(cl.CL_MEM_READ_WRITE | cl.CL_MEM_ALLOC_HOST_PTR, block.bytes);
+    const access = cl.CL_MAP_READ | cl.CL_MAP_WRITE;
+    const host = create('map host memory', (status) =>
+      this.#api.clEnqueueMapBuffer(this.#queue.handle, copy, cl.CL_TRUE, access, 0, block.bytes, 0, null, null, status),
+    );
+    block.mirror = { host, stale: 0 };
+    this.#queue.mailboxes.push(block);
+    this.clear(block.start, block.bytes);
+    this.wait();
+    return { address: block.start, bytes: koffi().view(host, bytes) };
+  }
+
+  wait(): void {
+    this.#queue.wait();
+  }
+
+  waitAsync(): Promise<void> {
+    return this.#queue.waitAsync();
+  }
+
+  #loadModule(source: string): Module {
+    const [api, queue] = [this.#api, this.#queue];
+    const program = loadProgram(queue, source);
+    queue.exitHooks.own(api.hooks.clReleaseProgram, program);
+    const kernels = new Map<string, LoadedKernel>();
+    function findKernel(name: string): LoadedKernel {
+      const handle = create(`find the kernel ${name}`, (status) => api.clCreateKernel(program, name, status));
+      queue.exitHooks.own(api.hooks.clReleaseKernel, handle);
+      return kernels.set(name, { handle, bound: [] }).get(name)!;
+    }
+    return { entry: (layout) => new OpenClEntry(queue, kernels.get(layout.name) ?? findKernel(layout.name), layout) };
+  }
+
+  #allocate(bytes: number): Block {
+    const { addresses, device, handle } = this.#queue;
+    const { memory, arrayBytes } = device.description.limits;
+    const size = padded(bytes);
+    const free = memory - addresses.usedBytes;
+    if (!(size <= Math.min(arrayBytes, free))) {
+      throw new OutOfMemoryError(
+        `OpenCL cannot allocate ${bytes} bytes: ${device.description.name} allows ${arrayBytes} in one array, ` +
+          `and at most ${free} are free.`,
+      );
+    }
+    const buffer = this.#createBuffer(cl.CL_MEM_READ_WRITE, size);
+    // Drivers set memory aside only when a buffer is first used, which is too late to make room.
+    const flags = cl.CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+    const status = this.#api.clEnqueueMigrateMemObjects(handle, 1, BigUint64Array.of(buffer), flags, 0, null, null);
+    if (status === cl.CL_SUCCESS) return addresses.add(buffer, size);
+    this.#release(buffer);
+    throw openClError(status, `allocate ${bytes} bytes`, ` At most ${free} are free.`);
+  }
+
+  #createBuffer(flags: number, bytes: number): bigint {
+    const buffer = create(`allocate ${bytes} bytes`, (status) =>
+      this.#api.clCreateBuffer(this.#queue.context, flags, bytes, null, status),
+    );
+    this.#queue.exitHooks.own(this.#api.hooks.clReleaseMemObject, buffer);
+    return buffer;
+  }
+
+  #release(buffer: bigint): void {
+    this.#queue.exitHooks.disown(this.#api.hooks.clReleaseMemObject, buffer);
+    check(this.#api.clReleaseMemObject(buffer), 'free memory');
+  }
+
+  #copy(direction: 'clEnqueueReadBuffer' | 'clEnqueueWriteBuffer', address: number, host: ArrayBufferView): Block {
+    const { addresses, handle } = this.#queue;
+    const block = addresses.find(address);
+    const offset = address - block.start;
+    const status = this.#api[direction](handle, block.buffer, cl.CL_TRUE, offset, host.byteLength, host, 0, null, null);
+    check(status, direction === 'clEnqueueReadBuffer' ? 'copy from the device' : 'copy to the device');
+    return block;
+  }
+}

@@ -1,0 +1,102 @@
+// Launches. `emit.ts` gives the order of a kernel's arguments.
+import { type Entry, type KernelLayout, PARAMETER_BYTES } from '../driver.ts';
+import { koffi, writeAddress } from '../native.ts';
+import { openClError } from './api.ts';
+import { type Block, NO_BLOCK } from './buffers.ts';
+import { CL_SUCCESS } from './constants.ts';
+import { type OpenClQueue, touch } from './queue.ts';
+
+const HANDLE_BYTES = 8;
+
+/** A kernel keeps its arguments from one launch to the next, and all its entries share them. */
+export interface LoadedKernel {
+  readonly handle: bigint;
+  /** By slot. */
+  readonly bound: (Block | undefined)[];
+}
+
+export class OpenClEntry implements Entry {
+  readonly parameters: ArrayBuffer;
+  readonly shape: Uint32Array = new Uint32Array(6).fill(1);
+  readonly #queue: OpenClQueue;
+  readonly #kernel: LoadedKernel;
+  readonly #layout: KernelLayout;
+  readonly #words: Uint32Array;
+  readonly #arraySlots: readonly number[];
+  readonly #blocks: Block[];
+  /** Six size_t: all the threads along each axis, then those of a group. */
+  readonly #sizes = new Uint32Array(12);
+  readonly #buffer = new BigUint64Array(1);
+  readonly #addressOf: Readonly<Record<'parameters' | 'globalSizes' | 'localSizes' | 'buffer', bigint>>;
+
+  constructor(queue: OpenClQueue, kernel: LoadedKernel, layout: KernelLayout) {
+    this.parameters = new ArrayBuffer(layout.slots.length * PARAMETER_BYTES);
+    this.#queue = queue;
+    this.#kernel = kernel;
+    this.#layout = layout;
+    this.#words = new Uint32Array(this.parameters);
+    this.#arraySlots = layout.slots.flatMap((kind, slot) => (kind === 'array' ? slot : []));
+    this.#blocks = layout.slots.map(() => NO_BLOCK);
+    const { address } = koffi();
+    this.#addressOf = {
+      parameters: address(this.parameters),
+      globalSizes: address(this.#sizes),
+      localSizes: address(this.#sizes.subarray(6)),
+      buffer: address(this.#buffer),
+    };
+  }
+
+  setAddress(slot: number, address: number): void {
+    const block = this.#queue.addresses.find(address);
+    this.#blocks[slot] = block;
+    writeAddress(this.#words, slot, address - block.start);
+  }
+
+  launch(): void {
+    const { shape } = this;
+    const { api, handle: queue } = this.#queue;
+    const { globalSizes, localSizes } = this.#addressOf;
+    this.#setArguments();
+    for (let axis = 0; axis < 3; axis++) {
+      writeAddress(this.#sizes, axis, shape[axis] * shape[3 + axis]);
+      writeAddress(this.#sizes, 3 + axis, shape[3 + axis]);
+    }
+    // Without the flush, a driver may hold the work back until the next wait.
+    const status =
+      api.clEnqueueNDRangeKernel(queue, this.#kernel.handle, 3, null, globalSizes, localSizes, 0, null, null) ||
+      api.clFlush(queue);
+    if (status !== CL_SUCCESS) {
+      const size = `${shape.subarray(0, 3).join('×')} groups of ${shape.subarray(3).join('×')} threads`;
+      throw openClError(status, `launch ${this.#layout.name} with ${size}`);
+    }
+  }
+
+  launchInBackground(): void {
+    this.launch();
+  }
+
+  #setArguments(): void {
+    const { bound } = this.#kernel;
+    const { sizedAtLaunch, writtenBytes } = this.#layout;
+    const arraySlots = this.#arraySlots;
+    this.#set(0, this.parameters.byteLength, this.#addressOf.parameters);
+    for (let at = 0; at < arraySlots.length; at++) {
+      const slot = arraySlots[at];
+      const block = this.#blocks[slot];
+      if (block.mirror) touch(block, this.#words[2 * slot] + (writtenBytes?.[slot] ?? Infinity));
+      if (bound[slot] === block) continue;
+      this.#buffer[0] = block.buffer;
+      this.#set(1 + at, HANDLE_BYTES, this.#addressOf.buffer);
+      bound[slot] = block;
+    }
+    for (let at = 0; at < sizedAtLaunch.length; at++) {
+      const { slot, elementBytes } = sizedAtLaunch[at];
+      this.#set(1 + arraySlots.length + at, this.#words[2 * slot] * elementBytes, null);
+    }
+  }
+
+  #set(index: number, bytes: number, value: bigint | null): void {
+    const status = this.#queue.api.clSetKernelArg(this.#kernel.handle, index, bytes, value);
+    if (status !== CL_SUCCESS) throw openClError(status, `set argument ${index} of ${this.#layout.name}`);
+  }
+}

@@ -1,0 +1,76 @@
+// Builds programs, through the disk cache.
+import { cachedBytes, cacheKey } from '../disk-cache.ts';
+import { koffi } from '../native.ts';
+import { check, create, openClError, query, textOf } from './api.ts';
+import { CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG, CL_SUCCESS } from './constants.ts';
+import type { Probed } from './device.ts';
+import { WHOLE_LOADS } from './preamble.ts';
+import type { OpenClQueue } from './queue.ts';
+
+/**
+ * PoCL compiles a kernel at its first launch, and has a disk cache of its own. Asked for a binary, it compiles
+ * every kernel of the program once more, in a form that it does not even run.
+ */
+const POCL = 'Portable Computing Language';
+
+function optionsFor({ description }: Probed): string {
+  return [
+    '-cl-std=CL1.2',
+    // Some compilers count their warnings on the standard error stream.
+    '-w',
+    ...(description.exactDivision ? ['-cl-fp32-correctly-rounded-divide-sqrt'] : []),
+    ...(description.type === 'gpu' ? [`-D ${WHOLE_LOADS}`] : []),
+  ].join(' ');
+}
+
+export function loadProgram(queue: OpenClQueue, source: string): bigint {
+  const { device } = queue;
+  if (device.platformName === POCL) return fromSource(queue, source);
+  let built: bigint | undefined;
+  const key = cacheKey(device.identity, optionsFor(device), source);
+  const binary = cachedBytes(key, 'clbin', () => binaryOf(queue, (built = fromSource(queue, source))));
+  // A driver need not offer binaries.
+  return built ?? (binary.length > 0 ? fromBinary(queue, binary) : fromSource(queue, source));
+}
+
+function fromSource(queue: OpenClQueue, source: string): bigint {
+  const { api, context } = queue;
+  return build(
+    queue,
+    create('take a program', (status) => api.clCreateProgramWithSource(context, 1, [source], null, status)),
+  );
+}
+
+function fromBinary(queue: OpenClQueue, binary: Buffer): bigint {
+  const { api, context, device } = queue;
+  const [devices, lengths] = [BigUint64Array.of(device.handle), BigUint64Array.of(BigInt(binary.length))];
+  return build(
+    queue,
+    create('load compiled code', (status) =>
+      api.clCreateProgramWithBinary(context, 1, devices, lengths, [binary], null, status),
+    ),
+  );
+}
+
+function build({ api, device }: OpenClQueue, program: bigint): bigint {
+  const status = api.clBuildProgram(program, 0, null, optionsFor(device), null, null);
+  if (status === CL_SUCCESS) return program;
+  try {
+    const log = query("read its compiler's log", (...answer) =>
+      api.clGetProgramBuildInfo(program, device.handle, CL_PROGRAM_BUILD_LOG, ...answer),
+    );
+    throw openClError(status, 'compile a program', `\n${textOf(log)}`.trimEnd());
+  } finally {
+    api.clReleaseProgram(program);
+  }
+}
+
+function binaryOf({ api }: OpenClQueue, program: bigint): Buffer {
+  const action = 'hand compiled code back';
+  const size = new BigUint64Array(1);
+  check(api.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, size.byteLength, size, null), action);
+  const binary = Buffer.alloc(Number(size[0]));
+  const target = BigUint64Array.of(koffi().address(binary));
+  check(api.clGetProgramInfo(program, CL_PROGRAM_BINARIES, target.byteLength, target, null), action);
+  return binary;
+}
