@@ -18,6 +18,8 @@ export interface Contender {
   readonly name: string;
   /** The workloads it implements, where that is not all of them. */
   readonly only?: readonly string[];
+  /** Or the few that it does not. */
+  readonly except?: readonly string[];
   /** Builds whatever it needs. A rejection says why the contender is missing. */
   build(): Promise<Starter>;
 }

@@ -1,4 +1,4 @@
-import { type Device, kernel, toDevice } from 'derecho';
+import { type Device, devices, kernel, toDevice } from 'derecho';
 import { arrayAt, type Contender, hostTrial, type Starter } from './contender.ts';
 import type { Argument } from './workload.ts';
 
@@ -31,4 +31,20 @@ export function derechoContenders(device: Device): Contender[] {
     { name: UNCHECKED, build: async () => onDeviceArrays(device, { boundsChecks: false }) },
     { name: 'Derecho, host arrays', only: ['call'], build: async () => onHostArrays },
   ];
+}
+
+export function derechoOn(backend: string): string {
+  return `${DERECHO}, ${backend}`;
+}
+
+/** Derecho on the same card as `device`, going by its name. Of several such cards, this takes the first. */
+export function onOtherBackend(device: Device, backend: string): Contender {
+  return {
+    name: derechoOn(backend),
+    async build() {
+      const twin = devices().find((each) => each.backend === backend && each.name === device.name);
+      if (twin === undefined) throw new Error(`${backend} has no device named ${device.name}`);
+      return onDeviceArrays(twin, {});
+    },
+  };
 }

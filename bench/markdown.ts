@@ -1,6 +1,6 @@
-import { DERECHO, UNCHECKED } from './derecho.ts';
+import { DERECHO, derechoOn, UNCHECKED } from './derecho.ts';
 import { BATCHES } from './measure.ts';
-import { FASTEST, geometricMeansOf, type Outcome, type Results, type Row } from './results.ts';
+import { allRows, FASTEST, geometricMeansOf, type Outcome, type Ratios, type Results, type Row } from './results.ts';
 
 const threeDigits = new Intl.NumberFormat('en', {
   minimumSignificantDigits: 3,
@@ -57,14 +57,44 @@ function workloadSection({ rows, peers, geometricMeans }: Results): string[] {
   return [`${method} A ratio is Derecho's time over the peer's: below 1, Derecho is faster.`, table(header, body)];
 }
 
-function boundsSection({ rows, geometricMeans }: Results): string[] {
-  const body = rows.map(({ workload, outcomes, ratios }) => [
+function placedSection({ placed, peers }: Results): string[] {
+  const columns = [DERECHO, ...peers.filter((peer) => placed.some((row) => peer in row.outcomes))];
+  const body = placed.map((row) => [row.workload, row.size, ...columns.map((name) => formatCell(row, name))]);
+  return [
+    '### Placed by hand',
+    "Milliseconds for code with `groups` and `threads`. A ratio is Derecho's time over that of the same algorithm.",
+    table(['Workload', 'Size', ...columns], body),
+  ];
+}
+
+function inverses(ratios: Ratios): Ratios {
+  return Object.fromEntries(Object.entries(ratios).map(([name, ratio]) => [name, 1 / ratio!]));
+}
+
+function backendSection({ device, otherBackends, rows, placed, geometricMeans }: Results): string[] {
+  const names = otherBackends.map(derechoOn);
+  const cells = (row: Row): string[] => [
+    row.workload,
+    ...[DERECHO, ...names].map((name) => formatCell({ ...row, ratios: inverses(row.ratios) }, name)),
+  ];
+  const means = ['Geometric mean', '', ...names.map((name) => formatRatio(inverses(geometricMeans)[name]))];
+  const header = ['Workload', ...[device.backend, ...otherBackends].map((backend) => `\`${backend}\``)];
+  return [
+    '### Back ends',
+    `Milliseconds on the same card. A ratio is the time over that on \`${device.backend}\`.`,
+    table(header, [...rows.map(cells), ...(rows.length === 0 ? [] : [means]), ...placed.map(cells)]),
+  ];
+}
+
+function boundsSection({ rows, placed, geometricMeans }: Results): string[] {
+  const cells = ({ workload, outcomes, ratios }: Row): string[] => [
     workload,
     formatOutcome(outcomes[DERECHO]),
     formatOutcome(outcomes[UNCHECKED]),
     formatCost(ratios[UNCHECKED]),
-  ]);
-  body.push(['Geometric mean', '', '', formatCost(geometricMeans[UNCHECKED])]);
+  ];
+  const means = ['Geometric mean', '', '', formatCost(geometricMeans[UNCHECKED])];
+  const body = [...rows.map(cells), ...(rows.length === 0 ? [] : [means]), ...placed.map(cells)];
   return ['### Bounds checks', table(['Workload', 'Default', '`boundsChecks: false`', 'Cost'], body)];
 }
 
@@ -73,9 +103,9 @@ function callSection({ size, outcomes }: Row): string[] {
   return ['### The cost of a call', `A ${size}, called from JavaScript.`, table(['Contender', 'µs'], body)];
 }
 
-function absenceSection({ rows, call }: Results): string[] {
+function absenceSection(results: Results): string[] {
   const notes = new Set<string>();
-  for (const { workload, outcomes } of call === undefined ? rows : [...rows, call])
+  for (const { workload, outcomes } of allRows(results))
     for (const [name, outcome] of Object.entries(outcomes)) {
       if (outcome === undefined || 'ms' in outcome) continue;
       const note =
@@ -88,11 +118,15 @@ function absenceSection({ rows, call }: Results): string[] {
 }
 
 export function toMarkdown(results: Results): string {
-  const { device, host, date, rows, call } = results;
+  const { device, host, date, otherBackends, rows, placed, call } = results;
+  const hasTimes = rows.length + placed.length > 0;
   return [
     `## ${device.name} (\`${device.id}\`)`,
     `${host.processor}, ${host.cores} cores, Node ${host.node}, ${date}.`,
-    ...(rows.length === 0 ? [] : [...workloadSection(results), ...boundsSection(results)]),
+    ...(rows.length === 0 ? [] : workloadSection(results)),
+    ...(placed.length === 0 ? [] : placedSection(results)),
+    ...(hasTimes && otherBackends.length > 0 ? backendSection(results) : []),
+    ...(hasTimes ? boundsSection(results) : []),
     ...(call === undefined ? [] : callSection(call)),
     ...absenceSection(results),
   ].join('\n\n');

@@ -20,14 +20,23 @@ export interface Row {
 
 export interface Results {
   readonly date: string;
-  readonly device: { readonly id: string; readonly name: string };
+  readonly device: { readonly id: string; readonly backend: string; readonly name: string };
   readonly host: { readonly processor: string; readonly cores: number; readonly node: string };
   readonly peers: readonly string[];
+  /** Those that also ran Derecho, on the same card. */
+  readonly otherBackends: readonly string[];
+  /** The natural loops. */
   readonly rows: readonly Row[];
   /** Of each ratio, over the rows that have it. */
   readonly geometricMeans: Ratios;
-  /** The cost of a call, which stays out of the means. */
+  /** Workloads that use `groups` and `threads`. They stay out of the means. */
+  readonly placed: readonly Row[];
+  /** The cost of a call, which does too. */
   readonly call: Row | undefined;
+}
+
+export function allRows({ rows, placed, call }: Results): Row[] {
+  return [...rows, ...placed, ...(call === undefined ? [] : [call])];
 }
 
 export function ratiosOf(outcomes: Outcomes, peers: readonly string[]): Ratios {

@@ -1,15 +1,15 @@
 import { availableParallelism, cpus } from 'node:os';
 import type { Device } from 'derecho';
 import type { Contender, Starter } from './contender.ts';
-import { derechoContenders } from './derecho.ts';
+import { derechoContenders, onOtherBackend } from './derecho.ts';
 import { formatOutcome } from './markdown.ts';
 import { measure } from './measure.ts';
 import { geometricMeansOf, type Outcome, ratiosOf, type Results, type Row } from './results.ts';
 import { pose, type Problem } from './verify.ts';
 import type { Workload } from './workload.ts';
 
-function competes({ only }: Contender, { name }: Workload): boolean {
-  return only?.includes(name) ?? true;
+function competes({ only, except }: Contender, { name }: Workload): boolean {
+  return only?.includes(name) ?? !except?.includes(name);
 }
 
 function messageOf(error: unknown): string {
@@ -32,9 +32,11 @@ export async function runBenchmarks(
   device: Device,
   workloads: readonly Workload[],
   peers: readonly Contender[],
+  otherBackends: readonly string[],
 ): Promise<Results> {
   const isNeeded = (contender: Contender): boolean => workloads.some((workload) => competes(contender, workload));
-  const contenders = [...derechoContenders(device), ...peers].filter(isNeeded);
+  const others = otherBackends.map((backend) => onOtherBackend(device, backend));
+  const contenders = [...derechoContenders(device), ...others, ...peers].filter(isNeeded);
   const peerNames = peers.filter(isNeeded).map(({ name }) => name);
 
   // The compilers run while the data is made, and all have finished before anything is timed.
@@ -54,14 +56,17 @@ export async function runBenchmarks(
     return { workload: workload.name, size: workload.describe(size), outcomes, ratios: ratiosOf(outcomes, peerNames) };
   });
 
-  const rows = measured.filter((row) => row.workload !== 'call');
+  const placed = measured.filter((_, at) => workloads[at].placedByHand);
+  const rows = measured.filter((row) => row.workload !== 'call' && !placed.includes(row));
   return {
     date: new Date().toISOString().slice(0, 10),
-    device: { id: device.id, name: device.name },
+    device: { id: device.id, backend: device.backend, name: device.name },
     host: { processor: cpus()[0].model, cores: availableParallelism(), node: process.versions.node },
     peers: peerNames,
+    otherBackends,
     rows,
     geometricMeans: geometricMeansOf(rows),
+    placed,
     call: measured.find((row) => row.workload === 'call'),
   };
 }

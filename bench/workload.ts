@@ -13,6 +13,8 @@ export interface Workload<Args extends Argument[] = Argument[]> {
   readonly name: string;
   /** The natural loop. Native peers export a function of the same name and signature. */
   loop(this: void, ...args: Args): number | void;
+  /** Whether `loop` uses `groups` and `threads` instead, which keeps it out of the means. */
+  readonly placedByHand?: boolean;
   /** The functions that `loop` calls. */
   readonly helpers?: Readonly<Record<string, unknown>>;
   readonly size: { readonly gpu: number; readonly cpu: number };

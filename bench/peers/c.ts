@@ -9,6 +9,6 @@ function builder(source: string, ...flags: string[]): Contender['build'] {
 }
 
 export const cPeers: readonly Contender[] = [
-  { name: 'C with OpenMP', build: builder('c/openmp.c', '-fopenmp', '-lm') },
+  { name: 'C with OpenMP', except: ['tiled'], build: builder('c/openmp.c', '-fopenmp', '-lm') },
   { name: 'OpenBLAS', only: ['matmul'], build: builder('c/openblas.c', '-lopenblas') },
 ];

@@ -57,6 +57,7 @@ export const cudaPeers: readonly Contender[] = [
       'nbody',
       'matmul',
       'spmv',
+      'tiled',
       'call',
     ],
     build: builder('cuda/plain.cu'),

@@ -2,11 +2,11 @@ import { compileFunction } from 'node:vm';
 import { type Contender, hostTrial } from '../contender.ts';
 import type { Workload } from '../workload.ts';
 
-const PARALLEL_LOOP = /for\s*\(const (\w+) of parallel\((?:([^,()]+),)?([^,()]+)\)\)/g;
+const PARALLEL_LOOP = /for\s*\(const (\w+) of (?:parallel|groups|threads)\((?:([^,()]+),)?([^,()]+)\)\)/g;
 
 /**
- * The workload's own text with a counting `for` in place of each `parallel`, so that JavaScript does not pay for
- * the iterator. `parallel` is not in scope there: a loop that the pattern misses is an error, never a slow peer.
+ * The workload's own text with a counting `for` in place of each range, so that JavaScript does not pay for
+ * the iterator. The ranges are not in scope there: a loop that the pattern misses is an error, never a slow peer.
  */
 function withCountingLoops({ loop, helpers = {} }: Workload): Workload['loop'] {
   const text = loop

@@ -14,6 +14,7 @@ import saxpy from './saxpy.ts';
 import softmax from './softmax.ts';
 import spmv from './spmv.ts';
 import sum from './sum.ts';
+import tiled from './tiled.ts';
 import transpose from './transpose.ts';
 
 export const workloads: readonly Workload[] = [
@@ -32,5 +33,6 @@ export const workloads: readonly Workload[] = [
   nbody,
   matmul,
   spmv,
+  tiled,
   call,
 ];

@@ -1,6 +1,6 @@
 import { parallel } from 'derecho';
 import { blankFloats, randomFloats } from '../data.ts';
-import { byCell, sumOver, workload } from '../workload.ts';
+import { byCell, sumOver, type Workload, workload } from '../workload.ts';
 
 function matmul(a: Float32Array, b: Float32Array, c: Float32Array, n: number): void {
   for (const i of parallel(n))
@@ -11,9 +11,7 @@ function matmul(a: Float32Array, b: Float32Array, c: Float32Array, n: number): v
     }
 }
 
-export default workload({
-  name: 'matmul',
-  loop: matmul,
+export const matrixProduct: Omit<Workload<Parameters<typeof matmul>>, 'name' | 'loop'> = {
   size: { gpu: 4096, cpu: 1024 },
   describe: (n) => `${n}³`,
   setUp(n) {
@@ -23,4 +21,6 @@ export default workload({
     return { args: [a, b, c, n], expect: [{ output: c, at }] };
   },
   tolerance: 1e-5,
-});
+};
+
+export default workload({ ...matrixProduct, name: 'matmul', loop: matmul });

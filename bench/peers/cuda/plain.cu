@@ -90,6 +90,30 @@ __global__ void matmul(In a, In b, Out c, int n) {
   c[Y * n + X] = sum;
 }
 
+// Line for line from ../../workloads/tiled.ts.
+__global__ void tiledMatmul(In a, In b, Out c, int n) {
+  int blockRow = blockIdx.y, blockColumn = blockIdx.x, t = threadIdx.x;
+  __shared__ float tileA[128 * 8];
+  __shared__ float tileB[8 * 128];
+  float sums[64] = {};
+  for (int first = 0; first < n; first += 8) {
+    for (int part = 0; part < 4; part++) {
+      int at = part * 256 + t;
+      tileA[at] = a[(blockRow * 128 + (at >> 3)) * n + first + (at & 7)];
+      tileB[at] = b[(first + (at >> 7)) * n + blockColumn * 128 + (at & 127)];
+    }
+    __syncthreads();
+    for (int k = 0; k < 8; k++)
+      for (int i = 0; i < 8; i++)
+        for (int j = 0; j < 8; j++)
+          sums[i * 8 + j] += tileA[(i * 16 + (t >> 4)) * 8 + k] * tileB[k * 128 + j * 16 + (t & 15)];
+    __syncthreads();
+  }
+  for (int i = 0; i < 8; i++)
+    for (int j = 0; j < 8; j++)
+      c[(blockRow * 128 + i * 16 + (t >> 4)) * n + blockColumn * 128 + j * 16 + (t & 15)] = sums[i * 8 + j];
+}
+
 __global__ void spmv(const int *__restrict__ rowStart, const int *__restrict__ columns, In values, In x, Out y) {
   float sum = 0;
   for (int k = rowStart[X]; k < rowStart[X + 1]; k++) sum += values[k] * x[columns[k]];
@@ -119,6 +143,8 @@ EXPORT void convolve(In a, In weights, Out out, int n) { kernels::convolve<<<cov
 EXPORT void mandelbrot(Out out, int n) { kernels::mandelbrot<<<cover(n), block>>>(out, n); }
 EXPORT void nbody(In bodies, float4 *out, int n) { kernels::nbody<<<n / 256, 256>>>(bodies, out, n); }
 EXPORT void matmul(In a, In b, Out c, int n) { kernels::matmul<<<cover(n), block>>>(a, b, c, n); }
+
+EXPORT void tiledMatmul(In a, In b, Out c, int n) { kernels::tiledMatmul<<<dim3(n / 128, n / 128), 256>>>(a, b, c, n); }
 
 EXPORT void blackscholes(In random, Out call, Out put, float rate, float sigma, int n) {
   kernels::blackscholes<<<n / 256, 256>>>(random, call, put, rate, sigma);
