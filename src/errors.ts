@@ -3,6 +3,9 @@ export class CompileError extends Error {
   override name = 'CompileError';
 }
 
+/** The kernel needs something that this device lacks, and another may have. */
+export class MissingFeatureError extends CompileError {}
+
 /** A device is absent, or its driver or compiler failed. */
 export class DeviceError extends Error {
   override name = 'DeviceError';

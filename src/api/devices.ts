@@ -78,17 +78,21 @@ export function absentBackends(): { backend: string; reason: string }[] {
   });
 }
 
-let automatic: RuntimeDevice | undefined;
+let warned = false;
 
-function best(): RuntimeDevice {
-  automatic ??= preferredDevices().next().value;
-  if (automatic) return automatic;
-  const reasons = absentBackends().map(({ backend, reason }) => `\n  ${backend}: ${reason}`);
-  process.emitWarning(
-    `Derecho found no GPU and no C compiler, so kernels run as plain JavaScript.${reasons.join('')}`,
-    'DerechoWarning',
-  );
-  return (automatic = plainJavaScript);
+/** The device that `'auto'` means for a kernel: the best GPU that `suits` it, else `cpu`, else `js`. */
+export function bestDevice(suits: (gpu: RuntimeDevice) => boolean = () => true): RuntimeDevice {
+  for (const candidate of preferredDevices()) if (candidate.type !== 'gpu' || suits(candidate)) return candidate;
+  if (!warned) {
+    warned = true;
+    const lack = gpuAt(0) ? 'no GPU with the features that a kernel needs' : 'no GPU';
+    const reasons = absentBackends().map(({ backend, reason }) => `\n  ${backend}: ${reason}`);
+    process.emitWarning(
+      `Derecho found ${lack} and no C compiler, so kernels run as plain JavaScript.${reasons.join('')}`,
+      'DerechoWarning',
+    );
+  }
+  return plainJavaScript;
 }
 
 function missing(wanted: string, reason: string = ''): never {
@@ -100,7 +104,7 @@ function missing(wanted: string, reason: string = ''): never {
 
 function byName(selector: string, origin: string = ''): RuntimeDevice {
   const [, name, position = '0'] = /^([a-z]+)(?::(\d+))?$/.exec(selector.trim().toLowerCase()) ?? [];
-  if (name === 'auto' && position === '0') return best();
+  if (name === 'auto' && position === '0') return bestDevice();
   if (name === 'gpu') return gpuAt(Number(position)) ?? missing(`'${selector}'${origin}`);
   const backend = BACKENDS.find((candidate) => candidate.name === name);
   const candidates = backend ? find(backend).devices : name === 'js' ? [plainJavaScript] : [];
@@ -112,9 +116,18 @@ function scoreOf(answer: unknown): number {
   return typeof answer === 'number' ? answer : answer ? 0 : -1;
 }
 
+function defaultSelector(): string {
+  return process.env.DERECHO_DEVICE?.trim() || 'auto';
+}
+
+/** Whether the selector leaves the choice to Derecho. */
+export function isAutomatic(selector: DeviceSelector = defaultSelector()): boolean {
+  return typeof selector === 'string' && /^\s*auto(:0)?\s*$/i.test(selector);
+}
+
 export function selectDevice(selector: DeviceSelector | undefined): RuntimeDevice {
   if (selector instanceof RuntimeDevice) return selector;
-  if (selector === undefined) return byName(process.env.DERECHO_DEVICE?.trim() || 'auto', ' (from DERECHO_DEVICE)');
+  if (selector === undefined) return byName(defaultSelector(), ' (from DERECHO_DEVICE)');
   if (typeof selector === 'string') return byName(selector);
   if (typeof selector !== 'function')
     throw new TypeError('A device selector is a name, a device from devices(), or a scoring function.');

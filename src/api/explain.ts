@@ -98,6 +98,9 @@ function launchReports(program: Program, backend: Backend, inputs: readonly unkn
     const [fast, general] = [consequent, alternate].map((arm) =>
       arm.filter((statement) => statement.kind === 'dispatch'),
     );
+    const [refusal] = alternate;
+    if (refusal?.kind === 'check' && refusal.failure.reason === 'refusal' && predict(condition) === false)
+      throw refusal.failure.raise([]);
     if (fast[0]?.variant !== 'fast' || general.length === 0) continue;
     const fails = predict(condition) === false;
     for (const dispatch of fails ? fast : general) unused.add(dispatch);

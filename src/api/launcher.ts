@@ -8,7 +8,7 @@ import { kernelsOf } from '../runtime/executable.ts';
 import { runAsJavaScript } from '../runtime/javascript.ts';
 import { settlePlainArrays } from '../runtime/pending-arrays.ts';
 import type { AnyFunction } from '../source/reader.ts';
-import { type DeviceSelector, selectDevice } from './devices.ts';
+import { type DeviceSelector, isAutomatic, selectDevice } from './devices.ts';
 import { explainProgram, type Explanation } from './explain.ts';
 import type { KernelOptions } from './options.ts';
 import type { Family, Specialization } from './specialization.ts';
@@ -18,6 +18,7 @@ export class Launcher {
   readonly #seed: number | undefined;
   readonly #followsArrays: boolean;
   #selected: RuntimeDevice | undefined;
+  #isAutomatic = false;
 
   constructor(
     readonly fn: AnyFunction,
@@ -26,14 +27,14 @@ export class Launcher {
   ) {
     this.#selector = device;
     this.#seed = seed;
-    this.#followsArrays = device === undefined || device === 'auto';
+    this.#followsArrays = device === undefined || isAutomatic(device);
   }
 
   run(receiver: unknown, args: readonly unknown[]): unknown {
     const specialization = this.#bind(receiver, args);
     if (!specialization) return runAsJavaScript(this.fn, receiver, args, this.#seed);
     try {
-      const device = this.#deviceFor(specialization.inputs);
+      const device = this.#deviceFor(specialization.inputs, specialization);
       return device.implementation
         ? specialization.on(device).run(specialization.inputs, this.#seed)
         : runAsJavaScript(this.fn, receiver, args, this.#seed);
@@ -78,7 +79,7 @@ export class Launcher {
     if (!specialization) return undefined;
     const inputs = [...specialization.inputs];
     specialization.forgetInputs();
-    const device = this.#deviceFor(inputs);
+    const device = this.#deviceFor(inputs, specialization);
     return device.implementation && { specialization, device, inputs };
   }
 
@@ -92,8 +93,8 @@ export class Launcher {
     return this.#bind(receiver, args);
   }
 
-  #deviceFor(values: readonly unknown[]): RuntimeDevice {
-    let device = this.#followsArrays ? undefined : (this.#selected ??= selectDevice(this.#selector));
+  #deviceFor(values: readonly unknown[], specialization?: Specialization): RuntimeDevice {
+    let device = this.#followsArrays ? undefined : this.#select();
     for (let position = 0; position < values.length; position++) {
       const value = values[position];
       if (!(value instanceof Resident)) continue;
@@ -104,6 +105,16 @@ export class Launcher {
         );
       }
     }
-    return device ?? (this.#selected ??= selectDevice(this.#selector));
+    if (device) return device;
+    const selected = this.#select();
+    return this.#isAutomatic && specialization ? specialization.automaticDevice : selected;
+  }
+
+  #select(): RuntimeDevice {
+    if (!this.#selected) {
+      this.#selected = selectDevice(this.#selector);
+      this.#isAutomatic = isAutomatic(this.#selector);
+    }
+    return this.#selected;
   }
 }

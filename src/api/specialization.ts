@@ -2,7 +2,7 @@
 // guards test everything that it assumed, the function included, so closures of one text can share it.
 import type { Backend } from '../backends/backend.ts';
 import { Compiler, verifyEachStage } from '../compiler/compile.ts';
-import { CompileError } from '../errors.ts';
+import { CompileError, MissingFeatureError } from '../errors.ts';
 import type { Program } from '../ir/nodes.ts';
 import type { Signature } from '../ir/signature.ts';
 import { contains } from '../ir/walk.ts';
@@ -11,6 +11,7 @@ import type { RuntimeDevice } from '../runtime/devices.ts';
 import { Executable } from '../runtime/executable.ts';
 import { inspectorReader } from '../source/inspector-reader.ts';
 import type { AnyFunction } from '../source/reader.ts';
+import { bestDevice } from './devices.ts';
 import type { CompileOptions } from './options.ts';
 
 /** Past these, the least recently used is forgotten. */
@@ -26,6 +27,7 @@ export class Specialization {
   readonly inputs: unknown[];
   readonly #lowered: Program;
   readonly #executables = new Map<RuntimeDevice, Executable>();
+  #automatic: { readonly device: RuntimeDevice; readonly program: Program | undefined } | undefined;
 
   constructor(
     readonly family: Family,
@@ -39,7 +41,13 @@ export class Specialization {
   }
 
   schedule(backend: Backend, device?: RuntimeDevice): Program {
+    if (device && device === this.#automatic?.device && this.#automatic.program) return this.#automatic.program;
     return compiler.schedule(this.#lowered, backend.target(device?.found), this.family.options);
+  }
+
+  /** The best device that has the features that it needs. */
+  get automaticDevice(): RuntimeDevice {
+    return (this.#automatic ??= this.#chooseDevice()).device;
   }
 
   on(device: RuntimeDevice): Executable {
@@ -66,6 +74,19 @@ export class Specialization {
   /** Lets go of the call's arrays. */
   forgetInputs(): void {
     for (let slot = 0; slot < this.inputs.length; slot++) this.inputs[slot] = undefined;
+  }
+
+  #chooseDevice(): { device: RuntimeDevice; program: Program | undefined } {
+    let program: Program | undefined;
+    const device = bestDevice((gpu) => {
+      try {
+        program = this.schedule(gpu.implementation!, gpu);
+      } catch (error) {
+        if (!(error instanceof MissingFeatureError)) throw error;
+      }
+      return program !== undefined;
+    });
+    return { device, program };
   }
 }
 

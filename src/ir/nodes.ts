@@ -176,7 +176,9 @@ export type ReductionOperator =
   | 'greatest'
   /** `||=` and `&&=` of numbers. */
   | 'firstTruthy'
-  | 'firstFalsy';
+  | 'firstFalsy'
+  /** `add`, of two f32 packed in an i64; see `passes/floats/pairs.ts`. */
+  | 'addPairs';
 
 /** The iterations of a parallel loop fold into an accumulator that holds the identity as the loop starts. */
 export interface Reduction {
@@ -215,8 +217,8 @@ export interface Break extends Node {
 
 /** Makes the error of a failed check from the values of its operands. */
 export interface Failure {
-  /** A `limit` is one of Derecho's own, which programs all but never reach. */
-  readonly reason: 'bounds' | 'throw' | 'limit' | 'other';
+  /** A `limit` is one of Derecho's own, which programs all but never reach. A `refusal` stands for a general variant that cannot be compiled. */
+  readonly reason: 'bounds' | 'throw' | 'limit' | 'refusal' | 'other';
   readonly description: string;
   raise(operands: readonly Literal[]): unknown;
 }
@@ -278,7 +280,7 @@ export interface Launch extends DeviceWork {
   readonly body: Body;
 }
 
-/** A launch whose code has moved into a kernel. Each argument is converted to its parameter's type. */
+/** A launch whose code has moved into a kernel. Each argument is converted to its parameter's type, except that a u64 gets the bits of an f64. */
 export interface Dispatch extends DeviceWork {
   readonly kind: 'dispatch';
   readonly kernel: Kernel;

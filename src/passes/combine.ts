@@ -3,12 +3,15 @@ import type { Builder } from '../ir/builder.ts';
 import type { ReductionOperator, Value } from '../ir/nodes.ts';
 import { isFloat, type ScalarType } from '../ir/types.ts';
 import { constant, scalarTypeOf } from '../ir/values.ts';
+import { addPairs, EMPTY_PAIR } from './floats/pairs.ts';
 
 /** Undefined where combining a value with itself changes nothing, so that the variable's own value serves. */
 export function identityOf(operator: ReductionOperator, type: ScalarType): Value | undefined {
   switch (operator) {
     case 'add':
       return constant(type, -0);
+    case 'addPairs':
+      return EMPTY_PAIR;
     case 'mul':
       return constant(type, 1);
     case 'and':
@@ -51,6 +54,8 @@ export function combine(b: Builder, operator: ReductionOperator, x: Value, y: Va
     case 'xor':
       if (type === 'bool' || type === 'big') return b.op(operator, x, y);
       return unlessUntouched(b.convert(type, b.op(operator, b.op('wrap', x), b.op('wrap', y))));
+    case 'addPairs':
+      return addPairs(b, x, y);
     case 'least':
       return choose(b.op('lt', y, x));
     case 'greatest':

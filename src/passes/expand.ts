@@ -37,7 +37,10 @@ function inlineRoutine(b: Builder, { parameters, body }: Routine, args: readonly
 }
 
 class Expander extends Rewriter {
-  constructor(readonly routine: PassContext['routine']) {
+  constructor(
+    readonly routine: PassContext['routine'],
+    readonly emulatesF64: boolean,
+  ) {
     super();
   }
 
@@ -47,6 +50,9 @@ class Expander extends Rewriter {
     const { operator } = statement;
     const args = this.all(statement.args);
     if (operator === 'min' || operator === 'max') return extremum(b, operator, args[0], args[1]);
+    // In integers, these two are shorter than their expansions would be.
+    if (this.emulatesF64 && args[0].type === 'f64' && (operator === 'wrap' || operator === 'rem'))
+      return super.statement(statement);
     if (operator === 'wrap') return wrap(b, args[0]);
     if (operator === 'rem' || isLibraryFunction(operator))
       return inlineRoutine(b, this.routine(operator, args[0].type as Float), args);
@@ -55,9 +61,9 @@ class Expander extends Rewriter {
 }
 
 export function expandBody(body: Body, routine: PassContext['routine']): Body {
-  return new Expander(routine).body(body);
+  return new Expander(routine, false).body(body);
 }
 
-export function expandOperators(program: Program, { routine }: PassContext): Program {
-  return mapDeviceCode(program, (body) => expandBody(body, routine));
+export function expandOperators(program: Program, { routine, target }: PassContext): Program {
+  return mapDeviceCode(program, (body) => new Expander(routine, !target.f64).body(body));
 }

@@ -3,6 +3,7 @@ import type { AtomicOperator, Body, Launch, Program, Routine } from '../ir/nodes
 import type { LibraryFunction } from '../ir/operators.ts';
 import type { Element, Float, Space } from '../ir/types.ts';
 import { mapBodies } from '../ir/walk.ts';
+import { choosesVariant, deferRefusal } from './deferred-refusals.ts';
 
 /** What a driver is known to get wrong. The passes in `driver-faults/` explain each. */
 export interface DriverFaults {
@@ -66,6 +67,10 @@ export type Pass = (program: Program, context: PassContext) => Program;
 export function replaceLaunches(program: Program, rewrite: (launch: Launch, b: Builder) => void): Program {
   const visit = (body: Body): Body =>
     body.flatMap((statement) => {
+      if (statement.kind === 'if' && choosesVariant(statement)) {
+        const consequent = visit(statement.consequent);
+        return [{ ...statement, consequent, alternate: deferRefusal(() => visit(statement.alternate)) }];
+      }
       if (statement.kind !== 'launch') return [mapBodies(statement, visit)];
       const b = new Builder();
       b.position = statement.position;

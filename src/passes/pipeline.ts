@@ -9,8 +9,13 @@ import { countLoops } from './counted-loops.ts';
 import { detectLoopCap } from './driver-faults/loop-cap.ts';
 import { expandBody, expandOperators } from './expand.ts';
 import { recordFailures } from './failures.ts';
+import { requireDoubles, requireWideAtomics } from './features.ts';
 import { approximate, fuseMultiplyAdds } from './float-speed.ts';
+import { boundCounters } from './floats/counters.ts';
+import { emulateDoubleLoops, emulateDoubles } from './floats/emulation.ts';
 import { makeOperatorsExact } from './floats/exact-operators.ts';
+import { accumulateWithoutDoubles, startSumsAtZero } from './floats/reduced-sums.ts';
+import { expectSmallRoundings } from './floats/rounded-floats.ts';
 import { hoistInvariantLoads } from './invariant-loads.ts';
 import { mapToThreads } from './mapping.ts';
 import { narrowBody, narrowIntegers } from './narrow.ts';
@@ -37,14 +42,19 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   canonicalize: (program) => ({ ...program, body: canonical(program.body) }),
   findReductions,
   refuseRaces,
+  startSumsAtZero,
   // The variables of reductions can now be forwarded like any others.
   simplify: (program) => ({ ...program, body: simplifyBody(program.body) }),
   // Where it runs.
   placeWork,
+  requireDoubles,
   keepScalarsOnDevice,
   fuseMultiplyAdds,
   makeVariants,
   // In which machine operations.
+  expectSmallRoundings,
+  accumulateWithoutDoubles,
+  boundCounters,
   expandBigInts,
   narrowIntegers,
   makeAtomics,
@@ -53,13 +63,16 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   approximate,
   mapToThreads,
   placeBarriers,
+  requireWideAtomics,
   expandOperators,
   makeOperatorsExact,
+  emulateDoubleLoops,
   recordFailures,
   reachThroughWords,
   detectLoopCap,
   makeBreaksNear,
   outlineKernels,
+  emulateDoubles,
 };
 
 export function runPasses(

@@ -262,7 +262,7 @@ class PlanWriter {
       return code.line(`${halves}[0] = ${value}; ${halves}[1] = Math.floor(${value} / 2 ** 32);`);
     }
     const View: new (buffer: ArrayBuffer, offset: number, length: number) => unknown =
-      VIEWS[type as keyof typeof VIEWS];
+      type === 'u64' && arg.type === 'f64' ? Float64Array : VIEWS[type as keyof typeof VIEWS];
     return code.line(
       `${code.constant(new View(parameters, slot * PARAMETER_BYTES, 1))}[0] = ${type === 'bool' ? `${value} ? 1 : 0` : value};`,
     );

@@ -5,11 +5,11 @@ import { inspect } from 'node:util';
 import { kernel, parallel } from '../../src/index.ts';
 import { fma, lowWord } from '../../src/language/primitives.ts';
 import { backends } from '../support/devices.ts';
-import { weakCpu } from '../support/weak-devices.ts';
+import { weakened } from '../support/weak-devices.ts';
 import { edgeOperands } from './edges.ts';
 
 const skip = !backends.includes('cpu') && 'no cpu device';
-const blunt = () => weakCpu({ exact: false, fma: false });
+const blunt = () => weakened('cpu', { exact: false, fma: false });
 
 function applyAll(x, y, z, fused, byConstant, quotients, roots) {
   for (const i of parallel(x.length)) {

@@ -9,7 +9,7 @@ import { samples } from '../math/samples.ts';
 import { reals } from '../support/data.ts';
 import { backends, testOnEachDevice } from '../support/devices.ts';
 import { assemble } from '../support/ptxas.ts';
-import { weakCpu } from '../support/weak-devices.ts';
+import { weakened } from '../support/weak-devices.ts';
 
 /** Random operands for each function, from the whole exponent range. `MATH_SAMPLES=20000` makes a longer run. */
 const SAMPLES = Number(process.env.MATH_SAMPLES ?? 300);
@@ -48,7 +48,7 @@ for (const [precision, Type, allowed] of [
   const name = `every function of Math is within ${allowed} ulp in ${precision}, and exact where it must be`;
   testOnEachDevice(name, (device) => assertAccurate(device, precision, Type, allowed));
   test(`${name}, without exact operators`, { skip: !backends.includes('cpu') && 'no cpu device' }, () =>
-    assertAccurate(weakCpu({ exact: false, fma: false }), precision, Type, allowed),
+    assertAccurate(weakened('cpu', { exact: false, fma: false }), precision, Type, allowed),
   );
 }
 

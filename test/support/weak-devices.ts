@@ -1,11 +1,11 @@
-// The cpu, made to lack what some GPUs lack. Its kernels are checked, and bent, before they are emitted.
+// Devices made to lack what some GPUs lack. Their kernels are checked, and bent, before they are emitted.
 import assert from 'node:assert/strict';
 import { Rewriter } from '../../src/ir/rewriter.ts';
 import { isFloat } from '../../src/ir/types.ts';
 import { constant } from '../../src/ir/values.ts';
 import { flatten, operandsOf } from '../../src/ir/walk.ts';
 import { RuntimeDevice } from '../../src/runtime/devices.ts';
-import { masked } from './devices.ts';
+import { masked, testOnEachDevice } from './devices.ts';
 
 export function assertNoF64({ name, parameters, body }) {
   for (const node of [...parameters, ...flatten(body).flatMap((statement) => [statement, ...operandsOf(statement)])])
@@ -31,15 +31,20 @@ class Blunter extends Rewriter {
   }
 }
 
-export function weakCpu({ exact = true, ...features }) {
-  const { id, implementation, found } = masked('cpu', { features });
-  const weakened = {
+/** The back end's best device without some features. With `exact: false`, its operators really are inexact. */
+export function weakened(backend, { exact = true, ...features }) {
+  const { id, implementation, found } = masked(backend, { features });
+  const changed = {
     ...implementation,
-    target: (device) => ({ ...implementation.target(device), isExact: () => exact }),
+    target: (device) => ({ ...implementation.target(device), ...(!exact && { isExact: () => false }) }),
     emit(kernels) {
       if (!found.features.f64) kernels.forEach(assertNoF64);
       return implementation.emit(exact ? kernels : kernels.map((k) => ({ ...k, body: new Blunter().body(k.body) })));
     },
   };
-  return new RuntimeDevice(id, found, { implementation: weakened, found });
+  return new RuntimeDevice(id, found, { implementation: changed, found });
+}
+
+export function testWithoutF64(name, body) {
+  testOnEachDevice(name, (backend) => body(weakened(backend, { f64: false, exact: backend !== 'cpu' })));
 }

@@ -27,6 +27,7 @@ export const cuda: Backend = {
       typedArrays: false,
       hasAtomic(operator, element) {
         if (ELEMENT_BYTES[element] === 8 && !features.atomics64) return false;
+        if (element === 'f64' && !features.f64) return false;
         return isFloat(element) ? operator === 'add' && features.floatAtomics : ELEMENT_BYTES[element] >= 4;
       },
     };

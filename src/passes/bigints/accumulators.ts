@@ -1,5 +1,6 @@
 // The limbs of a BigInt that a parallel loop reduces. They are u64s, except that a signed accumulator whose
 // order matters ends in an i64.
+import { InternalError } from '../../errors.ts';
 import type { Builder } from '../../ir/builder.ts';
 import type { ReductionOperator, Value } from '../../ir/nodes.ts';
 import { scalarTypeOf } from '../../ir/values.ts';
@@ -17,6 +18,8 @@ export function combineLimbs(b: Builder, operator: ReductionOperator, own: Limbs
     switch (operator) {
       case 'add':
         return add(b, x, y);
+      case 'addPairs':
+        throw new InternalError('A pair of floats is held in limbs');
       case 'mul':
         return multiply(b, x, y);
       case 'and':
