@@ -1,4 +1,4 @@
-// The parameters that every generated program takes, and values for them.
+// The parameters that generated programs choose from, and values for them.
 import { Dice } from './dice.ts';
 
 /** No parallel index reaches this. */
@@ -6,9 +6,11 @@ export const SIDE = 8;
 /** How many elements of each output an iteration owns. */
 export const SLOTS = 4;
 export const INPUT_LENGTH = 16;
-export const PROBE_LENGTH = 512;
+export const PROBE_LENGTH = 2048;
 export const BINS = 1024;
-const CELLS = SIDE ** 3;
+/** How many iterations have a cell of their own, in a program without groups and in one with them. */
+export const FEW_CELLS = SIDE ** 3;
+export const MANY_CELLS = 32 * FEW_CELLS;
 
 export const EDGES = [7, 8, 15, 16, 24, 30, 31, 32, 33, 52, 53, 63, 64]
   .flatMap((bits) => [2 ** bits - 1, 2 ** bits, 2 ** bits + 2])
@@ -29,42 +31,70 @@ export const OUTPUTS = {
   f64: Float64Array,
 };
 
-/** Equal seeds give equal arguments. Their kinds never change, so one compilation serves them all. */
-export function makeArguments(seed: number, probeLength: number = PROBE_LENGTH) {
+const RAMP = Int32Array.from({ length: MANY_CELLS }, (_, at) => at - 5);
+const PROBE = Int32Array.from({ length: PROBE_LENGTH }, (_, at) => 3 * at - 7);
+
+/** One call of a program. */
+export interface Trial {
+  readonly seed: number;
+  readonly cells: number;
+  readonly probeLength: number;
+}
+
+function makersFor({ seed, cells, probeLength }: Trial): Record<string, () => unknown> {
   const dice = new Dice(seed);
   const [huge, overlapping] = [dice.chance(0.4), dice.chance(0.25)];
   const small = () => dice.below(12) - 3;
   const whole = () => (dice.chance(0.5) ? dice.pick(EDGES) : small());
   const scalar = () => (huge ? whole() : 1 + dice.below(9));
   const size = () => (dice.chance(0.1) ? dice.below(3) - 1 : 1 + dice.below(5));
+  const real = () => dice.pick([whole(), dice.pick(FRACTIONS), dice.pick([NaN, -0, Infinity, -Infinity])]);
 
+  const [n, m, offset] = [size(), size(), dice.chance(0.7) ? 40 : small()];
+  const [p, q, fraction] = [scalar(), scalar(), dice.pick(FRACTIONS)];
+  const reals = new Float64Array(dice.times(INPUT_LENGTH, INPUT_LENGTH, real));
+  const drawn = { n, m, offset, p, q, fraction, reals };
   const common = new ArrayBuffer(8 * INPUT_LENGTH);
-  const inputs = Object.entries(INPUTS).map(([name, Type]) => {
-    const array = overlapping ? new Type(common, 4 * dice.below(3), INPUT_LENGTH) : new Type(INPUT_LENGTH);
-    array.set(dice.times(INPUT_LENGTH, INPUT_LENGTH, whole));
-    return [name, array];
-  });
-  const left = Int32Array.from({ length: CELLS }, (_, at) => at - 5);
-  return {
-    n: size(),
-    m: size(),
-    offset: dice.chance(0.7) ? 40 : small(),
-    p: scalar(),
-    q: scalar(),
-    fraction: dice.pick(FRACTIONS),
-    ...Object.fromEntries(inputs),
-    reals: Float64Array.from({ length: INPUT_LENGTH }, () =>
-      dice.pick([whole(), dice.pick(FRACTIONS), dice.pick([NaN, -0, Infinity, -Infinity])]),
-    ),
-    probe: Int32Array.from({ length: probeLength }, (_, at) => 3 * at - 7),
-    ...Object.fromEntries(Object.entries(OUTPUTS).map(([name, Type]) => [name, new Type(CELLS * SLOTS).fill(3)])),
+  for (const [name, Type] of Object.entries(INPUTS)) {
+    drawn[name] = overlapping ? new Type(common, 4 * dice.below(3), INPUT_LENGTH) : new Type(INPUT_LENGTH);
+    drawn[name].set(dice.times(INPUT_LENGTH, INPUT_LENGTH, whole));
+  }
+
+  let made: Int32Array | undefined;
+  const left = () => (made ??= RAMP.slice(0, cells));
+  const makers = {
+    probe: () => PROBE.slice(0, probeLength),
     left,
-    right: overlapping ? left.subarray() : left.toReversed(),
-    sums: new Int32Array(BINS),
-    flips: new Uint8Array(BINS),
-    peaks: new Int16Array(BINS),
-    dense: new Int32Array(SIDE * SIDE).fill(9),
+    right: () => (overlapping ? left().subarray() : RAMP.subarray(0, cells).toReversed()),
+    lanes: () => RAMP.slice(0, cells),
+    sums: () => new Int32Array(BINS),
+    flips: () => new Uint8Array(BINS),
+    peaks: () => new Int16Array(BINS),
+    counts: () => new Uint16Array(BINS),
+    levels: () => new Uint8ClampedArray(BINS),
+    masks: () => new Int8Array(BINS),
+    singles: () => new Float32Array(BINS),
+    doubles: () => new Float64Array(BINS),
+    longs: () => new BigInt64Array(BINS),
+    tickets: () => new Uint32Array(4),
+    queues: () => new Int32Array(4),
+    dense: () => new Int32Array(SIDE * SIDE).fill(9),
   };
+  for (const name in drawn) makers[name] = () => drawn[name];
+  for (const name in OUTPUTS) makers[name] = () => new OUTPUTS[name](cells * SLOTS).fill(3);
+  return makers;
 }
 
-export const PARAMETERS = Object.keys(makeArguments(0));
+/** An argument depends only on the trial, and its kind not even on that, so one compilation serves all calls. */
+export function makeArguments(names: readonly string[], trial: Trial): any[] {
+  const makers = makersFor(trial);
+  return names.map((name) => makers[name]());
+}
+
+const PARAMETERS = Object.keys(makersFor({ seed: 0, cells: 0, probeLength: 0 }));
+
+/** The parameters that a function's body mentions. */
+export function parametersOf(body: string): string[] {
+  const words = new Set(body.match(/\w+/g));
+  return PARAMETERS.filter((name) => words.has(name));
+}

@@ -10,6 +10,8 @@ export interface Scope {
   readonly integers: readonly string[];
   /** Functions of two integers. */
   readonly helpers: readonly string[];
+  /** Reads of a group's arrays that do not race here. Each may use the integer that it is given to find its element. */
+  readonly reads: readonly ((hint: Code) => Code)[];
 }
 
 export const COMPARISONS = ['<', '<=', '>', '>=', '===', '!=='];
@@ -26,6 +28,10 @@ export class Expressions {
 
   integer(scope: Scope, depth: number = 3): Code {
     const { dice } = this;
+    if (scope.reads.length > 0 && dice.chance(0.25))
+      return expression(
+        code`${dice.pick(scope.reads)(depth > 0 ? this.integer(scope, depth - 2) : this.#leaf(scope))}`,
+      );
     if (depth <= 0 || dice.chance(0.1)) return this.#leaf(scope);
     const next = () => this.integer(scope, depth - 1 - dice.below(2));
     const divisor = () =>

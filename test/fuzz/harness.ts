@@ -1,101 +1,103 @@
 // Runs a generated program as JavaScript and as a kernel, and tells how they differ.
 import { inspect } from 'node:util';
-import { kernel, parallel } from '../../src/index.ts';
-import { makeArguments, PARAMETERS, PROBE_LENGTH } from './arguments.ts';
-import { MAY_MISS, ROUND } from './programs.ts';
+import { CompileError, type Device, DeviceError, kernel } from '../../src/index.ts';
+import { makeArguments, parametersOf, PROBE_LENGTH, type Trial } from './arguments.ts';
+import type { Generated } from './programs.ts';
+import { evaluate, type Expected, functionText, trialsOf } from './reference.ts';
+import { THROWN } from './statements.ts';
+import { textOf } from './syntax.ts';
 
-export interface Trial {
-  readonly seed: number;
-  readonly probeLength: number;
+/** A program and its calls, as plain data. */
+export interface Task {
+  readonly body: string;
+  readonly options: { readonly precision: 'f32' | 'f64'; readonly groupSize?: number };
+  readonly first: Trial;
+  /** How many seeds of arguments follow from the first. */
+  readonly seeds: number;
 }
 
-export interface Difference extends Trial {
-  readonly kind: 'value' | 'error' | 'missing error';
+export interface Failure {
+  readonly kind: 'value' | 'error' | 'missing error' | 'crash' | 'hang';
   readonly text: string;
+
+  readonly trial: Trial;
 }
 
-const MAX_ROUNDS = 20_000;
+export type Verdict =
+  | { readonly kind: 'agreed'; readonly calls: number }
+  | { readonly kind: 'skipped'; readonly reason: string }
+  | Failure;
+
+const SEEDS_OF_ARGUMENTS = 10;
+
+const OUTSIDE = /^Index \S+ is (not an integer, so it is )?outside /;
 /** A loop that starts beyond 2^52, and so has sixteen digits or more, may be refused. */
 const MISSTEP = /^A loop counter cannot step exactly from -?(\d{16}|.*e\+|Infinity)/;
 
-class Endless extends Error {}
-
-/** Undefined if the program runs too long. */
-function runReference(text: string, { seed, probeLength }: Trial) {
-  let [rounds, needed] = [0, 0];
-  // The run goes on after an access outside: a kernel may reach a later, endless iteration before it fails.
-  let outside: RangeError | undefined;
-  const round = () => {
-    if (rounds++ > MAX_ROUNDS) throw new Endless();
-  };
-  const checked = (array, name: string) => {
-    const check = (key) => {
-      if (!(key in array)) outside ??= new RangeError(`${name}[${key}]`);
-      else if (name === 'probe' && key !== 'length') needed = Math.max(needed, Number(key) + 1);
-      return key;
-    };
-    return new Proxy(array, {
-      get: (_, key) => array[check(key)],
-      set: (_, key, value) => Reflect.set(array, check(key), value),
-    });
-  };
-  const args = makeArguments(seed, probeLength);
-  const instrumented = text.replaceAll(ROUND, 'round();').replaceAll(MAY_MISS, 'unchecked');
-  const program = new Function('parallel', 'round', 'unchecked', `return ${instrumented}`)(parallel, round, args.probe);
-  try {
-    const values = Object.entries(args).map(([name, arg]) => (typeof arg === 'object' ? checked(arg, name) : arg));
-    return { values: { result: program(...values), ...args }, error: outside, needed };
-  } catch (error) {
-    if (error instanceof Endless) return undefined;
-    throw error;
-  }
+export function taskFor(seed: number, { body, precision, cells }: Generated, groupSize?: number): Task {
+  const first = { seed: seed * SEEDS_OF_ARGUMENTS, cells, probeLength: PROBE_LENGTH };
+  return { body: textOf(body), options: { precision, groupSize }, first, seeds: SEEDS_OF_ARGUMENTS };
 }
 
-export class Subject {
-  readonly #compiled;
+/** Why this device may decline the whole program with this error. */
+function excuseFor(error, { features, name }: Device): string | undefined {
+  if (error instanceof DeviceError && name.includes('llvmpipe') && /loop/.test(error.message))
+    return "the driver's cap on loops";
+  if (!(error instanceof CompileError || error instanceof DeviceError)) return undefined;
+  if (!features.f64 && /f64/.test(error.message)) return 'the device lacks f64';
+  if (!features.atomics64 && /64-bit/.test(error.message)) return 'the device lacks 64-bit atomics';
+  return undefined;
+}
 
-  constructor(
-    readonly text: string,
-    readonly options: { device: string; precision: 'f32' | 'f64' },
-  ) {
-    this.#compiled = kernel(new Function('parallel', `return ${text}`)(parallel), options);
-  }
+function isAllowed(error, want: Expected, { features }: Device): boolean {
+  if (!(error instanceof RangeError)) return want.throws && error?.message === THROWN;
+  const { message } = error;
+  return (want.goesOutside && OUTSIDE.test(message)) || MISSTEP.test(message) || (!features.f64 && /f64/.test(message));
+}
 
-  /** With an ample `probe`, then with one that is just long enough, and one that is just too short. */
-  compareAtEachLength(seed: number): Difference | undefined {
-    const needed = runReference(this.text, { seed, probeLength: PROBE_LENGTH })?.needed ?? 0;
-    for (const probeLength of needed > 0 ? [PROBE_LENGTH, needed, needed - 1] : [PROBE_LENGTH]) {
-      const difference = this.compare({ seed, probeLength });
-      if (difference) return difference;
-    }
-    return undefined;
-  }
+const bytesOf = (array: Int8Array) => Buffer.from(array.buffer, array.byteOffset, array.byteLength);
 
-  compare(trial: Trial): Difference | undefined {
-    const want = runReference(this.text, trial);
-    if (!want) return undefined;
-    const args = makeArguments(trial.seed, trial.probeLength);
-    const scalars = PARAMETERS.filter((name) => typeof args[name] === 'number');
-    const differ = (kind: Difference['kind'], text: string): Difference => ({
-      ...trial,
-      kind,
-      text: `${text}\nwith ${scalars.map((name) => `${name} = ${inspect(args[name])}`).join(', ')}`,
-    });
-    let got;
+function differenceOf(name: string, got, want, { precision }: Task['options']): string | undefined {
+  const agree = (a, b) => Object.is(a, b) || (precision === 'f32' && a === b);
+  if (typeof want !== 'object')
+    return agree(got, want) ? undefined : `${name} is ${inspect(got)}, not ${inspect(want)}`;
+  if (bytesOf(got).equals(bytesOf(want))) return undefined;
+  for (let at = 0; at < want.length; at++)
+    if (!agree(got[at], want[at])) return `${name}[${at}] is ${inspect(got[at])}, not ${inspect(want[at])}`;
+  return undefined;
+}
+
+/** A program agrees only if at least one of its calls ran to the end. `announce` hears of each call before it starts. */
+export function judge(
+  { body, options, first, seeds }: Task,
+  device: Device,
+  announce?: (trial: Trial) => void,
+): Verdict {
+  const names = parametersOf(body);
+  const compiled = kernel(evaluate(functionText(body)), { ...options, device });
+  let [calls, finished] = [0, 0];
+  for (const [trial, want] of trialsOf(body, first, seeds)) {
+    if (!want) continue;
+    calls++;
+    const args = makeArguments(names, trial);
+    let result;
+    announce?.(trial);
     try {
-      got = { result: this.#compiled(...Object.values(args)), ...args };
+      result = compiled(...args);
     } catch (error) {
-      const isAllowed = error instanceof RangeError && (want.error || MISSTEP.test(error.message));
-      return isAllowed ? undefined : differ('error', inspect(error).slice(0, 600));
+      if (isAllowed(error, want, device)) continue;
+      const reason = excuseFor(error, device);
+      return reason ? { kind: 'skipped', reason } : { kind: 'error', text: inspect(error).slice(0, 900), trial };
     }
-    if (want.error) return differ('missing error', `${want.error.message} is out of bounds`);
-
-    const agree = (a: number, b: number) => Object.is(a, b) || (this.options.precision === 'f32' && a === b);
-    for (const [name, value] of Object.entries(want.values)) {
-      const [expected, actual] = typeof value === 'number' ? [[value], [got[name]]] : [value, got[name]];
-      const at = expected.findIndex((element: number, index: number) => !agree(element, actual[index]));
-      if (at >= 0) return differ('value', `${name}[${at}] is ${inspect(actual[at])}, not ${inspect(expected[at])}`);
-    }
-    return undefined;
+    if (want.goesOutside || want.throws)
+      return { kind: 'missing error', text: want.throws ? 'It must throw.' : 'An index is out of bounds.', trial };
+    const text = names.reduce(
+      (found, name, at) => found ?? differenceOf(name, args[at], want.args[at], options),
+      differenceOf('The result', result, want.result, options),
+    );
+    if (text) return { kind: 'value', text, trial };
+    finished++;
   }
+  if (finished > 0) return { kind: 'agreed', calls };
+  return { kind: 'skipped', reason: calls > 0 ? 'every call fails, as it should' : 'every call runs too long' };
 }

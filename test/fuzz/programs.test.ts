@@ -1,50 +1,51 @@
-// Differential fuzzing of the whole compiler. For a longer run, choose the seeds:
-//
-//   FUZZ_FIRST=1000 FUZZ_COUNT=500 DERECHO_CFLAGS=-O1 node --import tsx --test test/fuzz/programs.test.ts
-//
-// FUZZ_REDUCE=0 reports failing programs as they are, which is much quicker.
+// Differential fuzzing of the whole compiler, on a few seeds. `npm run fuzz` runs many.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
-import { backends } from '../support/devices.ts';
-import { type Difference, Subject } from './harness.ts';
+import { assertMatchesJavaScript } from '../support/compare.ts';
+import { backends, testOnEachDevice } from '../support/devices.ts';
+import { device } from '../../src/index.ts';
+import { judge, type Task, taskFor } from './harness.ts';
 import { generateProgram } from './programs.ts';
-import { reduce, textOf } from './syntax.ts';
+import { evaluate } from './reference.ts';
+import { shrink } from './shrink.ts';
 
-const FIRST = Number(process.env.FUZZ_FIRST ?? 1);
-const COUNT = Number(process.env.FUZZ_COUNT ?? 12);
-const CALLS = 24;
+/** Each back end has seeds of its own. The counts follow what its compiler costs. */
+const SEEDS = { cpu: [1, 30], cuda: [101, 30], opencl: [201, 6], vulkan: [301, 15] };
+const SHRINKING_RUNS = 200;
 
-async function fuzz(seed: number, device: string): Promise<void> {
-  // Lets the reporter catch up, so that a crash shows which seed it was.
-  await setImmediate();
-  const precision = seed % 4 === 0 ? 'f32' : 'f64';
-  const program = generateProgram(seed, precision);
-  const build = () => new Subject(textOf(program), { device, precision });
-  const subject = build();
-  let difference: Difference | undefined;
-  for (let call = 0; call < CALLS && !difference; call++) difference = subject.compareAtEachLength(seed * CALLS + call);
-  if (!difference) return;
+testOnEachDevice("random programs give JavaScript's results", async (backend, context) => {
+  const [first, count] = SEEDS[backend];
+  const run = (task: Task) => judge(task, device(backend));
+  let agreed = 0;
+  for (let seed = first; seed < first + count; seed++) {
+    // Lets the reporter catch up, so that a crash shows which seed it was.
+    await setImmediate();
+    await context.test(`seed ${seed}`, async (one) => {
+      const program = generateProgram(seed);
+      const task = taskFor(seed, program, seed % 5 === 0 ? 7 : undefined);
+      const verdict = run(task);
+      if (verdict.kind === 'agreed') agreed++;
+      else if (verdict.kind === 'skipped') one.skip(verdict.reason);
+      else
+        assert.fail(await shrink(`seed ${seed}`, { tree: program.body, task, failure: verdict }, run, SHRINKING_RUNS));
+    });
+  }
+  assert.ok(agreed >= 0.75 * count, `only ${agreed} of ${count} programs ran to their end`);
+});
 
-  let last = difference;
-  const stillFails = (): boolean => {
-    try {
-      const found = build().compare(last);
-      if (found?.kind !== last.kind || (found.kind === 'error' && found.text.slice(0, 30) !== last.text.slice(0, 30)))
-        return false;
-      last = found;
-      return true;
-    } catch (error) {
-      // The step has removed a declaration that is still needed.
-      if (error instanceof ReferenceError) return false;
-      throw error;
-    }
-  };
-  if (process.env.FUZZ_REDUCE !== '0') reduce(program, stillFails);
-  assert.fail(`Seed ${seed}, ${precision}, probe.length = ${last.probeLength}: ${last.text}\n${textOf(program)}`);
-}
-
-for (const device of backends) {
-  for (let seed = FIRST; seed < FIRST + COUNT; seed++)
-    test(`random program ${seed} gives JavaScript's results [${device}]`, () => fuzz(seed, device));
-}
+test(
+  'a failure shrinks to a small test that runs',
+  { skip: backends.length === 0 && 'no compiling device' },
+  async () => {
+    const program = generateProgram(3);
+    const task = taskFor(3, program);
+    const failure = { kind: 'value', text: 'wrong', trial: task.first } as const;
+    const run = ({ body }: Task) => (/of threads/.test(body) ? failure : ({ kind: 'agreed', calls: 1 } as const));
+    const text = await shrink('threads', { tree: program.body, task, failure }, run, Infinity);
+    assert.ok(text.length < task.body.length / 2 + 200, text);
+    let pasted;
+    evaluate(`(() => {\n${text}})()`, { testMatchesJavaScript: (_, ...rest) => (pasted = rest) });
+    assertMatchesJavaScript(...pasted);
+  },
+);

@@ -25,20 +25,26 @@ export function expression(term: Fragment): Fragment {
   return { parts: ['(', term, ')'], simpler: ['1', ...term.parts.filter((part) => typeof part !== 'string')] };
 }
 
+/** A block under a head such as `if (c) `, which it can do without. */
+export function wrapper(head: Code, block: Code): Fragment {
+  const braced = code`{\n${block}}`;
+  return { parts: [head, braced], simpler: [braced] };
+}
+
 export function textOf(node: Code): string {
   return typeof node === 'string' ? node : node.parts.map(textOf).join('');
 }
 
 /** Simplifies the tree in place, outermost parts first, for as long as it still fails. */
-export function reduce(root: Fragment, stillFails: () => boolean): void {
+export async function reduce(root: Fragment, stillFails: () => Promise<boolean>): Promise<void> {
   for (let level = [root]; level.length > 0;) {
     for (const node of level.toReversed()) {
       const { parts } = node;
-      const found = node.simpler.some((simpler) => {
+      for (const simpler of node.simpler) {
         node.parts = [simpler];
-        return stillFails();
-      });
-      if (!found) node.parts = parts;
+        if (await stillFails()) break;
+        node.parts = parts;
+      }
     }
     level = level.flatMap(({ parts }) => parts.filter((part) => typeof part !== 'string'));
   }

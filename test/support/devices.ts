@@ -1,9 +1,7 @@
 import './ptxas.ts';
 import { test } from 'node:test';
-import { selectDevice } from '../../src/api/devices.ts';
 import { BACKENDS } from '../../src/backends/backend.ts';
 import { devices } from '../../src/index.ts';
-import { RuntimeDevice } from '../../src/runtime/devices.ts';
 
 const present = new Set(devices().map(({ backend }) => backend));
 
@@ -17,17 +15,7 @@ export const backends = wanted.filter((backend) => present.has(backend));
 for (const backend of process.env.CI ? wanted : [])
   if (backend !== 'cuda' && !present.has(backend)) throw new Error(`CI needs the ${backend} device.`);
 
-/** The back end's best device, as if it lacked some features or had lower limits. */
-export function masked(backend, { features = {}, limits = {}, ...others }) {
-  const { id, implementation, found } = selectDevice(backend);
-  const changed = {
-    ...found,
-    ...others,
-    features: { ...found.features, ...features },
-    limits: { ...found.limits, ...limits },
-  };
-  return new RuntimeDevice(id, changed, { implementation, found: changed });
-}
+export { masked } from './masked.ts';
 
 /** One test for each back end, skipped by name where it is absent. */
 export function testOnEachDevice(name, body) {

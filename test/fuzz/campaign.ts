@@ -1,0 +1,110 @@
+// Runs many generated programs in child processes: `npm run fuzz -- --device cpu --first 1 --count 10000 --jobs 2`.
+// A seed decides its program, its arguments, its group size and the C compiler's level, so any one can be run again.
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { Command } from 'commander';
+import { build } from 'esbuild';
+import { device } from '../../src/index.ts';
+import { Child } from './child.ts';
+import { Dice } from './dice.ts';
+import { type Task, taskFor } from './harness.ts';
+import { generateProgram } from './programs.ts';
+import { shrink } from './shrink.ts';
+
+const GROUP_SIZES = [1, 7, 32, 96, 256];
+/** The empty one is Derecho's own. It costs several times the first. */
+const LEVELS = [...Array.from({ length: 7 }, () => '-O0'), '-O1', '-O1', ''];
+const PROGRESS_EVERY = 500;
+/** Each run that still hangs costs the whole time limit. */
+const HANG_SHRINKING_RUNS = 12;
+
+const options = new Command('npm run fuzz --')
+  .option('--device <selector>', 'the device to hold against JavaScript', 'cpu')
+  .option('--first <seed>', 'the first seed', Number, 1)
+  .option('--count <number>', 'how many programs', Number, 100)
+  .option('--jobs <number>', 'how many processes', Number, 1)
+  .option(
+    '--mask <json>',
+    'what to take from the device, as in \'{"features":{"f64":false},"limits":{"groupSize":64}}\'',
+  )
+  .option('--group-size <number>', `for all programs; by default half take one of ${GROUP_SIZES.join(', ')}`, Number)
+  .option('--seconds <number>', 'after which a call counts as a hang', Number, 120)
+  .option('--shrink <runs>', 'the most runs to spend on shrinking a failure', Number, 300)
+  .option('--verify', 'check the IR after each pass')
+  .parse()
+  .opts();
+
+const pathOf = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
+const { id, name, features } = device(options.device);
+const hasDoubles = JSON.parse(options.mask ?? '{}').features?.f64 ?? features.f64;
+
+// The loader names each closure as it is made, which slows the compiler by a third. A bundle does not.
+mkdirSync(pathOf('../../node_modules/.cache'), { recursive: true });
+const bundles = mkdtempSync(pathOf('../../node_modules/.cache/fuzz-'));
+const caches = mkdtempSync(join(tmpdir(), 'derecho-fuzz-'));
+process.on('exit', () => [bundles, caches].forEach((folder) => rmSync(folder, { recursive: true, force: true })));
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+const outfile = join(bundles, 'worker.mjs');
+await build({
+  entryPoints: [pathOf('worker.ts')],
+  outfile,
+  bundle: true,
+  packages: 'external',
+  platform: 'node',
+  format: 'esm',
+});
+
+const env = {
+  // No program runs twice, so the drivers' caches would only fill the disk.
+  DERECHO_CACHE_DIR: caches,
+  POCL_CACHE_DIR: join(caches, 'pocl'),
+  MESA_SHADER_CACHE_DISABLE: 'true',
+  CUDA_CACHE_DISABLE: '1',
+  // Otherwise PoCL compiles a kernel again for each shape of its launch.
+  POCL_WORK_GROUP_SPECIALIZATION: '0',
+  ...(options.verify && { DERECHO_VERIFY: '1' }),
+  ...process.env,
+};
+
+const counts = { agreed: 0, calls: 0, done: 0 };
+const skipped = new Map<string, number>();
+const failed: string[] = [];
+
+async function fuzz(seed: number, child: Child): Promise<void> {
+  const dice = new Dice(-seed);
+  const level = dice.pick(LEVELS);
+  const program = generateProgram(seed, !hasDoubles);
+  const task = taskFor(seed, program, options.groupSize ?? (dice.chance(0.5) ? dice.pick(GROUP_SIZES) : undefined));
+  const run = (attempt: Task) => child.run({ ...attempt, level });
+  const verdict = await run(task);
+  if (verdict.kind === 'agreed') {
+    counts.agreed++;
+    counts.calls += verdict.calls;
+  } else if (verdict.kind === 'skipped') skipped.set(verdict.reason, (skipped.get(verdict.reason) ?? 0) + 1);
+  else {
+    failed.push(`${seed} (${verdict.kind})`);
+    const title = `seed ${seed} on ${id}${id === 'cpu' && level ? ` at ${level}` : ''}`;
+    const runs = verdict.kind === 'hang' ? Math.min(options.shrink, HANG_SHRINKING_RUNS) : options.shrink;
+    console.log(await shrink(title, { tree: program.body, task, failure: verdict }, run, runs));
+  }
+  if (++counts.done % PROGRESS_EVERY === 0) console.error(`${counts.done} done, ${failed.length} failed`);
+}
+
+let next = options.first;
+
+async function work(): Promise<void> {
+  const args = ['--max-semi-space-size=32', outfile, id, ...(options.mask ? [options.mask] : [])];
+  const child = new Child(args, env, options.seconds);
+  while (next < options.first + options.count) await fuzz(next++, child);
+  await child.stop();
+}
+
+await Promise.all(Array.from({ length: options.jobs }, work));
+
+console.log(`Seeds ${options.first} to ${next - 1} on ${id} (${name}), in ${Math.round(process.uptime())} s:`);
+console.log(`  ${counts.agreed} agreed, in ${counts.calls} calls`);
+for (const [reason, count] of skipped) console.log(`  ${count} skipped: ${reason}`);
+console.log(`  ${failed.length} failed${failed.length > 0 ? `: ${failed.join(', ')}` : ''}`);
+process.exitCode = failed.length > 0 ? 1 : 0;
