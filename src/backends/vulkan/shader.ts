@@ -16,7 +16,7 @@ const OP_CAPABILITY = 17;
 /** From GroupNonUniform to GroupNonUniformQuad. */
 const SUBGROUP_CAPABILITIES = { first: 61, last: 68 };
 /** For each kernel. Beyond it, the one that has gone unused the longest is destroyed. */
-const MOST_PIPELINES = 64;
+export const MOST_PIPELINES = 32;
 
 /** What all of a device's shaders share. */
 export interface ShaderContext {
