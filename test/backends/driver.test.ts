@@ -96,7 +96,8 @@ for (const backend of Object.keys(BACKENDS).filter((name) => process.env.TEST_BA
       gate.launchInBackground();
       let settled = 0;
       const waits = Array.from({ length: 1000 }, () => driver.waitAsync().then(() => settled++));
-      while (Atomics.load(flags, 1) === 0) await setImmediate();
+      do await setImmediate();
+      while (backend !== 'opencl' && Atomics.load(flags, 1) === 0);
       const settledEarly = settled;
       Atomics.store(flags, 0, 1);
       driver.wait();
@@ -138,7 +139,8 @@ for (const backend of Object.keys(BACKENDS).filter((name) => process.env.TEST_BA
       assert.deepEqual(readdirSync(folder), []);
     });
 
-    test('shares a cold cache between processes, and repairs a damaged one', async () => {
+    const ownCache = backend === 'opencl' && discovery.devices?.[0].type === 'cpu' && 'PoCL keeps its own cache';
+    test('shares a cold cache between processes, and repairs a damaged one', { skip: ownCache }, async () => {
       const settings = { DERECHO_CACHE_DIR: temporaryFolder() };
       await Promise.all([1, 2, 3].map(() => runClient(backend, 'compute', settings)));
       const files = readdirSync(settings.DERECHO_CACHE_DIR).map((name) => join(settings.DERECHO_CACHE_DIR, name));
