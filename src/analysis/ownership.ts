@@ -6,9 +6,9 @@
 import type { Body, For, Store, Value } from '../ir/nodes.ts';
 import { ELEMENT_BYTES } from '../ir/types.ts';
 import { FALSE, int, TRUE } from '../ir/values.ts';
-import { accessesIn, exitsOf } from '../ir/walk.ts';
+import { accessesIn, definedIn, exitsOf } from '../ir/walk.ts';
 import { Query, type Side, type SymbolicBounds } from './bounds.ts';
-import type { Polynomial } from './polynomial.ts';
+import { Polynomial, type Term } from './polynomial.ts';
 
 /** A guess at which stride is the larger, which the guard then confirms. */
 function compareStrides(a: Polynomial, b: Polynomial): number {
@@ -54,12 +54,21 @@ function determines(bounds: SymbolicBounds, indices: readonly Polynomial[], para
   );
 }
 
-/** A condition on the host's values under which no two iterations make these stores to one element. */
+/** The indices, less an offset that is the same throughout one run of the loop, such as a group's own. */
+function relativeIndices(bounds: SymbolicBounds, stores: readonly Store[], loop: For): Polynomial[] {
+  const indices = stores.map(({ index }) => bounds.expand(index));
+  const inside = definedIn([loop]);
+  const isOffset = ({ atoms }: Term): boolean => atoms.some((atom) => bounds.varies(atom) && !inside.has(atom));
+  const offset = new Polynomial(indices[0].terms.filter(isOffset));
+  return indices.map((index) => index.minus(offset));
+}
+
+/** A condition on the host's values under which no two iterations of a nest make these stores to one element. */
 export function ownership(bounds: SymbolicBounds, stores: readonly Store[], grid: readonly For[]): Value {
   const { b } = bounds;
   if (stores.some(({ element }) => element !== stores[0].element)) return FALSE;
   const parallel = grid.map(({ index }) => index);
-  const indices = stores.map(({ index }) => bounds.expand(index));
+  const indices = relativeIndices(bounds, stores, grid[0]);
   const together = determines(bounds, indices, parallel);
 
   // Planes such as `a[i]` and `a[n + i]` may instead be owned one by one, and lie apart.

@@ -70,10 +70,14 @@ function report(
   guardFails: boolean,
 ): LaunchReport {
   const { position, variant, extents, remarks, kernel } = dispatch;
-  const texts = (wanted: Remark['kind']): string[] =>
-    remarks
-      .filter(({ kind }) => kind === wanted)
-      .map(({ text, position: at }) => (at ? `${text} (${describePosition(at)})` : text));
+  // Unrolling repeats what the user wrote once.
+  const texts = (wanted: Remark['kind']): string[] => [
+    ...new Set(
+      remarks
+        .filter(({ kind }) => kind === wanted)
+        .map(({ text, position: at }) => (at ? `${text} (${describePosition(at)})` : text)),
+    ),
+  ];
   const count = extents.map((extent) => predict(extent) ?? '?').join(' × ');
   const guardNote =
     'the fast variant is not used, because these arguments overlap, are too large for 32 bits, or cannot be proven in bounds';

@@ -99,6 +99,7 @@ export type Query =
   | 'mailbox'
   | 'programToken'
   | 'mayHaveFailed'
+  | 'launchNumber'
   | 'seed';
 
 export interface Ask extends Definition {
@@ -195,8 +196,8 @@ export interface For extends Node {
   readonly start: Value;
   readonly end: Value;
   readonly body: Body;
-  /** `optional` marks loops that the user did not write, such as the one in `fill`. */
-  readonly order: 'serial' | 'parallel' | 'optional';
+  /** All but `serial` are parallel. `optional` marks loops that the user did not write, such as the one in `fill`. */
+  readonly order: 'serial' | 'parallel' | 'groups' | 'threads' | 'optional';
   readonly reductions: readonly Reduction[];
 }
 
@@ -265,7 +266,7 @@ interface DeviceWork extends Node {
   readonly variant: 'fast' | 'general';
   /** The iteration counts of its parallel loops, outermost first, as the host's `int`s. */
   readonly extents: readonly Value[];
-  /** Groups along x, y and z, then threads along x, y and z; empty until the launch is mapped. */
+  /** Groups along x, y and z, then threads along x, y and z; empty until the threads are chosen. */
   readonly shape: readonly Value[];
   readonly overwrites: readonly Overwrite[];
   readonly remarks: readonly Remark[];

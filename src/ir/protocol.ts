@@ -3,6 +3,8 @@
 //
 // The first thread to fail claims STATUS_FAILED, then posts its program's token, the number of its check
 // and that check's operands. While `mayHaveFailed` holds, launches look at the claim and do no work.
+// Threads that meet at barriers must agree on that, so their launch claims with its `launchNumber`, which is above 1,
+// and overlooks a claim of its own.
 
 export const STATUS_FAILED = 0;
 /** Counts the work-groups of a reduction that have finished. The last one resets it. */

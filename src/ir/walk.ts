@@ -1,5 +1,5 @@
 // Reading the tree.
-import type { Access, Body, Label, Local, Statement, Store, Value } from './nodes.ts';
+import type { Access, Body, For, Label, Local, Statement, Store, Value } from './nodes.ts';
 import { isConstant, same } from './values.ts';
 
 /** The values that a statement itself needs, without those of the statements in it. */
@@ -126,9 +126,14 @@ export function neverFinishes(body: Body): boolean {
   return last?.kind === 'break' || (last?.kind === 'check' && isConstant(last.condition, false));
 }
 
+/** Whether the user has promised that the iterations are independent. */
+export function isPromised(order: For['order']): boolean {
+  return order !== 'serial' && order !== 'optional';
+}
+
 export function isParallel(
   statement: Statement,
-): statement is Statement & { kind: 'for'; order: 'parallel' | 'optional' } {
+): statement is Statement & { kind: 'for'; order: Exclude<For['order'], 'serial'> } {
   return statement.kind === 'for' && statement.order !== 'serial';
 }
 

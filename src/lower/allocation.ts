@@ -27,7 +27,8 @@ export function newArray(ev: Evaluator, type: ArrayName, length: Value, holey: b
   );
   const site = siteFor(ev, type);
   const { place } = site;
-  const count = ev.region.parallel || place.inRegisters ? ev.demandConstant(length) : numberOf(length);
+  const isPerThread = ev.region.parallel && !ev.region.isGroupCode;
+  const count = isPerThread || place.inRegisters ? ev.demandConstant(length) : numberOf(length);
   if (place.inRegisters && (count ?? Infinity) > FORCED_LENGTH) {
     ev.refuse(
       `An array that holds more than numbers must have a length that is known at compile time, up to ${FORCED_LENGTH}.`,
@@ -89,7 +90,7 @@ function capacityFor(ev: Evaluator, length: Value, bytes: number, growable: bool
   const reserve = inLoop ? RESERVED_BYTES / bytes : RESERVED_LENGTH;
   const bound = ev.region.parallel ? ev.demandConstant(boundOf(ev, length)) : numberOf(length);
   const capacity = Math.max(bound ?? reserve, growable ? reserve : 0) || 0;
-  if (ev.region.parallel && capacity * bytes > PRIVATE_BYTES) {
+  if (ev.region.parallel && !ev.region.isGroupCode && capacity * bytes > PRIVATE_BYTES) {
     ev.refuse(
       `An array that is made in a parallel loop may take ${PRIVATE_BYTES} bytes, and this one takes ${capacity * bytes}.`,
       'Make one array before the loop, and give each iteration a part of it with subarray.',
@@ -120,16 +121,18 @@ function inMemory(
   const { b } = ev;
   const element = ELEMENTS[type];
   const name = `new ${type}`;
-  const isPrivate = ev.region.parallel !== undefined;
+  const { place } = site;
+  const isSizedAtLaunch = ev.region.isGroupCode && !place.growable && boundOf(ev, length).kind !== 'constant';
+  // In a group's code a later pass makes it shared, since not every loop that counts groups says so.
+  const isPrivate = ev.region.parallel !== undefined && !isSizedAtLaunch;
   // Private memory is set aside for a whole round of the nearest loop, so that it may outlive a branch.
   const region = isPrivate ? [...ev.region.chain()].find(({ kind }) => kind !== 'straight')! : ev.region;
-  const { place } = site;
   const capacity =
     isPrivate || place.growable ? capacityFor(ev, length, ELEMENT_BYTES[element], place.growable) : undefined;
-  const zeroed = capacity === undefined && contents === 'zeros';
+  const zeroed = capacity === undefined && !isSizedAtLaunch && contents === 'zeros';
   const array = b.within(region.body, () =>
     b.allocate({
-      space: isPrivate ? 'private' : 'global',
+      space: isPrivate ? 'private' : isSizedAtLaunch ? 'shared' : 'global',
       element,
       length: capacity === undefined ? length : int(capacity),
       contents: zeroed ? 'zeros' : 'undefined',
@@ -155,10 +158,5 @@ function inMemory(
 }
 
 function fill(ev: Evaluator, array: Value, element: Element, length: Value, value: Value): void {
-  ev.b.for(
-    int(0),
-    length,
-    (index) => ev.b.store({ array, element, index }, value),
-    ev.region.parallel ? 'serial' : 'optional',
-  );
+  ev.b.for(int(0), length, (index) => ev.b.store({ array, element, index }, value), ev.region.libraryOrder);
 }

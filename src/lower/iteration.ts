@@ -2,6 +2,7 @@
 import type { ForInStatement, ForOfStatement } from 'acorn';
 import type { Value } from '../ir/nodes.ts';
 import { int, isConstant, numberOf } from '../ir/values.ts';
+import { isPromised } from '../ir/walk.ts';
 import { arrayOf } from './allocation.ts';
 import { Cell } from './cells.ts';
 import { forOption, inRegion, mapOption, newTarget, withTarget } from './control.ts';
@@ -32,7 +33,7 @@ interface Sequence {
 
 function sequenceOf(ev: Evaluator, iterable: Definite, tested: boolean = false): Sequence {
   if (iterable.kind === 'range') {
-    const unroll = iterable.order !== 'parallel' && (numberOf(iterable.count) ?? Infinity) <= LIST_LENGTH;
+    const unroll = !isPromised(iterable.order) && (numberOf(iterable.count) ?? Infinity) <= LIST_LENGTH;
     return { length: () => iterable.count, item: (position) => scalar(rangeItem(ev, iterable, position)), unroll };
   }
   if (iterable.kind === 'iterator') {
@@ -152,12 +153,13 @@ function parallelLoop(
   visit: (item: JsValue) => void,
 ): void {
   const site = ev.newSite('parallel');
-  if (range.order === 'parallel') ev.parallelLoops++;
+  if (isPromised(range.order)) ev.parallelLoops++;
   const fill: Parameters<typeof ev.b.for>[2] = (position, label) => {
     const end = newTarget(ev, site, label);
     inRegion(ev, 'parallel', () => {
+      ev.region.order = range.order;
       const index = rangeItem(ev, range, position);
-      const iterations = range.order === 'parallel' ? [...ev.iterations, { name, index }] : ev.iterations;
+      const iterations = isPromised(range.order) ? [...ev.iterations, { name, index }] : ev.iterations;
       ev.with('iterations', iterations, () =>
         ev.with('site', site, () => round(ev, names, end, () => visit(scalar(index)))),
       );

@@ -1,4 +1,5 @@
 import type { OpenBody } from '../ir/builder.ts';
+import type { For } from '../ir/nodes.ts';
 
 export type RegionKind = 'straight' | 'loop' | 'parallel';
 
@@ -10,6 +11,8 @@ export class Region {
   open = true;
   /** Tries to have the condition or loop that makes this region decided at compile time, and tells if it could. */
   specialize: (() => boolean) | undefined;
+  /** Of the parallel loop whose body it is. */
+  order: For['order'] | undefined;
   /** The outermost parallel loop that holds this region, or is it. */
   readonly parallel: Region | undefined;
 
@@ -27,6 +30,18 @@ export class Region {
   *chain(): Generator<Region> {
     yield this;
     for (let region = this.parent; region; region = region.parent) yield region;
+  }
+
+  /** Whether it runs once for a whole work-group. */
+  get isGroupCode(): boolean {
+    if (!this.parallel) return false;
+    const orders = [...this.chain()].flatMap(({ order }) => order ?? []);
+    return orders[0] === 'groups' && orders.every((order) => order === 'groups' || order === 'parallel');
+  }
+
+  /** The order of a loop that the user did not write: parallel where there are threads to spare. */
+  get libraryOrder(): For['order'] {
+    return this.parallel && !this.isGroupCode ? 'serial' : 'optional';
   }
 
   encloses(inner: Region): boolean {

@@ -129,7 +129,7 @@ class AtomicMaker extends Rewriter {
         b.op(operator as 'add', b.convert(unsigned, old), b.convert(unsigned, x)),
       );
     };
-    if (spaceOf(array) === 'private') {
+    if (spaceOf(array) === 'private' || (spaceOf(array) === 'shared' && this.target.groupSize === 1)) {
       const old = b.load(access);
       if (operator !== 'compareExchange') b.store(access, compute(old));
       else {

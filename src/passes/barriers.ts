@@ -3,7 +3,7 @@
 // Threads differ only within phases. So it is enough to know, at each point, which arrays have been read and written
 // since the last barrier, and to hold the group before the first statement that conflicts with those.
 import type { Body, Label, Program, Statement, Value } from '../ir/nodes.ts';
-import { mayOverlap, spaceOf } from '../ir/values.ts';
+import { isConstant, mayOverlap, spaceOf } from '../ir/values.ts';
 import { accessesIn, bodiesOf, contains, exitsOf, mapBodies, neverFinishes } from '../ir/walk.ts';
 import { mapDeviceCode } from './pass.ts';
 
@@ -80,12 +80,9 @@ function usesOf(statement: Statement): Pending {
   return union(...accesses.map(({ array, kind }) => new Map([[array, kind !== 'load']])));
 }
 
-export function withBarriers(body: Body, disjoint: boolean = false): Body {
-  return holdsPhase(body)
-    ? new BarrierPlacer(disjoint ? (a, b) => a === b : mayOverlap).place(body, NOTHING).body
-    : body;
-}
-
 export function placeBarriers(program: Program): Program {
-  return mapDeviceCode(program, (body, { variant }) => withBarriers(body, variant === 'fast'));
+  return mapDeviceCode(program, (body, { shape, variant }) => {
+    if (shape.slice(3).every((count) => isConstant(count, 1)) || !holdsPhase(body)) return body;
+    return new BarrierPlacer(variant === 'fast' ? Object.is : mayOverlap).place(body, NOTHING).body;
+  });
 }

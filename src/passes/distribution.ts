@@ -1,7 +1,7 @@
-// The two ways in which a grid's iterations are dealt out: for each, the launch's shape, which the host
+// The three ways in which a grid's iterations are dealt out: for each, the launch's shape, which the host
 // computes, and the loop by which a thread finds its own iterations along one axis.
 import type { Builder } from '../ir/builder.ts';
-import type { Axis, Body, Local, Value } from '../ir/nodes.ts';
+import type { Axis, Body, Launch, Local, Value } from '../ir/nodes.ts';
 import type { ScalarType } from '../ir/types.ts';
 import { constant, int, numberOf, scalarTypeOf } from '../ir/values.ts';
 import { bodiesOf } from '../ir/walk.ts';
@@ -89,7 +89,7 @@ function fixedShape(size: number, dimensions: number): Value[] {
 }
 
 /** As many groups as it takes to give each a `share` of the extents, as far as the target allows. */
-export function groupCounts(host: Builder, { extents, combines, target }: Grid, share: readonly Value[]): Value[] {
+function groupCounts(host: Builder, { extents, combines, target }: Grid, share: readonly Value[]): Value[] {
   let allowed: Value = int(combines ? COMBINING_GROUPS_PER_UNIT * target.computeUnits : Infinity);
   return share.map((each, axis) => {
     const wanted = host.op('divCeil', atLeastOne(host, extents[axis] ?? int(1)), each);
@@ -136,6 +136,26 @@ export function acrossThreads(host: Builder, grid: Grid): Distribution {
     ? `${COMBINING_GROUPS_PER_UNIT} groups of ${groupSize} threads for each multiprocessor`
     : `a thread for each iteration, in groups of ${grid.groupSize ? '' : 'up to '}${groupSize}`;
   return { groups: groupCounts(host, grid, threads), threads, groupSize, description, iterate };
+}
+
+/** For a launch of `groups`, whose threads are already chosen. */
+export function acrossGroups({ shape, variant }: Launch): (host: Builder, grid: Grid) => Distribution {
+  const threads = shape.slice(3);
+  const groupSize = numberOf(threads[0]);
+  return (host, grid) => ({
+    groups: groupCounts(host, grid, [1, 1, 1].map(int)),
+    threads,
+    groupSize,
+    description: `${grid.combines ? `${COMBINING_GROUPS_PER_UNIT} groups for each multiprocessor` : 'a group for each iteration'}, of ${groupSize ?? `up to ${usualGroupSize(grid.target)}`} ${groupSize === 1 ? 'thread' : 'threads'}`,
+    iterate(b, axis, count, visit): void {
+      const group = b.ask(`group${axis}`, 'u32');
+      if (variant !== 'fast' || grid.combines)
+        return strideThrough(b, group, b.ask(`groupCount${axis}`, 'u32'), count, visit);
+      // The guard has seen to it that there are groups enough.
+      const index = b.convert(scalarTypeOf(count), group);
+      return b.if(b.op('lt', index, count), () => visit(index));
+    },
+  });
 }
 
 /** Work below this many statements is not worth handing to another core. */

@@ -18,12 +18,10 @@ import type {
 import { MAILBOX_OPERANDS, MAILBOX_RESULTS, MAILBOX_SITE, MAILBOX_TOKEN, STATUS_FAILED } from '../ir/protocol.ts';
 import { Rewriter } from '../ir/rewriter.ts';
 import { isWide } from '../ir/types.ts';
-import { constant, scalarTypeOf } from '../ir/values.ts';
+import { constant, scalarTypeOf, TRUE } from '../ir/values.ts';
 import { bodiesOf, findAll, neverFinishes } from '../ir/walk.ts';
 import { compileError } from '../source/diagnostics.ts';
-import { withBarriers } from './barriers.ts';
 import { replaceLaunches } from './pass.ts';
-import { askAxes, decideOnce } from './work-group.ts';
 
 const i32 = (value: number): Value => constant('i32', value);
 
@@ -43,6 +41,7 @@ export function mailboxWord(array: Value, word: number): Access {
 /** The host's values through which a failure is reported. */
 interface Channel {
   readonly claim: Access;
+  readonly stamp: Value;
   readonly mailbox: Value;
   readonly token: Value;
 }
@@ -64,7 +63,7 @@ class CheckWriter extends Rewriter {
     const { b } = this;
     const checks = ownChecks(body);
     if (checks.length === 0) return this.inline(body);
-    const { claim, mailbox, token } = this.channel;
+    const { claim, stamp, mailbox, token } = this.channel;
     const outer = this.#report;
     b.labelled('block', (done) => {
       const site = b.declare('i32', 'site');
@@ -74,7 +73,7 @@ class CheckWriter extends Rewriter {
         this.inline(body);
         if (!neverFinishes(b.current.statements)) b.break(done);
       });
-      b.if(b.op('eq', b.atomic('compareExchange', claim, i32(0), i32(1)), i32(0)), () => {
+      b.if(b.op('eq', b.atomic('compareExchange', claim, i32(0), stamp), i32(0)), () => {
         b.store(mailboxWord(mailbox, MAILBOX_TOKEN), toWord(b, token));
         b.store(mailboxWord(mailbox, MAILBOX_SITE), toWord(b, b.get(site)));
         words.forEach((word, position) => b.store(mailboxWord(mailbox, MAILBOX_OPERANDS + position), b.get(word)));
@@ -132,26 +131,24 @@ function guardLaunch(launch: Launch, b: Builder, sites: FailureSite[]): void {
     findAll(launch.body, 'atomic').find(({ array }) => array.kind === 'ask')?.array ?? b.ask('status', 'array');
   const claim: Access = { array: status, element: 'i32', index: i32(STATUS_FAILED) };
 
-  const writer = new CheckWriter(b, sites, { claim, mailbox, token });
-  const guarded = (work: Labelled): void =>
+  const work = launch.body.find(({ kind }) => kind === 'block') as Labelled | undefined;
+  const meets = checks.length > 0 && findAll(work!.body, 'barrier').length > 0;
+  const stamp = meets ? b.ask('launchNumber', 'i32') : i32(1);
+  const writer = new CheckWriter(b, sites, { claim, stamp, mailbox, token });
+  const guarded = (): void =>
     b.labelled('block', (done) => {
-      const hasFailed = (): Value => b.op('ne', b.load(claim), i32(0));
-      // Another group may fail at any moment, and threads that meet at barriers must all see the same.
-      const agree = (): void => b.breakIf(decideOnce(b, askAxes(b, 'thread')[0], hasFailed), done);
-      b.if(mayHaveFailed, () =>
-        findAll(work.body, 'barrier').length > 0
-          ? writer.inline(withBarriers(b.body(agree)))
-          : b.breakIf(hasFailed(), done),
-      );
-      writer.guard([work], []);
+      b.if(mayHaveFailed, () => {
+        const held = b.load(claim);
+        b.breakIf(b.op('and', b.op('ne', held, i32(0)), meets ? b.op('ne', held, stamp) : TRUE), done);
+      });
+      writer.guard([work!], []);
     });
 
   // Unrolling repeats a check that the user wrote once.
   const written = [...new Map(checks.map((check) => [check.position ?? check, check])).values()];
-  const work = launch.body.find(({ kind }) => kind === 'block');
   const body = b.body(() => {
     for (const statement of launch.body) {
-      if (statement === work) guarded(statement as Labelled);
+      if (statement === work) guarded();
       else writer.inline([statement]);
     }
   });

@@ -6,8 +6,9 @@ import { Rewriter } from '../ir/rewriter.ts';
 import { arrayName, int } from '../ir/values.ts';
 import { Accumulators } from './accumulators.ts';
 import { Bins, findTallies } from './bins.ts';
-import { acrossCores, acrossThreads, type Distribution, usualGroupSize } from './distribution.ts';
+import { acrossCores, acrossGroups, acrossThreads, type Distribution, usualGroupSize } from './distribution.ts';
 import { GroupResults } from './grid-reductions.ts';
+import { isGroupLaunch } from './groups/thread-loops.ts';
 import { gridLoops } from './nests.ts';
 import { type PassContext, replaceLaunches, type Target } from './pass.ts';
 import { workGroup } from './work-group.ts';
@@ -67,7 +68,12 @@ function finishingLaunch(launch: Launch, top: For, results: GroupResults, target
 
 function mapLaunch(launch: Launch, b: Builder, { target, groupSize }: PassContext): void {
   const grid = gridLoops(launch.body);
-  const work = (code: Body, writer: Rewriter): void => b.labelled('block', () => writer.inline(code));
+  const work = (code: Body, writer: Rewriter): void =>
+    b.labelled('block', (done) => {
+      // A group that has failed leaves the grid.
+      for (const { label } of grid) writer.labels.set(label, done);
+      writer.inline(code);
+    });
   if (grid.length === 0) {
     const body = b.body(() => work(launch.body, new Rewriter(b)));
     return void b.add<Launch>({ ...launch, body, shape: Array.from({ length: 6 }, () => int(1)) });
@@ -75,8 +81,9 @@ function mapLaunch(launch: Launch, b: Builder, { target, groupSize }: PassContex
 
   const [top] = grid;
   const reduces = top.reductions.length > 0;
-  const tallies = findTallies(launch);
-  const distribute = target.distribution === 'grid' ? acrossThreads : acrossCores;
+  const isPinned = isGroupLaunch(launch) && target.distribution === 'grid';
+  const tallies = isPinned ? new Map() : findTallies(launch);
+  const distribute = isPinned ? acrossGroups(launch) : target.distribution === 'grid' ? acrossThreads : acrossCores;
   const distribution = distribute(b, {
     extents: launch.extents.slice(0, grid.length).toReversed(),
     iteration: grid.at(-1)!.body,
@@ -95,7 +102,7 @@ function mapLaunch(launch: Launch, b: Builder, { target, groupSize }: PassContex
     work([top], writer);
     writer.bins.flush();
     if (!reduces) return;
-    accumulators.foldGroup(group);
+    if (!isPinned) accumulators.foldGroup(group);
     if (target.fence) results.postAndGather(accumulators, group, epilogue(writer, launch, top));
     else results.post(accumulators, group);
   });

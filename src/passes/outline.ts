@@ -47,6 +47,11 @@ class Outliner extends Rewriter {
       const receive = this.#send(statement.value);
       return void this.afterwards.push(() => this.host.set(statement.local, receive()));
     }
+    if (statement.kind === 'allocate' && statement.length.kind !== 'constant') {
+      const length = input('u32', -1, 'length');
+      this.args.set(length, this.#hostValue(statement.length)!);
+      return this.b.allocate({ ...statement, length });
+    }
     if (statement.kind !== 'operation') return super.statement(statement);
     const { operator, type, args } = statement;
     const hostArgs = args.map((arg) => this.#hostValue(arg));

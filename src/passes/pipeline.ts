@@ -16,6 +16,12 @@ import { emulateDoubleLoops, emulateDoubles } from './floats/emulation.ts';
 import { makeOperatorsExact } from './floats/exact-operators.ts';
 import { accumulateWithoutDoubles, startSumsAtZero } from './floats/reduced-sums.ts';
 import { expectSmallRoundings } from './floats/rounded-floats.ts';
+import { assignLevels } from './groups/levels.ts';
+import { keepPartsInRegisters } from './groups/parts.ts';
+import { divideIntoPhases } from './groups/phases.ts';
+import { limitSharedMemory, sizeSharedArrays } from './groups/shared-memory.ts';
+import { sizeGroups } from './groups/size.ts';
+import { dissolveSmallArrays } from './groups/small-arrays.ts';
 import { hoistInvariantLoads } from './invariant-loads.ts';
 import { mapToThreads } from './mapping.ts';
 import { narrowBody, narrowIntegers } from './narrow.ts';
@@ -38,6 +44,7 @@ function canonical(body: Body): Body {
 
 export const PASSES: Readonly<Record<string, Pass>> = {
   // What the program means.
+  assignLevels,
   generateRandomNumbers,
   canonicalize: (program) => ({ ...program, body: canonical(program.body) }),
   findReductions,
@@ -51,6 +58,9 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   keepScalarsOnDevice,
   fuseMultiplyAdds,
   makeVariants,
+  sizeGroups,
+  keepPartsInRegisters,
+  sizeSharedArrays,
   // In which machine operations.
   expectSmallRoundings,
   accumulateWithoutDoubles,
@@ -61,6 +71,8 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   hoistInvariantLoads,
   unrollLoops,
   approximate,
+  divideIntoPhases,
+  dissolveSmallArrays,
   mapToThreads,
   placeBarriers,
   requireWideAtomics,
@@ -73,6 +85,7 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   makeBreaksNear,
   outlineKernels,
   emulateDoubles,
+  limitSharedMemory,
 };
 
 export function runPasses(

@@ -5,7 +5,7 @@ import type { Body, Label, Launch, Local, Program, Statement, Value } from '../i
 import { Rewriter } from '../ir/rewriter.ts';
 import { ELEMENT_BYTES, registerType } from '../ir/types.ts';
 import { constant, int, numberOf } from '../ir/values.ts';
-import { bodiesOf, contains, definitionOf, exitsOf, flatten, localsIn, operandsOf } from '../ir/walk.ts';
+import { bodiesOf, contains, definitionOf, exitsOf, flatten, isPromised, localsIn, operandsOf } from '../ir/walk.ts';
 
 /** Up to this size, a scratch array or a `fill` is not worth leaving a serial loop for. */
 const SMALL = 4096;
@@ -13,8 +13,7 @@ const SMALL = 4096;
 function isSpread(statement: Statement): boolean {
   return (
     statement.kind === 'for' &&
-    (statement.order === 'parallel' ||
-      (statement.order === 'optional' && (numberOf(statement.end) ?? Infinity) > SMALL))
+    (isPromised(statement.order) || (statement.order === 'optional' && (numberOf(statement.end) ?? Infinity) > SMALL))
   );
 }
 
@@ -44,7 +43,10 @@ class DeviceCode extends Rewriter {
   readonly constants = new Map<Local, Value>();
   readonly exits = new Map<Label, () => void>();
 
-  constructor(readonly host: Rewriter) {
+  constructor(
+    readonly host: Rewriter,
+    readonly isOneThread: boolean,
+  ) {
     super(host.b);
   }
 
@@ -56,7 +58,7 @@ class DeviceCode extends Rewriter {
     const { b } = this;
     if (statement.kind === 'get' && this.constants.has(statement.local)) return this.constants.get(statement.local);
     if (statement.kind === 'break' && this.exits.has(statement.label)) return this.exits.get(statement.label)!();
-    if (statement.kind === 'for' && !isSpread(statement)) return super.statement({ ...statement, order: 'serial' });
+    if (statement.kind === 'for' && this.isOneThread) return super.statement({ ...statement, order: 'serial' });
     if (statement.kind !== 'allocate' || statement.space !== 'global') return super.statement(statement);
     const { element, length, contents } = statement;
     const array = b.allocate({ ...statement, space: 'private', contents: 'undefined' });
@@ -107,7 +109,7 @@ class Placer extends Rewriter {
 
   #launch(code: Body, later: Body): void {
     const { b } = this;
-    const device = new DeviceCode(this);
+    const device = new DeviceCode(this, !code.some(isSpread));
     const declared = localsIn(code, 'declare');
     const changed = [...localsIn(code, 'set')].filter((local) => !declared.has(local));
     const initial = new Map(

@@ -2,7 +2,7 @@
 import { Expander } from '../analysis/polynomial.ts';
 import type { Body, For, Load, Program, Statement, Store, Value } from '../ir/nodes.ts';
 import { arrayName, numberOf } from '../ir/values.ts';
-import { definedIn, exitsOf, findAll, flatten, operandsOf, updatedLoad } from '../ir/walk.ts';
+import { definedIn, exitsOf, findAll, flatten, isPromised, operandsOf, updatedLoad } from '../ir/walk.ts';
 import { compileError } from '../source/diagnostics.ts';
 
 /** The accesses that every iteration makes, if any does. */
@@ -71,6 +71,6 @@ function checkLoop(loop: For): void {
 
 export function refuseRaces(program: Program): Program {
   for (const loop of findAll(program.body, 'for'))
-    if (loop.order === 'parallel' && (numberOf(loop.end) ?? 2) > 1) checkLoop(loop);
+    if (isPromised(loop.order) && (numberOf(loop.end) ?? 2) > 1) checkLoop(loop);
   return program;
 }

@@ -39,7 +39,8 @@ class ReductionFinder extends Rewriter {
   /** The carriers that get another type: a flag for a stored constant, and f64 so that long f32 sums stay accurate. */
   readonly #retyped = new Map<Value | Local, ScalarType>();
   /** The variables that an enclosing loop already accumulates. */
-  readonly #settled = new Set<Local>();
+  #settled: ReadonlyMap<Local, ReductionOperator> = new Map();
+  #inGroupCode = false;
 
   constructor(readonly liveness: Liveness) {
     super();
@@ -65,42 +66,54 @@ class ReductionFinder extends Rewriter {
   override for(loop: For, start: Value, end: Value): void {
     if (loop.order === 'serial') return super.for(loop, start, end);
     const { b, liveness } = this;
+    const [settled, inGroupCode, retyped] = [this.#settled, this.#inGroupCode, new Map(this.#retyped)];
+    // A group's threads hand it one total, so that they all go on with the same values.
+    const isTeam = inGroupCode && loop.order !== 'groups';
     const declared = localsIn(loop.body, 'declare');
-    const outer = [...localsIn(loop.body, 'set')].filter((local) => !declared.has(local) && !this.#settled.has(local));
+    const outer = [...localsIn(loop.body, 'set')].filter(
+      (local) => !declared.has(local) && (isTeam || !settled.has(local)),
+    );
     const isShared = (local: Local): boolean =>
-      liveness.exposed(loop).has(local) || liveness.after.get(loop)!.has(local);
+      settled.has(local) || liveness.exposed(loop).has(local) || liveness.after.get(loop)!.has(local);
     const before = new Map(outer.map((local) => [local, this.local(local)]));
 
     const accumulations = outer.filter(isShared).map((local) => {
+      const operator = settled.get(local);
+      if (operator) return this.#start(local, operator, scalarTypeOf(this.local(local)), undefined);
       const fold = analyzeFold(loop, local);
       if ('misuse' in fold)
         throw misuseError(local, liveness.exposed(loop).has(local) && !fold.overwrites, fold.misuse);
       return this.#accumulate(local, fold);
     });
     const reductions = accumulations.map(({ operator, accumulator }) => ({ operator, accumulator: [accumulator] }));
+    this.#inGroupCode = loop.order === 'groups';
     super.for({ ...loop, reductions }, start, end, () => {
-      for (const local of outer) if (!isShared(local)) this.locals.set(local, b.declare(local.type, local.name));
+      for (const local of outer)
+        if (!isShared(local)) this.locals.set(local, b.declare(this.local(local).type, local.name));
       this.inline(loop.body);
     });
 
+    [this.#settled, this.#inGroupCode] = [settled, inGroupCode];
     for (const [local, mapped] of before) {
       this.locals.set(local, mapped);
-      this.#settled.delete(local);
-      this.#retyped.delete(local);
+      if (!retyped.has(local)) this.#retyped.delete(local);
     }
     for (const accumulation of accumulations) this.#finish(accumulation);
   }
 
   #accumulate(local: Local, { operator: found, stored, carriers }: Fold): Accumulation {
-    const { b } = this;
-    const operator = found === 'constant' ? 'or' : found;
     const type = found === 'constant' ? 'bool' : found === 'add' && local.type === 'f32' ? 'f64' : scalarTypeOf(local);
     if (type !== local.type) for (const carrier of carriers) this.#retyped.set(carrier, type);
+    return this.#start(local, found === 'constant' ? 'or' : found, type, stored);
+  }
+
+  #start(local: Local, operator: ReductionOperator, type: ScalarType, stored: Value | undefined): Accumulation {
+    const { b } = this;
     const variable = this.local(local);
     const start = identityOf(operator, type) ?? b.get(variable);
     const accumulator = b.declare(type, local.name, start);
     this.locals.set(local, accumulator);
-    this.#settled.add(local);
+    this.#settled = new Map(this.#settled).set(local, operator);
     return { variable, accumulator, operator, start, stored };
   }
 

@@ -6,12 +6,26 @@ import { overwrittenBytes, ownership } from '../analysis/ownership.ts';
 import type { Interval } from '../analysis/interval.ts';
 import { analyzeRanges } from '../analysis/ranges.ts';
 import type { Builder } from '../ir/builder.ts';
-import type { Assume, Body, Check, Launch, Overwrite, Program, Remark, Statement, Store, Value } from '../ir/nodes.ts';
+import type {
+  Assume,
+  Body,
+  Check,
+  For,
+  Launch,
+  Overwrite,
+  Program,
+  Remark,
+  Statement,
+  Store,
+  Value,
+} from '../ir/nodes.ts';
 import { Rewriter } from '../ir/rewriter.ts';
-import { isConstant, isGlobal, mayOverlap } from '../ir/values.ts';
+import type { Space } from '../ir/types.ts';
+import { isConstant, mayOverlap, spaceOf, TRUE } from '../ir/values.ts';
 import { accessesIn, definedIn, findAll, updatedLoad, writtenArrays } from '../ir/walk.ts';
 import { formNest, gridLoops } from './nests.ts';
-import { replaceLaunches } from './pass.ts';
+import { threadLoops, threadNest } from './groups/thread-loops.ts';
+import { type PassContext, replaceLaunches, type Target } from './pass.ts';
 import { Speculation } from './speculation.ts';
 
 interface Findings {
@@ -53,34 +67,60 @@ class VariantWriter extends Rewriter {
   }
 }
 
-/** The updates of memory that all iterations see, by array. */
-function updatesByArray(body: Body): Map<Value, Store[]> {
+/** Updates of one array that are made at the same time, and the nests of parallel loops that make them. */
+interface Contest {
+  readonly array: Value;
+  readonly stores: readonly Store[];
+  readonly nests: readonly (readonly For[])[];
+}
+
+function updatesByArray(body: Body, space: Space): [Value, Store[]][] {
   const updates = new Map<Value, Store[]>();
   for (const store of findAll(body, 'store')) {
-    if (isGlobal(store.array) && updatedLoad(store))
+    if (spaceOf(store.array) === space && updatedLoad(store))
       updates.set(store.array, [...(updates.get(store.array) ?? []), store]);
   }
-  return updates;
+  return [...updates];
+}
+
+/** Barriers keep a group's thread loops apart, but nothing keeps its work apart from that of other groups. */
+function contestsIn({ body }: Launch): Contest[] {
+  const grid = gridLoops(body);
+  if (grid.length === 0) return [];
+  const nests = threadLoops(body).map(threadNest);
+  return [
+    ...updatesByArray(body, 'global').map(([array, stores]) => ({ array, stores, nests: [grid, ...nests] })),
+    ...nests.flatMap((nest) =>
+      updatesByArray(nest[0].body, 'shared').map(([array, stores]) => ({ array, stores, nests: [nest] })),
+    ),
+  ];
+}
+
+function isOwned(bounds: SymbolicBounds, { stores, nests }: Contest): Value {
+  return nests.reduce<Value>((all, nest) => {
+    const own = findAll(nest[0].body, 'store').filter((store) => stores.includes(store));
+    return own.length > 0 ? bounds.b.op('and', all, ownership(bounds, own, nest)) : all;
+  }, TRUE);
 }
 
 /** `accept` decides whether an array's updates may be plain stores, given the condition for that. */
 function sharedUpdates(
-  { body }: Launch,
+  launch: Launch,
   bounds: SymbolicBounds,
   accept: (array: Value, owned: Value) => boolean,
 ): Set<Store> {
-  const grid = gridLoops(body);
-  const atomics = new Set(findAll(body, 'atomic').map(({ array }) => array));
-  const shared = [...updatesByArray(body)].filter(
-    ([array, stores]) => grid.length > 0 && (atomics.has(array) || !accept(array, ownership(bounds, stores, grid))),
+  const shared = contestsIn(launch).filter(
+    (contest) =>
+      findAll(contest.nests[0][0].body, 'atomic').some(({ array }) => array === contest.array) ||
+      !accept(contest.array, isOwned(bounds, contest)),
   );
-  return new Set(shared.flatMap(([, stores]) => stores));
+  return new Set(shared.flatMap(({ stores }) => stores));
 }
 
 function writeGeneral(launch: Launch, b: Builder, hostInterval: (value: Value) => Interval): void {
   const { body } = launch;
   const bounds = new SymbolicBounds(b, body, analyzeRanges(body, hostInterval), new Map());
-  const updated = [...updatesByArray(body).keys(), ...findAll(body, 'atomic').map(({ array }) => array)];
+  const updated = [...contestsIn(launch), ...findAll(body, 'atomic')].map(({ array }) => array);
   const shared = sharedUpdates(
     launch,
     bounds,
@@ -93,11 +133,11 @@ function count(number: number, noun: string): string {
   return `${number} ${noun}${number === 1 ? '' : 's'}`;
 }
 
-function writeVariants(original: Launch, b: Builder, hostInterval: (value: Value) => Interval): void {
-  const { launch, hostChecks, conditions } = formNest(b, original, true);
+function writeVariants(original: Launch, b: Builder, target: Target, hostInterval: (value: Value) => Interval): void {
+  const { launch, hostChecks, conditions } = formNest(b, original, target, true);
   const { body } = launch;
   new Rewriter(b).inline(hostChecks);
-  const general = (): void => writeGeneral(formNest(b, original, false).launch, b, hostInterval);
+  const general = (): void => writeGeneral(formNest(b, original, target, false).launch, b, hostInterval);
   if (findAll(body, 'for', 'loop').length === 0) return general();
 
   const speculation = new Speculation(b, body, hostInterval);
@@ -119,11 +159,11 @@ function writeVariants(original: Launch, b: Builder, hostInterval: (value: Value
     return bytes ? [{ array, bytes }] : [];
   });
 
-  const owned = [...updatesByArray(body).values()].flat().length - shared.size;
+  const owned = contestsIn(launch).flatMap(({ stores }) => stores).length - shared.size;
   const remarks: Remark[] = [...launch.remarks];
   if (provenChecks.size > 0)
     remarks.push({ kind: 'applied', text: `proves ${count(provenChecks.size, 'check')} once, before the launch` });
-  if (owned > 0 && launch.extents.length > 0)
+  if (owned > 0)
     remarks.push({
       kind: 'applied',
       text: `makes ${count(owned, 'update')} without atomics, since each element has one iteration`,
@@ -133,7 +173,7 @@ function writeVariants(original: Launch, b: Builder, hostInterval: (value: Value
   return b.if(speculation.guard(), fast, general);
 }
 
-export function makeVariants(program: Program): Program {
+export function makeVariants(program: Program, { target }: PassContext): Program {
   const ranges = analyzeRanges(program.body);
-  return replaceLaunches(program, (launch, b) => writeVariants(launch, b, (value) => ranges.of(value)));
+  return replaceLaunches(program, (launch, b) => writeVariants(launch, b, target, (value) => ranges.of(value)));
 }

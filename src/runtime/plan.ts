@@ -211,6 +211,8 @@ class PlanWriter {
         return String(fallible.token);
       case 'mayHaveFailed':
         return `${this.#queue}.mayHaveFailed`;
+      case 'launchNumber':
+        return `${this.#queue}.numberLaunch()`;
       case 'seed':
         return 'seed ?? Math.floor(Math.random() * 2 ** 53)';
       default:

@@ -36,6 +36,7 @@ export class Queue {
   #pumping = false;
   #stepsTaken = 0;
   #inBackground = 0;
+  #launches = 0;
 
   constructor(
     readonly driver: Driver,
@@ -51,6 +52,11 @@ export class Queue {
 
   get mayHaveFailed(): boolean {
     return this.#suspectCount > 0;
+  }
+
+  numberLaunch(): number {
+    this.#launches = (this.#launches + 1) % 2 ** 29;
+    return this.#launches + 2;
   }
 
   suspect(program: Fallible): void {

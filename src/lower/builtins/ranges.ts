@@ -1,6 +1,7 @@
 import type { Value } from '../../ir/nodes.ts';
 import { int, isConstant } from '../../ir/values.ts';
 import { groups, parallel, rangeStartError, rangeStepError, threads } from '../../language/ranges.ts';
+import { isPromised } from '../../ir/walk.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { requireThat } from '../failures.ts';
 import { isInteger, like, rounded, toNumber } from '../numbers.ts';
@@ -17,7 +18,7 @@ function range(ev: Evaluator, order: IntegerRange['order'], args: readonly JsVal
     if (!mayBe(bound, isNumber)) ev.refuse(`The bounds of a range are numbers, and this is ${describe(bound)}.`);
     return toNumber(ev, bound);
   });
-  if (order === 'parallel') {
+  if (isPromised(order)) {
     requireThat(ev, isInteger(ev, from), 'range start', ([start]) => rangeStartError(start), [from]);
     requireThat(
       ev,
@@ -41,9 +42,9 @@ function range(ev: Evaluator, order: IntegerRange['order'], args: readonly JsVal
 export function rangeBuiltins(): Entry[] {
   return [
     [parallel, { call: (ev, args) => range(ev, 'parallel', args) }],
-    [groups, { call: (ev, args) => range(ev, 'parallel', args) }],
-    [threads, { call: (ev, args) => range(ev, 'parallel', args) }],
-    [anyOrder, { call: (ev, args) => range(ev, ev.region.parallel ? 'serial' : 'optional', args) }],
+    [groups, { call: (ev, args) => range(ev, 'groups', args) }],
+    [threads, { call: (ev, args) => range(ev, 'threads', args) }],
+    [anyOrder, { call: (ev, args) => range(ev, ev.region.libraryOrder, args) }],
     [inOrder, { call: (ev, args) => range(ev, 'serial', args) }],
   ];
 }

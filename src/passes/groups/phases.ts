@@ -1,0 +1,198 @@
+// Turns a group's code into the code of one of its threads.
+//
+// Between thread loops all threads run the group's code in step, each on its own copy of the variables. So they take
+// the same branches, and can meet at barriers. What must happen only once, or might look different to each of them
+// (stores, atomics, reads of what other groups write), is done by the first thread, which then tells the others.
+import type { Builder, OpenBody } from '../../ir/builder.ts';
+import type { Body, For, Label, Launch, Local, Program, Remark, Statement, Value } from '../../ir/nodes.ts';
+import { Rewriter } from '../../ir/rewriter.ts';
+import { constant, int, isGlobal, mayOverlap, numberOf, scalarTypeOf, TRUE, FALSE } from '../../ir/values.ts';
+import { contains, definitionOf, exitsOf, flatten, localsIn, operandsOf, writtenArrays } from '../../ir/walk.ts';
+import { Accumulators } from '../accumulators.ts';
+import { loadCell, newCells, storeCell } from '../cells.ts';
+import { gridLoops } from '../nests.ts';
+import { type PassContext, replaceLaunches } from '../pass.ts';
+import { isLeader, strideThrough, type WorkGroup, workGroup } from '../work-group.ts';
+import { isGroupLaunch, isThreadLoop, threadLoops } from './thread-loops.ts';
+
+const ZERO = constant('i32', 0);
+
+const holdsThreads = (statement: Statement): boolean => contains([statement], isThreadLoop);
+
+/** The statements after which a group has nothing left to do. */
+function lastStatements(body: Body): Statement[] {
+  const last = body.at(-1);
+  if (last?.kind === 'if') return [last, ...lastStatements(last.consequent), ...lastStatements(last.alternate)];
+  return last ? [last, ...(last.kind === 'block' ? lastStatements(last.body) : [])] : [];
+}
+
+class PhaseWriter extends Rewriter {
+  readonly #grid: readonly For[];
+  readonly #last: ReadonlySet<Statement>;
+  readonly #changes: (array: Value) => boolean;
+  #group!: WorkGroup;
+  /** Where the flags are made, by which a failing thread stops its group. */
+  #start: OpenBody | undefined;
+  readonly #flags: Value[] = [];
+  #inPhase = false;
+  #exits: ReadonlyMap<Label, () => void> = new Map();
+
+  constructor(
+    b: Builder,
+    readonly original: Launch,
+    readonly subgroupSize: number,
+  ) {
+    super(b);
+    this.#grid = gridLoops(original.body);
+    this.#last = new Set(lastStatements(this.#grid.at(-1)!.body));
+    const written = [...writtenArrays(original.body)];
+    const overlap = original.variant === 'fast' ? Object.is : mayOverlap;
+    this.#changes = (array) => isGlobal(array) && written.some((other) => overlap(array, other));
+  }
+
+  get lanes(): number {
+    return this.#group.lanes;
+  }
+
+  override inline(body: Body): void {
+    if (!this.#start || this.#inPhase) return super.inline(body);
+    for (let next = 0, end = 1; next < body.length; next = end++) {
+      if (holdsThreads(body[next]) || !this.#needsLeader(body[next])) {
+        super.inline([body[next]]);
+        continue;
+      }
+      for (let ahead = end; ahead < body.length && !holdsThreads(body[ahead]); ahead++)
+        if (this.#needsLeader(body[ahead])) end = ahead + 1;
+      this.#lead(this.#leaveToAll(body.slice(next, end)), body.slice(end));
+    }
+  }
+
+  override statement(statement: Statement): Value | void {
+    const exit = statement.kind === 'break' ? this.#exits.get(statement.label) : undefined;
+    return exit ? exit() : super.statement(statement);
+  }
+
+  override for(loop: For, start: Value, end: Value): void {
+    if (isThreadLoop(loop)) return this.#spread(loop, end);
+    if (loop !== this.#grid.at(-1)) return super.for(loop, start, end);
+    return super.for(loop, start, end, () => this.#iteration(loop.body));
+  }
+
+  #iteration(body: Body): void {
+    const { b } = this;
+    const threads = this.original.shape.slice(3);
+    const group = (this.#group = workGroup(b, threads, numberOf(threads[0]), this.subgroupSize));
+    this.#start = b.current;
+    const code = this.body(body);
+    this.#start = undefined;
+    const lowerFlags = (): void => this.#flags.forEach((flag) => storeCell(b, flag, ZERO, FALSE));
+    if (this.#flags.length > 0) b.phase(() => b.if(isLeader(b, group.thread), lowerFlags));
+    b.current.statements.push(...code);
+  }
+
+  /** If a thread fails in it, the whole group gives up afterwards. */
+  #phase(code: Body, isLast: boolean, fill: () => void): void {
+    const { b } = this;
+    const votes = !isLast && contains(code, ({ kind }) => kind === 'check');
+    const flag = votes ? b.within(this.#start!, () => newCells(b, 'shared', 'bool', int(1), 'failed')) : undefined;
+    this.#inPhase = true;
+    b.phase(fill, flag && (() => storeCell(b, flag, ZERO, TRUE)));
+    this.#inPhase = false;
+    if (!flag) return;
+    this.#flags.push(flag);
+    b.breakIf(loadCell(b, flag, ZERO, 'bool'), this.labels.get(this.#grid[0].label)!);
+  }
+
+  #spread(loop: For, count: Value): void {
+    const { b } = this;
+    const { thread, size } = this.#group;
+    const reductions = loop.reductions.map(({ operator, accumulator }) => ({
+      operator,
+      accumulator: accumulator.map((local) => this.local(local)),
+    }));
+    const accumulators = new Accumulators(b, reductions);
+    const visit = (index: Value): void => {
+      this.values.set(loop.index, index);
+      this.inline(loop.body);
+    };
+    const isEveryThread = size.kind === 'constant' && numberOf(count) === size.value;
+    this.#phase(loop.body, this.#last.has(loop), () =>
+      isEveryThread ? visit(b.convert(scalarTypeOf(count), thread)) : strideThrough(b, thread, size, count, visit),
+    );
+    if (reductions.length > 0) accumulators.foldGroup(this.#group);
+  }
+
+  #needsLeader(statement: Statement): boolean {
+    return contains(
+      [statement],
+      (inner) =>
+        inner.kind === 'store' || inner.kind === 'atomic' || (inner.kind === 'load' && this.#changes(inner.array)),
+    );
+  }
+
+  /** Emits the statements of a run that need nothing from it, which spares telling their results. Gives the others. */
+  #leaveToAll(run: Body): Body {
+    const led = new Set<Value | Local>();
+    return run.filter((statement) => {
+      const { kind } = statement;
+      const isFree =
+        kind === 'get'
+          ? !led.has(statement.local)
+          : kind === 'operation'
+            ? !statement.args.some((arg) => led.has(arg))
+            : kind === 'declare' || kind === 'allocate';
+      if (isFree) super.inline([statement]);
+      else for (const changed of [statement as Value, ...localsIn([statement], 'set')]) led.add(changed);
+      return !isFree;
+    });
+  }
+
+  #lead(code: Body, later: Body): void {
+    const { b } = this;
+    const usedLater = new Set(flatten(later).flatMap(operandsOf));
+    const results = code.flatMap((statement) => definitionOf(statement) ?? []).filter((value) => usedLater.has(value));
+    const holders = results.map(({ type }) => b.declare(type, 'result'));
+    const exits = [...exitsOf(code)];
+    const taken = b.declare('i32', 'exit', constant('i32', -1));
+    const own = localsIn(code, 'declare');
+    const changed = [...localsIn(code, 'set')].filter((local) => !own.has(local)).map((local) => this.local(local));
+    const told = [...changed, ...holders, taken];
+    const cells = told.map((local) => newCells(b, 'shared', scalarTypeOf(local), int(1), local.name));
+
+    const run = (done: Label): void => {
+      this.#exits = new Map(
+        exits.map((label, number) => [label, () => (b.set(taken, constant('i32', number)), b.break(done))]),
+      );
+      this.inline(code);
+      this.#exits = new Map();
+      results.forEach((value, position) => b.set(holders[position], this.value(value)));
+    };
+    this.#phase(code, this.#last.has(code.at(-1)!) && exits.length === 0 && changed.length === 0, () =>
+      b.if(isLeader(b, this.#group.thread), () => {
+        b.labelled('block', run);
+        told.forEach((local, position) => storeCell(b, cells[position], ZERO, b.get(local)));
+      }),
+    );
+    told.forEach((local, position) => b.set(local, loadCell(b, cells[position], ZERO, scalarTypeOf(local))));
+    exits.forEach((label, number) =>
+      b.breakIf(b.op('eq', b.get(taken), constant('i32', number)), this.labels.get(label)!),
+    );
+    results.forEach((value, position) => this.values.set(value, b.get(holders[position])));
+  }
+}
+
+export function divideIntoPhases(program: Program, { target }: PassContext): Program {
+  return replaceLaunches(program, (launch, b) => {
+    if (!isGroupLaunch(launch) || target.distribution === 'tasks') return void b.add(launch);
+    const writer = new PhaseWriter(b, launch, target.subgroupSize);
+    const body = writer.body(launch.body);
+    const remarks = threadLoops(launch.body).flatMap(({ reductions, position }) =>
+      reductions.map(({ operator, accumulator }): Remark => ({
+        kind: 'applied',
+        text: `reduces \`${accumulator[0].name}\` (${operator}) over the threads ${writer.lanes > 1 ? 'by sub-group shuffles' : 'through shared memory'}`,
+        position,
+      })),
+    );
+    return void b.add<Launch>({ ...launch, body, remarks: [...launch.remarks, ...remarks] });
+  });
+}

@@ -1,0 +1,138 @@
+// Has the host size the shared arrays whose lengths are not constants, and holds each launch to the device's limit.
+import { Query, SymbolicBounds } from '../../analysis/bounds.ts';
+import { analyzeRanges, type Ranges } from '../../analysis/ranges.ts';
+import { OutOfMemoryError } from '../../errors.ts';
+import { Builder } from '../../ir/builder.ts';
+import type { Allocate, Body, Dispatch, Failure, Input, Launch, Program, Statement, Value } from '../../ir/nodes.ts';
+import { Rewriter } from '../../ir/rewriter.ts';
+import { sharedArraysOf } from '../../ir/shared-arrays.ts';
+import { ELEMENT_BYTES, MAX_LENGTH, SHARED_ALIGNMENT } from '../../ir/types.ts';
+import { int } from '../../ir/values.ts';
+import { mapBodies } from '../../ir/walk.ts';
+import { compileError, describePosition } from '../../source/diagnostics.ts';
+import type { Position } from '../../source/position.ts';
+import { type PassContext, replaceLaunches } from '../pass.ts';
+
+/** An array whose length depends on data gets what is left, less this much for reductions and votes. */
+const RESERVED_BYTES = 4096;
+const ADVICE = 'Make the arrays in the `groups` body smaller, and use more groups.';
+
+const shortage = (need: unknown, limit: unknown): string =>
+  `A work-group needs ${need} bytes of shared memory, but the limit on this device is ${limit}.`;
+
+function failure(position: Position | undefined, message: (operands: readonly unknown[]) => string): Failure {
+  const where = position ? `\n  at ${describePosition(position)}` : '';
+  return {
+    reason: 'limit',
+    description: 'shared memory',
+    raise: (operands) => new OutOfMemoryError(`${message(operands)} ${ADVICE}${where}`),
+  };
+}
+
+function bytesOf(b: Builder, { element }: Allocate, length: Value): Value {
+  return b.op('mul', length, int(ELEMENT_BYTES[element]));
+}
+
+function padded(b: Builder, { element }: Allocate, length: Value): Value {
+  const unit = int(SHARED_ALIGNMENT / ELEMENT_BYTES[element]);
+  return b.op('mul', b.op('max', b.op('divCeil', length, unit), int(1)), unit);
+}
+
+/** The host's length for each array that is sized at launch. */
+function capacities(b: Builder, launch: Launch, host: Ranges, limit: number): Map<Allocate, Value> {
+  const { body } = launch;
+  const { fixedBytes, sized } = sharedArraysOf(launch);
+  const bounds = new SymbolicBounds(
+    b,
+    body,
+    analyzeRanges(body, (value) => host.of(value)),
+    new Map(),
+  );
+  const varying = sized.filter(({ length }) => bounds.varies(length));
+  const lengths = new Map<Allocate, Value>();
+  let left: Value = int(limit - fixedBytes - RESERVED_BYTES);
+  for (const array of sized.filter((each) => !varying.includes(each))) {
+    // A length that is no length at all gets JavaScript's error, from the code that makes the array.
+    const length = padded(b, array, b.select(b.op('inBounds', array.length, int(MAX_LENGTH)), array.length, int(0)));
+    lengths.set(array, length);
+    left = b.op('sub', left, bytesOf(b, array, length));
+  }
+  const mostOf = (array: Allocate): Value | undefined => {
+    const bound = bounds.bound(bounds.expand(array.length), 'max', undefined, new Query(true));
+    return bound && bounds.emit(bound);
+  };
+  varying.forEach((array, position) => {
+    const share = b.op('divFloor', left, int((varying.length - position) * ELEMENT_BYTES[array.element]));
+    const most = mostOf(array) ?? share;
+    const fits = b.op('le', bytesOf(b, array, most), left);
+    lengths.set(array, padded(b, array, b.select(fits, most, share)));
+    left = b.op('sub', left, bytesOf(b, array, lengths.get(array)!));
+  });
+  return lengths;
+}
+
+class Sizer extends Rewriter {
+  constructor(
+    b: Builder,
+    readonly lengths: ReadonlyMap<Allocate, Value>,
+    readonly limit: number,
+  ) {
+    super(b);
+  }
+
+  write(launch: Launch): Body {
+    return this.b.body(() => {
+      for (const [array, length] of this.lengths) this.values.set(array, this.b.allocate({ ...array, length }));
+      this.inline(launch.body);
+    });
+  }
+
+  override statement(statement: Statement): Value | void {
+    const capacity = statement.kind === 'allocate' ? this.lengths.get(statement) : undefined;
+    if (!capacity || statement.kind !== 'allocate') return super.statement(statement);
+    const { b } = this;
+    const length = this.value(statement.length);
+    // A length that the host knows has all its room.
+    if (!this.values.has(statement.length)) return undefined;
+    const bytes = ELEMENT_BYTES[statement.element];
+    const message = ([wanted, room]: readonly unknown[]): string =>
+      `This array needs ${Number(wanted) * bytes} bytes of shared memory, but of the device's limit of ${this.limit} it can have ${Number(room) * bytes}.`;
+    return b.check(b.op('le', length, capacity), failure(statement.position, message), [length, capacity]);
+  }
+}
+
+export function sizeSharedArrays(program: Program, { target }: PassContext): Program {
+  let host: Ranges | undefined;
+  return replaceLaunches(program, (launch, b) => {
+    if (sharedArraysOf(launch).sized.length === 0) return void b.add(launch);
+    const lengths = capacities(b, launch, (host ??= analyzeRanges(program.body)), target.sharedMemory);
+    return void b.add<Launch>({ ...launch, body: new Sizer(b, lengths, target.sharedMemory).write(launch) });
+  });
+}
+
+function limited(dispatch: Dispatch, limit: number): Body {
+  const { kernel, args, variant, position } = dispatch;
+  const { fixedBytes, sized } = sharedArraysOf(kernel);
+  // The general variant may need a little more, and might never run.
+  if (fixedBytes > limit && variant === 'fast') throw compileError(shortage(fixedBytes, limit), position, ADVICE);
+  const b = new Builder();
+  const test = b.body(() => {
+    const bytes = sized.map((array) => bytesOf(b, array, args[(array.length as Input).slot]));
+    const need = bytes.reduce((sum, each) => b.op('add', sum, each), int(fixedBytes));
+    b.check(
+      b.op('le', need, int(limit)),
+      failure(position, ([total]) => shortage(total, limit)),
+      [need],
+    );
+  });
+  return [...test, dispatch];
+}
+
+/** Comes last, since passes add shared arrays of their own. */
+export function limitSharedMemory(program: Program, { target }: PassContext): Program {
+  const visit = (body: Body): Body =>
+    body.flatMap((statement) =>
+      statement.kind === 'dispatch' ? limited(statement, target.sharedMemory) : [mapBodies(statement, visit)],
+    );
+  return { ...program, body: visit(program.body) };
+}

@@ -1,0 +1,66 @@
+// Does away with the private and shared arrays that need no memory: those that nothing reads, and private ones whose
+// every index is a constant.
+import type { Allocate, Body, Constant, Local, Program, Statement, Value } from '../../ir/nodes.ts';
+import { Rewriter } from '../../ir/rewriter.ts';
+import { type Element, ELEMENT_BYTES, isSigned, registerType } from '../../ir/types.ts';
+import { constant } from '../../ir/values.ts';
+import { accessesIn, findAll } from '../../ir/walk.ts';
+import { eliminateDeadCode } from '../dead-code.ts';
+import { isGroupLaunch } from './thread-loops.ts';
+import { mapDeviceCode } from '../pass.ts';
+
+class Dissolver extends Rewriter {
+  /** For each array that is dissolved, the local of each index. */
+  readonly #elements = new Map<Value, Map<number, Local>>();
+
+  constructor(readonly indices: ReadonlyMap<Value, readonly number[]>) {
+    super();
+  }
+
+  override statement(statement: Statement): Value | void {
+    const { b } = this;
+    if (statement.kind === 'allocate' && this.indices.has(statement)) return this.#declare(statement);
+    const locals =
+      statement.kind === 'load' || statement.kind === 'store' ? this.#elements.get(statement.array) : undefined;
+    if (!locals || (statement.kind !== 'load' && statement.kind !== 'store')) return super.statement(statement);
+    const local = statement.index.kind === 'constant' ? locals.get(Number(statement.index.value)) : undefined;
+    if (statement.kind === 'load') return b.get(local!);
+    return local && b.set(local, this.#cut(this.value(statement.value), statement.element));
+  }
+
+  #declare(array: Allocate): void {
+    const locals = this.indices
+      .get(array)!
+      .map((index) => [index, this.b.declare(registerType(array.element), 'part')] as const);
+    this.#elements.set(array, new Map(locals));
+  }
+
+  /** What an element keeps of a value. */
+  #cut(value: Value, element: Element): Value {
+    const { b } = this;
+    const spare = 32 - 8 * ELEMENT_BYTES[element];
+    if (spare <= 0) return value;
+    if (!isSigned(element)) return b.op('and', value, constant('i32', 2 ** (32 - spare) - 1));
+    return b.op('shr', b.op('shl', value, constant('i32', spare)), constant('i32', spare));
+  }
+}
+
+function dissolve(code: Body): Body {
+  const body = eliminateDeadCode(code);
+  const accesses = accessesIn(body);
+  const indices = new Map<Value, readonly number[]>();
+  for (const array of findAll(body, 'allocate')) {
+    const own = accesses.filter((access) => access.array === array);
+    const reads = own.filter(({ kind }) => kind !== 'store');
+    const isFixed = own.every(
+      ({ kind, index, element }) => kind !== 'atomic' && index.kind === 'constant' && element === array.element,
+    );
+    if (reads.length === 0 || (array.space === 'private' && isFixed))
+      indices.set(array, [...new Set(reads.map(({ index }) => Number((index as Constant).value)))]);
+  }
+  return indices.size === 0 ? body : eliminateDeadCode(new Dissolver(indices).body(body));
+}
+
+export function dissolveSmallArrays(program: Program): Program {
+  return mapDeviceCode(program, (body, launch) => (isGroupLaunch(launch) ? dissolve(body) : body));
+}
