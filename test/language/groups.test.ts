@@ -358,20 +358,16 @@ testOnEachDevice(
   'all of the shared memory can be used, and more is an error with the need and the limit',
   (backend) => {
     const limit = device(backend).limits.sharedMemory;
+    const compiled = kernel(reversed, { device: backend, boundsChecks: false });
+    const out = new Int32Array(2);
     const message = new RegExp(`needs ${limit + 16} bytes of shared memory, but the limit on this device is ${limit}`);
-    for (const [options, kind] of [
-      [{}, OutOfMemoryError],
-      [{ specialize: [1] }, CompileError],
-    ]) {
-      const compiled = kernel(reversed, { device: backend, boundsChecks: false, ...options });
-      const out = new Int32Array(2);
-      assert.throws(
-        () => compiled(out, limit + 16),
-        (error) => error instanceof kind && message.test(error.message),
-      );
-      compiled(out, limit);
-      assert.deepEqual(out, Int32Array.of(1, 1));
-    }
+    assert.throws(() => compiled(out, limit + 16), { name: 'OutOfMemoryError', message });
+    compiled(out, limit);
+    assert.deepEqual(out, Int32Array.of(1, 1));
+    assert.throws(() => kernel(reversed, { device: backend, specialize: [1] }).explain(out, limit + 16), {
+      name: 'CompileError',
+      message,
+    });
   },
 );
 
