@@ -42,7 +42,7 @@ export class RuntimeDevice implements Device {
   }
 
   get queue(): Queue | undefined {
-    return this.#native && (this.#queue ??= new Queue(this.#native.found.open(), this.limits.memory));
+    return this.#native && (this.#queue ??= new Queue(this.#native.found.open(), this.limits));
   }
 
   wait(): void {

@@ -22,12 +22,14 @@ interface SizeClass {
 export class MemoryPool {
   readonly #driver: Driver;
   readonly #idleLimit: number;
+  readonly #arrayBytes: number;
   /** By size in granules, which V8 holds as a small integer. */
   readonly #classes = new Map<number, SizeClass>();
   #idleBytes = 0;
   #gives = 0;
 
-  constructor(driver: Driver, deviceMemory: number) {
+  constructor(driver: Driver, deviceMemory: number, arrayBytes: number = deviceMemory) {
+    this.#arrayBytes = arrayBytes;
     this.#driver = driver;
     this.#idleLimit = deviceMemory * IDLE_SHARE;
   }
@@ -67,10 +69,11 @@ export class MemoryPool {
   /** Sizes come in 8 steps to each doubling, and huge ones in 64. */
   #blockSize(bytes: number): number {
     if (bytes <= SMALLEST_BLOCK) return SMALLEST_BLOCK;
-    if (bytes <= HUGE_BLOCK) return roundUp(bytes, 3);
     // A block too large to keep gains nothing from rounding, and might no longer fit.
-    if (!(bytes <= this.#idleLimit)) return bytes;
-    return roundUp(Math.ceil(bytes / MEBIBYTE), 6) * MEBIBYTE;
+    if (!(bytes <= Math.max(this.#idleLimit, HUGE_BLOCK))) return bytes;
+    const size = bytes <= HUGE_BLOCK ? roundUp(bytes, 3) : roundUp(Math.ceil(bytes / MEBIBYTE), 6) * MEBIBYTE;
+    // Nor may rounding take an array past the most that the device allows.
+    return Math.max(Math.min(size, this.#arrayBytes), bytes);
   }
 
   #pop(sizeClass: SizeClass): number {

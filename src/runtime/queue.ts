@@ -1,5 +1,5 @@
 // One device's work, in call order: its memory, its pending asynchronous calls, and its one failure record.
-import type { Driver, Entry } from '../backends/driver.ts';
+import type { DeviceLimits, Driver, Entry } from '../backends/driver.ts';
 import type { FailureSite } from '../ir/nodes.ts';
 import { MAILBOX_OPERANDS, MAILBOX_SITE, MAILBOX_TOKEN, MAILBOX_WORDS, STATUS_BYTES } from '../ir/protocol.ts';
 import type { Literal, ScalarType } from '../ir/types.ts';
@@ -40,9 +40,9 @@ export class Queue {
 
   constructor(
     readonly driver: Driver,
-    memory: number,
+    { memory, arrayBytes }: DeviceLimits,
   ) {
-    this.pool = new MemoryPool(driver, memory);
+    this.pool = new MemoryPool(driver, memory, arrayBytes);
     this.statusAddress = driver.allocate(STATUS_BYTES);
     driver.clear(this.statusAddress, STATUS_BYTES);
     const { address, bytes } = driver.mailbox(8 * MAILBOX_WORDS);

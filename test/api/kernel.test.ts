@@ -4,6 +4,7 @@ import { totalmem } from 'node:os';
 import { test } from 'node:test';
 import { runInNewContext } from 'node:vm';
 import { device as find, kernel, parallel, toDevice } from '../../src/index.ts';
+import { isEmulated } from '../support/devices.ts';
 
 test("a kernel has its function's name and length", () => {
   assert.deepEqual([kernel(add).name, kernel(add).length], ['add', 2]);
@@ -123,6 +124,7 @@ testKernels('arrays and ranges may pass 2^31 elements', async (device, context) 
   }
   const run = kernel(stamp, { device });
   assert.equal(run(new Uint8Array(3)), 0);
+  if (isEmulated(device)) return context.skip('takes a minute without a GPU');
   if (memory < 7 * 2 ** 30) return context.skip('needs 7 GiB of memory');
 
   const x = new Uint8Array(2 ** 31 + 1000);

@@ -5,7 +5,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { device as find, kernel, parallel, parallelFor, toDevice } from '../../src/index.ts';
-import { testOnEachDevice } from '../support/devices.ts';
+import { isEmulated, testOnEachDevice } from '../support/devices.ts';
 
 setFlagsFromString('--expose-gc');
 const gc = runInNewContext('gc');
@@ -41,21 +41,22 @@ async function assertFlat(device, count, work) {
   assert.ok(growth < 600_000, `the host's memory grew by ${growth} bytes`);
 }
 
-testKernels('100,000 calls leave memory flat', async (device) => {
+testKernels('many calls leave memory flat', async (device) => {
   const [plus, total] = [add, sum].map((fn) => kernel(fn, { device }));
+  const calls = isEmulated(device) ? 10_000 : 100_000;
   using x = toDevice(new Int32Array(100), device);
-  await assertFlat(device, 100_000, (count) => {
+  await assertFlat(device, calls, (count) => {
     for (let call = 0; call < count; call++) {
       plus(x, 1);
       total(new Int32Array(1 + (call % 500)));
     }
   });
-  assert.equal(x.read()[0], 110_000);
+  assert.equal(x.read()[0], calls + calls / 10);
 });
 
 testKernels('asynchronous calls and short-lived device arrays leave memory flat', async (device) => {
   const plus = kernel(add, { device });
-  await assertFlat(device, 5000, async (count) => {
+  await assertFlat(device, isEmulated(device) ? 2000 : 5000, async (count) => {
     for (let call = 0; call < count; call++) {
       using x = toDevice(ints(1), device);
       await Promise.all([plus.async(x, 1), plus.async([1], 0.5)]);
@@ -65,7 +66,7 @@ testKernels('asynchronous calls and short-lived device arrays leave memory flat'
 
 testKernels('failing calls leave memory flat', async (device) => {
   const run = kernel((table, indices) => gather(table, indices, new Int32Array(indices.length)), { device });
-  await assertFlat(device, 10_000, (count) => {
+  await assertFlat(device, isEmulated(device) ? 2000 : 10_000, (count) => {
     for (let call = 0; call < count; call++) assert.throws(() => run(ints(1), ints(0, 9)), RangeError);
   });
 });

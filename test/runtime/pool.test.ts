@@ -101,3 +101,12 @@ test('idle memory is freed before giving up, and the whole device can be taken',
   for (const bytes of [memory + 1, 2 ** 60, Infinity]) assert.throws(() => device.pool.take(bytes), OutOfMemoryError);
   device.pool.take(1);
 });
+
+test('rounding never takes a block past the largest array', () => {
+  for (const arrayBytes of [100_000, 1001 * MEBIBYTE]) {
+    const device = new CountingDevice(2 ** 40);
+    const pool = new MemoryPool(device, 2 ** 40, arrayBytes);
+    for (const bytes of [arrayBytes - 1, arrayBytes + 1]) pool.take(bytes);
+    assert.deepEqual([...device.blocks.values()], [arrayBytes, arrayBytes + 1]);
+  }
+});

@@ -1,5 +1,6 @@
 import './ptxas.ts';
 import { test } from 'node:test';
+import { selectDevice } from '../../src/api/devices.ts';
 import { BACKENDS } from '../../src/backends/backend.ts';
 import { devices } from '../../src/index.ts';
 
@@ -24,4 +25,9 @@ export function testOnEachDevice(name, body) {
       body(device, context),
     );
   }
+}
+
+/** Whether a GPU's back end runs on the processor here, where sheer size takes too long. */
+export function isEmulated(backend) {
+  return !['cpu', 'js', 'check'].includes(backend) && selectDevice(backend).type === 'cpu';
 }

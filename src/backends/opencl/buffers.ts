@@ -1,8 +1,7 @@
 // OpenCL's buffers have no addresses, so each gets a range of invented ones.
 import { DeviceError } from '../../errors.ts';
 
-/** Between two ranges, so that the address of an empty view at a buffer's end is still its own. */
-const GAP = 16;
+export const PADDING = 16;
 
 /** A buffer that the host reads in place. */
 export interface Mirror {
@@ -14,7 +13,7 @@ export interface Mirror {
 export interface Block {
   readonly buffer: bigint;
   readonly start: number;
-  /** A multiple of 16. */
+  /** A multiple of PADDING. */
   readonly bytes: number;
   mirror: Mirror | undefined;
 }
@@ -29,7 +28,8 @@ export class AddressSpace {
 
   add(buffer: bigint, bytes: number): Block {
     const last = this.#blocks.at(-1)!;
-    const block: Block = { buffer, start: last.start + last.bytes + GAP, bytes, mirror: undefined };
+    // With a gap, the address of an empty view at a buffer's end is still that buffer's.
+    const block: Block = { buffer, start: last.start + last.bytes + PADDING, bytes, mirror: undefined };
     this.#blocks.push(block);
     this.usedBytes += bytes;
     return block;

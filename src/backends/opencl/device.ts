@@ -2,6 +2,7 @@
 import { DeviceError } from '../../errors.ts';
 import { ALL_FEATURES, type FoundDevice } from '../driver.ts';
 import { type OpenClApi, query, textOf } from './api.ts';
+import { PADDING } from './buffers.ts';
 import * as cl from './constants.ts';
 
 export interface OpenClDevice extends FoundDevice {
@@ -82,7 +83,7 @@ export function probeDevice(api: OpenClApi, platform: bigint, handle: bigint): P
       limits: {
         ...TYPICAL_DEVICE.limits,
         memory: number(cl.CL_DEVICE_GLOBAL_MEM_SIZE),
-        arrayBytes: number(cl.CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+        arrayBytes: Math.floor(number(cl.CL_DEVICE_MAX_MEM_ALLOC_SIZE) / PADDING) * PADDING,
         computeUnits: number(cl.CL_DEVICE_MAX_COMPUTE_UNITS),
         groupSize,
         groupCounts: [Math.min(alongX, mostGroups), alongY, alongZ],

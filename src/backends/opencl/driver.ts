@@ -4,14 +4,13 @@ import { cacheKey } from '../disk-cache.ts';
 import type { Driver, Mailbox, Module } from '../driver.ts';
 import { koffi } from '../native.ts';
 import { check, create, type OpenClApi, openClError } from './api.ts';
-import type { Block } from './buffers.ts';
+import { type Block, PADDING } from './buffers.ts';
 import * as cl from './constants.ts';
 import type { Probed } from './device.ts';
 import { type LoadedKernel, OpenClEntry } from './entry.ts';
 import { loadProgram } from './program.ts';
 import { OpenClQueue, touch } from './queue.ts';
 
-const PADDING = 16;
 const ZEROS = new Uint8Array(PADDING);
 
 const padded = (bytes: number): number => Math.max(1, Math.ceil(bytes / PADDING)) * PADDING;
