@@ -1,0 +1,31 @@
+// Khronos's validator checks SPIR-V without a GPU. Once this is loaded, it sees every module that is emitted, and for
+// every kernel that runs on any device, the module that a typical GPU would get.
+import './setup.ts';
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+import { Specialization } from '../../src/api/specialization.ts';
+import { vulkan } from '../../src/backends/vulkan/backend.ts';
+import { kernelsOf } from '../../src/runtime/executable.ts';
+import { intercept } from './intercept.ts';
+
+export const hasSpirvTools = spawnSync('spirv-val', ['--version']).status === 0;
+
+if (process.env.CI && !hasSpirvTools) throw new Error('CI needs spirv-val.');
+
+const { emit } = vulkan;
+const seen = new WeakSet();
+
+if (hasSpirvTools) {
+  vulkan.emit = (...args) => {
+    const words = emit(...args);
+    const { status, stderr } = spawnSync('spirv-val', ['--target-env', 'vulkan1.2', '-'], { input: words });
+    assert.equal(status, 0, String(stderr));
+    return words;
+  };
+  intercept(Specialization.prototype, 'on', function () {
+    if (seen.has(this)) return;
+    seen.add(this);
+    const kernels = kernelsOf(this.schedule(vulkan));
+    if (kernels.length > 0) vulkan.emit(kernels);
+  });
+}
