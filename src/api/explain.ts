@@ -1,5 +1,4 @@
 import { inspect } from 'node:util';
-import type { Backend } from '../backends/backend.ts';
 import type { BackendName } from '../backends/driver.ts';
 import { implementation } from '../ir/evaluate.ts';
 import type { Dispatch, Program, Remark, Value } from '../ir/nodes.ts';
@@ -7,6 +6,7 @@ import type { Literal } from '../ir/types.ts';
 import { findAll } from '../ir/walk.ts';
 import type { Resident } from '../runtime/device-array.ts';
 import { disjoint, Span } from '../runtime/span.ts';
+import type { RuntimeDevice } from '../runtime/devices.ts';
 import { describePosition, locationOf } from '../source/diagnostics.ts';
 
 export interface LaunchReport {
@@ -65,7 +65,7 @@ function predictor(inputs: readonly unknown[]): (value: Value) => Literal | unde
 
 function report(
   dispatch: Dispatch,
-  backend: Backend,
+  { implementation, found }: RuntimeDevice,
   predict: (value: Value) => Literal | undefined,
   guardFails: boolean,
 ): LaunchReport {
@@ -90,11 +90,11 @@ function report(
     missed: [...(guardFails ? [guardNote] : []), ...texts('missed')],
     checks: texts('check'),
     atomics: texts('atomic'),
-    code: backend.show(backend.emit([kernel])),
+    code: implementation!.show(implementation!.emit([kernel], found)),
   };
 }
 
-function launchReports(program: Program, backend: Backend, inputs: readonly unknown[]): LaunchReport[] {
+function launchReports(program: Program, device: RuntimeDevice, inputs: readonly unknown[]): LaunchReport[] {
   const predict = predictor(inputs);
   const unused = new Set<Dispatch>();
   const afterFailedGuard = new Set<Dispatch>();
@@ -111,7 +111,7 @@ function launchReports(program: Program, backend: Backend, inputs: readonly unkn
     if (fails) afterFailedGuard.add(general[0]);
   }
   const dispatches = findAll(program.body, 'dispatch').filter((dispatch) => !unused.has(dispatch));
-  return dispatches.map((dispatch) => report(dispatch, backend, predict, afterFailedGuard.has(dispatch)));
+  return dispatches.map((dispatch) => report(dispatch, device, predict, afterFailedGuard.has(dispatch)));
 }
 
 function list(label: string, items: readonly string[]): string[] {
@@ -139,13 +139,13 @@ function format({ backend, precision, launches }: Explanation): string {
 
 /** Without a program, the call runs as JavaScript. */
 export function explainProgram(
-  compiled: { program: Program; backend: Backend; inputs: readonly unknown[] } | undefined,
+  compiled: { program: Program; device: RuntimeDevice; inputs: readonly unknown[] } | undefined,
 ): Explanation {
   const explanation: Explanation = compiled
     ? {
-        backend: compiled.backend.name,
+        backend: compiled.device.backend,
         precision: compiled.program.precision,
-        launches: launchReports(compiled.program, compiled.backend, compiled.inputs),
+        launches: launchReports(compiled.program, compiled.device, compiled.inputs),
       }
     : { backend: 'js', precision: 'f64', launches: [] };
   const print = { value: (): string => format(explanation) };

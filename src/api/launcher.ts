@@ -54,8 +54,7 @@ export class Launcher {
     const call = this.#prepare(receiver, args);
     if (!call) return explainProgram(undefined);
     const { specialization, device, inputs } = call;
-    const backend = device.implementation!;
-    return explainProgram({ program: specialization.schedule(backend, device), backend, inputs });
+    return explainProgram({ program: specialization.schedule(device.implementation!, device), device, inputs });
   }
 
   emit(format: CodeFormat, receiver: unknown, args: readonly unknown[]): Code[] {

@@ -57,8 +57,7 @@ export class Specialization {
       executable = new Executable(
         this.schedule(backend, device),
         this.signature,
-        backend,
-        device.queue!,
+        device,
         this.family.options.cachePreference,
       );
       this.#executables.set(device, executable);

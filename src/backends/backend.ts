@@ -5,6 +5,7 @@ import { cpu } from './cpu/backend.ts';
 import { cuda } from './cuda/backend.ts';
 import type { BackendName, Code, Discovery, FoundDevice } from './driver.ts';
 import { opencl } from './opencl/backend.ts';
+import { vulkan } from './vulkan/backend.ts';
 
 export type CodeFormat = 'ptx' | 'opencl' | 'spirv' | 'c';
 
@@ -15,10 +16,10 @@ export interface Backend {
   /** Without a device, a typical one. */
   target(device?: FoundDevice): Target;
   /** One module that holds all the kernels. */
-  emit(kernels: readonly Kernel[]): Code;
+  emit(kernels: readonly Kernel[], device?: FoundDevice): Code;
   /** Its code, for people to read. */
   show(code: Code): string;
 }
 
 /** In order of preference. */
-export const BACKENDS: readonly Backend[] = [cuda, opencl, cpu];
+export const BACKENDS: readonly Backend[] = [cuda, opencl, vulkan, cpu];

@@ -1,12 +1,12 @@
-import type { Backend } from '../backends/backend.ts';
 import type { CachePreference } from '../backends/driver.ts';
 import { layoutOf } from '../backends/layout.ts';
 import type { Kernel, Program } from '../ir/nodes.ts';
 import type { Signature } from '../ir/signature.ts';
 import { findAll } from '../ir/walk.ts';
+import type { RuntimeDevice } from './devices.ts';
 import { type ArrayInput, arrayInputs, watchArrays } from './pending-arrays.ts';
 import { type Plan, type PlanContext, writePlan, writeSuspendingPlan } from './plan.ts';
-import type { Queue, Steps } from './queue.ts';
+import type { Steps } from './queue.ts';
 
 let lastToken = 0;
 
@@ -21,15 +21,11 @@ export class Executable {
   #blocking: Plan<unknown> | undefined;
   #suspending: Plan<Steps<unknown>> | undefined;
 
-  constructor(
-    program: Program,
-    signature: Signature,
-    backend: Backend,
-    queue: Queue,
-    cachePreference: CachePreference,
-  ) {
+  constructor(program: Program, signature: Signature, device: RuntimeDevice, cachePreference: CachePreference) {
+    const queue = device.queue!;
     const kernels = kernelsOf(program);
-    const module = kernels.length > 0 ? queue.driver.load(backend.emit(kernels)) : undefined;
+    const module =
+      kernels.length > 0 ? queue.driver.load(device.implementation!.emit(kernels, device.found)) : undefined;
     const entries = new Map(kernels.map((kernel) => [kernel, module!.entry(layoutOf(kernel, cachePreference))]));
     const fallible = { token: ++lastToken, failureSites: program.failureSites, suspected: false };
     this.#context = { program, signature, queue, fallible, entries };

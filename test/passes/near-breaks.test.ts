@@ -23,7 +23,10 @@ function build(fill) {
 function shapeOf(fill) {
   const body = withNearBreaks(build(fill));
   verify(body, 'near breaks');
-  return { constructs: findAll(body, 'block', 'loop', 'for').map(({ kind }) => kind), flags: findAll(body, 'declare').length };
+  return {
+    constructs: findAll(body, 'block', 'loop', 'for').map(({ kind }) => kind),
+    flags: findAll(body, 'declare').length,
+  };
 }
 
 test('a break out of one construct needs no flag', () => {
@@ -140,7 +143,8 @@ test('random nests take the same paths with near breaks alone', () => {
     verify(after, 'near breaks');
     const text = `${printBody(before)}\nbecame\n${printBody(after)}`;
     assert.ok(breaksAreNear(after), text);
-    for (let run = 1; run <= 8; run++) assert.deepEqual(trace(after, new Dice(run)), trace(before, new Dice(run)), text);
+    for (let run = 1; run <= 8; run++)
+      assert.deepEqual(trace(after, new Dice(run)), trace(before, new Dice(run)), text);
     flagged += findAll(after, 'declare').length;
   }
   assert.ok(flagged > 100);

@@ -1,4 +1,5 @@
 import './ptxas.ts';
+import './spirv-val.ts';
 import { test } from 'node:test';
 import { selectDevice } from '../../src/api/devices.ts';
 import { BACKENDS } from '../../src/backends/backend.ts';

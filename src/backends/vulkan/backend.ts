@@ -1,10 +1,10 @@
-import { ELEMENT_BYTES, isFloat } from '../../ir/types.ts';
-import type { Target } from '../../passes/pass.ts';
 import type { Backend } from '../backend.ts';
-import { ALL_FEATURES, type FoundDevice, PARAMETER_BYTES } from '../driver.ts';
+import { ALL_FEATURES } from '../driver.ts';
+import { emitSpirv } from '../spirv/emit.ts';
+import { showSpirv } from '../spirv/show.ts';
 import type { VulkanDescription } from './description.ts';
 import { discoverVulkan, type VulkanDevice } from './discover.ts';
-import { PARAMETER_BLOCK_BYTES } from './entry.ts';
+import { floatModesOf, targetOf } from './target.ts';
 
 /** A desktop GPU, for code that is emitted without a device. */
 const TYPICAL_DEVICE: VulkanDescription = {
@@ -39,40 +39,11 @@ const TYPICAL_DEVICE: VulkanDescription = {
   unifiedMemory: false,
 };
 
-function target(found?: FoundDevice): Target {
-  const device = (found as VulkanDevice | undefined) ?? TYPICAL_DEVICE;
-  const { limits, features } = device;
-  return {
-    ...limits,
-    distribution: 'grid',
-    fence: true,
-    f64: features.f64,
-    fma: features.fma,
-    // Vulkan allows each of them an error, and may split `fma` in two.
-    isExact: () => false,
-    approximations: true,
-    optimizesLoops: true,
-    parameters: PARAMETER_BLOCK_BYTES / PARAMETER_BYTES,
-    hasAccess(element, space) {
-      const bytes = ELEMENT_BYTES[element];
-      return bytes >= 4 || (space === 'global' && (bytes === 1 ? features.storage8 : features.storage16));
-    },
-    typedArrays: true,
-    hasAtomic(operator, element, space) {
-      const shared = space === 'shared';
-      if (isFloat(element)) {
-        const adds = shared ? device.sharedAtomicAdd : device.bufferAtomicAdd;
-        return operator === 'add' && features.floatAtomics && adds[element];
-      }
-      if (ELEMENT_BYTES[element] === 8) return features.atomics64 && (!shared || device.sharedAtomics64);
-      return ELEMENT_BYTES[element] === 4;
-    },
-  };
-}
-
-export const vulkan: Omit<Backend, 'emit' | 'show'> = {
+export const vulkan: Backend = {
   name: 'vulkan',
   format: 'spirv',
   discover: discoverVulkan,
-  target,
+  target: (device) => targetOf((device as VulkanDevice | undefined) ?? TYPICAL_DEVICE),
+  emit: (kernels, device) => emitSpirv(kernels, floatModesOf((device as VulkanDevice | undefined) ?? TYPICAL_DEVICE)),
+  show: (code) => showSpirv(code as Uint32Array),
 };
