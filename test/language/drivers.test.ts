@@ -1,0 +1,105 @@
+// Small programs that drivers' compilers have been seen to get wrong.
+import { parallel } from '../../src/index.ts';
+import { testMatchesJavaScript } from '../support/compare.ts';
+
+const EDGES = [0, -0, 1, -1, 0.5, -0.5, 1.5, 2.5, -3.5, 85.5, 1e30, -1e30, Infinity, -Infinity, NaN];
+
+function identities(x, out) {
+  for (const i of parallel(x.length)) {
+    const v = x[i];
+    const results = [v + 0, 0 + v, 0 - v, v * 0, 0 * v, v * -0, 0 / v, v / 0, v - v, v / v, v + 1e30 - 1e30];
+    const tests = [v !== v, v === v, !(v < 1), !(v >= 1), v - v === 0, v * v >= 0, Math.abs(v) >= 0];
+    results.push(v < 0 ? v : 0, v > 0 ? v : 0, v > 1 ? 1 : v, v < 0 ? -v : v, -(v - 1), -(v + 1));
+    results.forEach((result, at) => (out[24 * i + at] = result));
+    tests.forEach((holds, at) => (out[24 * i + 17 + at] = holds ? 1 : 0));
+  }
+}
+
+/** The zeros appear only once a driver has unrolled the loop, or put the argument in. */
+function laterZeros(x, out, factor) {
+  for (const i of parallel(x.length)) {
+    const weights = new Float64Array(40);
+    for (let k = 0; k < 40; k++) weights[k] = k;
+    out[2 * i] = x[i] * weights[0];
+    if (factor === 0) out[2 * i + 1] = x[i] * factor;
+  }
+}
+
+for (const Floats of [Float32Array, Float64Array]) {
+  const args = () => [Floats.from(EDGES), new Floats(24 * EDGES.length), 0];
+  testMatchesJavaScript(`what holds for reals is not assumed of a ${Floats.name}`, identities, args);
+  testMatchesJavaScript(`nor is it for zeros that turn up late in a ${Floats.name}`, laterZeros, args);
+}
+
+testMatchesJavaScript(
+  'doubles round to whole numbers at any size',
+  (x, out, bytes) => {
+    for (const i of parallel(x.length)) {
+      out.set([Math.trunc(x[i]), Math.floor(x[i]), Math.ceil(x[i]), Math.round(x[i])], 4 * i);
+      bytes[i] = x[i];
+    }
+  },
+  () => {
+    const x = Float64Array.of(...EDGES, 2 ** 24 + 1.5, -(2 ** 40) - 0.75, 2 ** 52 - 0.5, 2 ** 53, 0.500000001, 5e-324);
+    return [x, new Float64Array(4 * x.length), new Uint8ClampedArray(x.length)];
+  },
+);
+
+testMatchesJavaScript(
+  'a kernel of doubles keeps subnormals of both sizes',
+  (singles, doubles) => {
+    for (const i of parallel(singles.length)) {
+      const [single, double] = [singles[i], doubles[i]];
+      doubles[i] = single * 3 + double * 1e-280;
+      singles[i] = double / 3;
+    }
+  },
+  () => [Float32Array.of(1e-40, -1.5e-45, 0, 0), Float64Array.of(0, 1e-50, 1e-40, -7e-45)],
+);
+
+testMatchesJavaScript(
+  'a thread keeps what it loaded last while its neighbours loop on',
+  (next, out) => {
+    for (const i of parallel(out.length)) {
+      let [at, seen] = [i, 0];
+      do seen = next[at++ & 63];
+      while (seen < 100);
+      out[i] = seen;
+    }
+  },
+  () => [Int32Array.from({ length: 64 }, (_, at) => (at % 7 === 0 ? 100 + at : at)), new Int32Array(64)],
+);
+
+testMatchesJavaScript(
+  'the remainder of negative integers has the sign of the dividend',
+  (x, out) => {
+    for (const i of parallel(x.length)) out[i] = (x[i] % 7) + 100 * (x[i] % -5) + 10_000 * (x[i] % ((x[i] & 15) + 1));
+  },
+  () => [Int16Array.from({ length: 64 }, (_, at) => 37 * at - 1200), new Int32Array(64)],
+);
+
+const chain = Array.from({ length: 120 }, (_, at) => `if (x[i] === ${at}) out[i] = x[${at}] * ${at};`).join(' else ');
+
+testMatchesJavaScript(
+  'branches nest more than a hundred deep',
+  new Function('parallel', `return (x, out) => { for (const i of parallel(128)) ${chain} }`)(parallel),
+  () => [Int32Array.from({ length: 128 }, (_, at) => 127 - at), new Int32Array(128)],
+);
+
+const squares = Array.from({ length: 3000 }, (_, at) => (at * at) % 1009);
+
+testMatchesJavaScript(
+  'tables and private arrays hold thousands of elements',
+  new Function(
+    'parallel',
+    `return (out) => {
+      for (const i of parallel(out.length)) {
+        const table = [${squares}];
+        const own = new Int32Array(3000);
+        for (let k = 0; k < own.length; k++) own[table[(k + i) % 3000] + 1900] += k;
+        out[i] = own[table[29 * i] + 1900];
+      }
+    }`,
+  )(parallel),
+  () => [new Int32Array(100)],
+);
