@@ -65,7 +65,7 @@ function predictor(inputs: readonly unknown[]): (value: Value) => Literal | unde
 
 function report(
   dispatch: Dispatch,
-  { implementation, found }: RuntimeDevice,
+  { implementation: backend, found }: RuntimeDevice,
   predict: (value: Value) => Literal | undefined,
   guardFails: boolean,
 ): LaunchReport {
@@ -90,7 +90,7 @@ function report(
     missed: [...(guardFails ? [guardNote] : []), ...texts('missed')],
     checks: texts('check'),
     atomics: texts('atomic'),
-    code: implementation!.show(implementation!.emit([kernel], found)),
+    code: backend!.show(backend!.emit([kernel], found)),
   };
 }
 

@@ -9,6 +9,14 @@ import { choosesVariant, deferRefusal } from './deferred-refusals.ts';
 export interface DriverFaults {
   /** It ends all loops of a thread after so many rounds. */
   readonly loopRounds?: number;
+  /** It goes wrong where branches and loops nest deeper. */
+  readonly nesting?: number;
+  /** A thread that leaves a loop before its neighbours may lose what it loaded last. */
+  readonly losesLoads?: boolean;
+  /** It takes `x * 0` and `0 / x` for 0, and `x + 0` for `x`. */
+  readonly foldsZeros?: boolean;
+  /** Its `trunc` and `roundEven` of f64 work only as far as they would for f32. */
+  readonly misroundsDoubles?: boolean;
 }
 
 /** What a back end has. Shared passes lower the rest. */

@@ -6,7 +6,9 @@ import { makeAtomics } from './atomics.ts';
 import { placeBarriers } from './barriers.ts';
 import { expandBigInts } from './bigints/expand.ts';
 import { countLoops } from './counted-loops.ts';
+import { avoidFloatFaults } from './driver-faults/floats.ts';
 import { detectLoopCap } from './driver-faults/loop-cap.ts';
+import { keepLoadedValues, limitNesting } from './driver-faults/masks.ts';
 import { expandBody, expandOperators } from './expand.ts';
 import { recordFailures } from './failures.ts';
 import { requireDoubles, requireWideAtomics } from './features.ts';
@@ -81,6 +83,9 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   emulateDoubleLoops,
   recordFailures,
   reachThroughWords,
+  avoidFloatFaults,
+  keepLoadedValues,
+  limitNesting,
   detectLoopCap,
   makeBreaksNear,
   outlineKernels,

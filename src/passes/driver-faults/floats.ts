@@ -1,0 +1,61 @@
+// Float arithmetic in forms that lavapipe gets right, whatever the module's execution modes ask for.
+import type { Builder } from '../../ir/builder.ts';
+import type { Operation, Program, Statement, Value } from '../../ir/nodes.ts';
+import type { Operator } from '../../ir/operators.ts';
+import { Rewriter } from '../../ir/rewriter.ts';
+import { isFloat } from '../../ir/types.ts';
+import { constant, match, scalarTypeOf } from '../../ir/values.ts';
+import { type DriverFaults, mapDeviceCode, type PassContext } from '../pass.ts';
+import { hiddenZero } from './hidden-zero.ts';
+
+const ARITHMETIC: Operator[] = ['add', 'sub', 'mul', 'div'];
+
+/** Drivers unroll loops and put arguments in place, so they may find constants where Derecho sees none. */
+function mayProveZero(value: Value): boolean {
+  return value.kind === 'constant' ? value.value === 0 : !match(value, ...ARITHMETIC);
+}
+
+function disguised(b: Builder, value: Value): Value {
+  const bits = value.type === 'f32' ? 'u32' : 'u64';
+  return b.bitcast(scalarTypeOf(value), b.op('xor', b.bitcast(bits, value), b.convert(bits, hiddenZero(b))));
+}
+
+/** With an operand that is hidden from the driver, the result is too. */
+function withoutZeros(b: Builder, { operator }: Operation, args: readonly Value[]): Value {
+  return b.op(operator, ...args.map((arg) => (mayProveZero(arg) ? disguised(b, arg) : arg)));
+}
+
+function rounded(b: Builder, operator: 'trunc' | 'roundEven', x: Value): Value {
+  const size = b.op('abs', x);
+  if (operator === 'trunc') return b.op('copySign', b.op('floor', size), x);
+  // From here up all doubles are whole, so the sum rounds as wanted.
+  const whole = constant('f64', 2 ** 52);
+  const nearest = b.op('sub', b.op('add', size, whole), whole);
+  return b.select(b.op('lt', size, whole), b.op('copySign', nearest, x), x);
+}
+
+class FloatWriter extends Rewriter {
+  constructor(
+    readonly faults: DriverFaults,
+    readonly hasDoubles: boolean,
+  ) {
+    super();
+  }
+
+  override statement(statement: Statement): Value | void {
+    if (statement.kind !== 'operation' || !isFloat(statement.type)) return super.statement(statement);
+    const { b, faults } = this;
+    const { operator, type } = statement;
+    if (type === 'f64' && !this.hasDoubles) return super.statement(statement);
+    const args = this.all(statement.args);
+    if (faults.foldsZeros && ARITHMETIC.includes(operator)) return withoutZeros(b, statement, args);
+    if (faults.misroundsDoubles && type === 'f64' && (operator === 'trunc' || operator === 'roundEven'))
+      return rounded(b, operator, args[0]);
+    return super.statement(statement);
+  }
+}
+
+export function avoidFloatFaults(program: Program, { target: { faults, f64 } }: PassContext): Program {
+  if (!faults?.foldsZeros && !faults?.misroundsDoubles) return program;
+  return mapDeviceCode(program, (body) => new FloatWriter(faults, f64).body(body));
+}
