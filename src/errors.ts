@@ -16,6 +16,11 @@ export class OutOfMemoryError extends DeviceError {
   override name = 'OutOfMemoryError';
 }
 
+/** On the `check` device, two iterations of a parallel loop have raced. */
+export class RaceError extends Error {
+  override name = 'RaceError';
+}
+
 /** A broken invariant: a fault in Derecho, never in the user's program. */
 export class InternalError extends Error {
   override name = 'InternalError';

@@ -27,13 +27,16 @@ interface Found {
 
 const found = new Map<Backend, Found>();
 
-const plainJavaScript = new RuntimeDevice('js', {
-  backend: 'js',
-  name: `V8 ${process.versions.v8}`,
-  type: 'cpu',
-  limits: { ...hostLimits(totalmem(), 1), sharedMemory: 0 },
-  features: { ...ALL_FEATURES, fma: false, floatAtomics: false },
-});
+const [plainJavaScript, checker] = (['js', 'check'] as const).map(
+  (backend) =>
+    new RuntimeDevice(backend, {
+      backend,
+      name: `V8 ${process.versions.v8}${backend === 'check' ? ', with checks for races and bounds' : ''}`,
+      type: 'cpu',
+      limits: { ...hostLimits(totalmem(), 1), sharedMemory: 0 },
+      features: { ...ALL_FEATURES, fma: false, floatAtomics: false },
+    }),
+);
 
 /** Each back end is looked for only when it is asked for, since starting a driver is slow. */
 function find(backend: Backend): Found {
@@ -57,6 +60,7 @@ function* preferredDevices(): Generator<RuntimeDevice> {
 function allDevices(): RuntimeDevice[] {
   return [
     ...new Set([...preferredDevices(), ...BACKENDS.flatMap((backend) => find(backend).devices), plainJavaScript]),
+    checker,
   ];
 }
 
@@ -107,7 +111,7 @@ function byName(selector: string, origin: string = ''): RuntimeDevice {
   if (name === 'auto' && position === '0') return bestDevice();
   if (name === 'gpu') return gpuAt(Number(position)) ?? missing(`'${selector}'${origin}`);
   const backend = BACKENDS.find((candidate) => candidate.name === name);
-  const candidates = backend ? find(backend).devices : name === 'js' ? [plainJavaScript] : [];
+  const candidates = backend ? find(backend).devices : [plainJavaScript, checker].filter(({ id }) => id === name);
   return candidates[Number(position)] ?? missing(`'${selector}'${origin}`, backend && find(backend).absent);
 }
 

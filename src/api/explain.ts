@@ -139,15 +139,16 @@ function format({ backend, precision, launches }: Explanation): string {
 
 /** Without a program, the call runs as JavaScript. */
 export function explainProgram(
-  compiled: { program: Program; device: RuntimeDevice; inputs: readonly unknown[] } | undefined,
+  compiled: { program: Program; device: RuntimeDevice; inputs: readonly unknown[] } | 'js' | 'check',
 ): Explanation {
-  const explanation: Explanation = compiled
-    ? {
-        backend: compiled.device.backend,
-        precision: compiled.program.precision,
-        launches: launchReports(compiled.program, compiled.device, compiled.inputs),
-      }
-    : { backend: 'js', precision: 'f64', launches: [] };
+  const explanation: Explanation =
+    typeof compiled === 'object'
+      ? {
+          backend: compiled.device.backend,
+          precision: compiled.program.precision,
+          launches: launchReports(compiled.program, compiled.device, compiled.inputs),
+        }
+      : { backend: compiled, precision: 'f64', launches: [] };
   const print = { value: (): string => format(explanation) };
   return Object.defineProperties(explanation, { toString: print, [inspect.custom]: print });
 }

@@ -8,6 +8,7 @@ import { kernelsOf } from '../runtime/executable.ts';
 import { runAsJavaScript } from '../runtime/javascript.ts';
 import { settlePlainArrays } from '../runtime/pending-arrays.ts';
 import type { AnyFunction } from '../source/reader.ts';
+import { rehearseCall } from './check.ts';
 import { type DeviceSelector, isAutomatic, selectDevice } from './devices.ts';
 import { explainProgram, type Explanation } from './explain.ts';
 import type { KernelOptions } from './options.ts';
@@ -32,12 +33,12 @@ export class Launcher {
 
   run(receiver: unknown, args: readonly unknown[]): unknown {
     const specialization = this.#bind(receiver, args);
-    if (!specialization) return runAsJavaScript(this.fn, receiver, args, this.#seed);
+    if (!specialization) return this.#runPlainly(receiver, args);
     try {
       const device = this.#deviceFor(specialization.inputs, specialization);
       return device.implementation
         ? specialization.on(device).run(specialization.inputs, this.#seed)
-        : runAsJavaScript(this.fn, receiver, args, this.#seed);
+        : this.#runPlainly(receiver, args);
     } finally {
       specialization.forgetInputs();
     }
@@ -47,12 +48,12 @@ export class Launcher {
     const call = this.#prepare(receiver, args);
     return call
       ? call.specialization.on(call.device).runAsync(call.inputs, this.#seed)
-      : runAsJavaScript(this.fn, receiver, args, this.#seed);
+      : this.#runPlainly(receiver, args);
   }
 
   explain(receiver: unknown, args: readonly unknown[]): Explanation {
     const call = this.#prepare(receiver, args);
-    if (!call) return explainProgram(undefined);
+    if (!call) return explainProgram(this.#isChecked(receiver, args) ? 'check' : 'js');
     const { specialization, device, inputs } = call;
     return explainProgram({ program: specialization.schedule(device.implementation!, device), device, inputs });
   }
@@ -67,6 +68,22 @@ export class Launcher {
     specialization.forgetInputs();
     const kernels = kernelsOf(specialization.schedule(backend));
     return kernels.length > 0 ? [backend.emit(kernels)] : [];
+  }
+
+  #runPlainly(receiver: unknown, args: readonly unknown[]): unknown {
+    const { fn, family } = this;
+    const seed = this.#isChecked(receiver, args)
+      ? rehearseCall({ fn, receiver, args }, family.options, this.#seed, (inputs) => this.#deviceFor(inputs))
+      : this.#seed;
+    return runAsJavaScript(fn, receiver, args, seed);
+  }
+
+  /** Of a call that runs as JavaScript. An array that the function captures may decide. */
+  #isChecked(receiver: unknown, args: readonly unknown[]): boolean {
+    const specialization = this.#bind(receiver, args);
+    const { backend } = this.#deviceFor(specialization?.inputs ?? args);
+    specialization?.forgetInputs();
+    return backend === 'check';
   }
 
   /** Undefined if the call is to run as JavaScript. */

@@ -6,6 +6,7 @@ import { CompileError, MissingFeatureError } from '../errors.ts';
 import type { Program } from '../ir/nodes.ts';
 import type { Signature } from '../ir/signature.ts';
 import { contains } from '../ir/walk.ts';
+import type { Lowered } from '../lower/lower.ts';
 import { type Binder, makeBinder } from '../runtime/binder.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
 import { Executable } from '../runtime/executable.ts';
@@ -21,6 +22,8 @@ const FUNCTIONS = 256;
 const compiler = new Compiler(inspectorReader, process.env.DERECHO_VERIFY ? verifyEachStage : undefined);
 
 export class Specialization {
+  /** Before any pass. */
+  readonly original: Lowered;
   readonly signature: Signature;
   readonly bind: Binder;
   /** The inputs of the current call. */
@@ -35,7 +38,8 @@ export class Specialization {
     receiver: unknown,
     args: readonly unknown[],
   ) {
-    ({ program: this.#lowered, signature: this.signature } = compiler.lower({ fn, receiver, args }, family.options));
+    this.original = compiler.lower({ fn, receiver, args }, family.options);
+    ({ program: this.#lowered, signature: this.signature } = this.original);
     this.bind = makeBinder(this.signature, inspectorReader);
     this.inputs = Array.from({ length: this.signature.inputCount });
   }

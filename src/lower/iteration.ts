@@ -163,6 +163,7 @@ function parallelLoop(
       ev.with('iterations', iterations, () =>
         ev.with('site', site, () => round(ev, names, end, () => visit(scalar(index)))),
       );
+      if (iterations !== ev.iterations) ev.loopVariables.set(position, { name, index });
     });
   };
   const { path } = ev;

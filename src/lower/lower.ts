@@ -34,6 +34,7 @@ export interface Call {
 export interface Lowered {
   readonly program: Program;
   readonly signature: Signature;
+  readonly loopVariables: Evaluator['loopVariables'];
 }
 
 function newInputs(reader: SourceReader): Inputs {
@@ -132,6 +133,7 @@ function lowerAt(
   return {
     program: { body, precision, failureSites: [] },
     signature: inputs.finish(),
+    loopVariables: ev.loopVariables,
     floats: new Set([...inputs.floats, ...ev.madeFloats]),
   };
 }

@@ -40,7 +40,7 @@ import { unrollLoops } from './unroll.ts';
 import { makeVariants } from './variants.ts';
 import { reachThroughWords } from './words/words.ts';
 
-function canonical(body: Body): Body {
+export function canonical(body: Body): Body {
   return simplifyBody(countLoops(simplifyBody(body)));
 }
 

@@ -19,7 +19,7 @@ export class RuntimeDevice implements Device {
   readonly #native: { readonly implementation: Backend; readonly found: FoundDevice } | undefined;
   #queue: Queue | undefined;
 
-  /** Without `native` it is the `js` device, which has no queue. */
+  /** Without `native` it is `js` or `check`, which have no queue. */
   constructor(
     readonly id: string,
     description: DeviceDescription,

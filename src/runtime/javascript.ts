@@ -5,7 +5,7 @@ import { Resident } from './device-array.ts';
 import { requireAttached } from './host-arrays.ts';
 
 /** A 64-bit linear congruential generator, of which only the high bits are used. */
-function seededRandom(seed: number): () => number {
+export function seededRandom(seed: number): () => number {
   let state = BigInt(seed) * 0x9e37_79b9_7f4a_7c15n;
   return () => {
     state = BigInt.asUintN(64, state * 6_364_136_223_846_793_005n + 1_442_695_040_888_963_407n);

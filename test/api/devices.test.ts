@@ -9,7 +9,7 @@ const SCRIPT = new URL('./fixtures/default-device.ts', import.meta.url);
 test('devices are listed best first, and each is found by its id', () => {
   assert.equal(devices()[0], device());
   assert.equal(devices()[0], device('auto'));
-  assert.equal(devices().at(-1).backend, 'js');
+  assert.deepEqual(devices().slice(-2), [device('js'), device('check')]);
   for (const each of devices()) {
     for (const selector of [each, each.id, ` ${each.id.toUpperCase()} `]) assert.equal(device(selector), each);
     assert.equal(device(each.backend), device(`${each.backend}:0`));

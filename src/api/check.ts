@@ -1,0 +1,33 @@
+// What the `check` device does before it runs a function.
+import type { Call } from '../lower/lower.ts';
+import { canonical } from '../passes/pipeline.ts';
+import { findReductions } from '../passes/reductions.ts';
+import { rehearse } from '../runtime/check/rehearsal.ts';
+import { seededRandom } from '../runtime/javascript.ts';
+import type { CompileOptions } from './options.ts';
+import { familyOf, type Specialization } from './specialization.ts';
+
+const accepted = new WeakSet<Specialization>();
+
+/**
+ * Throws the call's first race or bad index. Otherwise it gives the seed with which `Math.random` takes the function
+ * along the path that was checked.
+ */
+export function rehearseCall(
+  { fn, receiver, args }: Call,
+  options: CompileOptions,
+  seed: number = Math.floor(Math.random() * 2 ** 53),
+  requireOwnArrays: (inputs: readonly unknown[]) => void,
+): number {
+  const asJavaScript = { ...options, precision: 'f64', boundsChecks: true } as const;
+  const specialization = familyOf(fn, asJavaScript, 'check').bind(fn, receiver, args);
+  const { original } = specialization;
+  const inputs = [...specialization.inputs];
+  specialization.forgetInputs();
+  requireOwnArrays(inputs);
+  // A race for a variable needs no run to be seen, and is the CompileError that it is everywhere.
+  if (!accepted.has(specialization)) findReductions({ ...original.program, body: canonical(original.program.body) });
+  accepted.add(specialization);
+  rehearse(original, inputs, seededRandom(seed));
+  return seed;
+}

@@ -1,0 +1,132 @@
+// The `check` device rehearses a call, takes back what that wrote, and then runs the function itself for the result.
+//
+// The rehearsal interprets the function as it is lowered, at f64 and before any pass. There every access is an array
+// and an index, however the source reached it, and bounds checks and shared updates are those of the compiled devices.
+// Proxies would miss captured arrays and could not tell `a[k] += e` from a read and a write. Rewriting the source
+// would need a second account of closures, methods and updates, which could drift from the first.
+import type { Access, For, Program, Statement, Store, Value } from '../../ir/nodes.ts';
+import type { Signature } from '../../ir/signature.ts';
+import { same } from '../../ir/values.ts';
+import { findAll, operandsOf } from '../../ir/walk.ts';
+import { packPlain } from '../../language/arrays.ts';
+import type { Lowered } from '../../lower/lower.ts';
+import { Resident } from '../device-array.ts';
+import { History, type Iteration, type LoopRun, type Touch } from './history.ts';
+import { FailedCheck, Interpreter, type Step } from './interpreter.ts';
+import { Memory } from './memory.ts';
+import { raceError } from './race-error.ts';
+
+/** Whether two values are computed in the same way. Nothing has merged equal expressions yet. */
+function alike(a: Value, b: Value): boolean {
+  if (same(a, b)) return true;
+  if (a.kind === 'get' && b.kind === 'get') return a.local === b.local;
+  const isSameStep =
+    (a.kind === 'load' && b.kind === 'load' && a.element === b.element) ||
+    (a.kind === 'operation' && b.kind === 'operation' && a.operator === b.operator && a.type === b.type);
+  return isSameStep && operandsOf(a).every((operand, at) => alike(operand, operandsOf(b)[at]));
+}
+
+/** The store and its load, if the two are one shared update. */
+function updateOf(store: Store): Statement[] {
+  const load = store.updates
+    .filter((value) => value.kind === 'load')
+    .find(
+      ({ array, element, index }) =>
+        element === store.element && alike(array, store.array) && alike(index, store.index),
+    );
+  return load ? [store, load] : [];
+}
+
+class Rehearsal extends Interpreter {
+  readonly #history = new History();
+  readonly #updates: ReadonlySet<Statement>;
+  readonly #variables: Lowered['loopVariables'];
+  /** What the inputs held before their first write, oldest first. */
+  readonly #originals = new Map<Memory, Uint8Array>();
+  /** The innermost loop that is running. */
+  #run: LoopRun | undefined;
+
+  constructor({ program, loopVariables }: Lowered, inputs: readonly unknown[], random: () => number) {
+    super(inputs, random);
+    this.#updates = new Set([...findAll(program.body, 'store').flatMap(updateOf), ...findAll(program.body, 'atomic')]);
+    this.#variables = loopVariables;
+  }
+
+  perform({ body }: Program): void {
+    try {
+      this.body(body)();
+    } finally {
+      for (const [memory, bytes] of [...this.#originals].toReversed()) memory.bytes.set(bytes);
+    }
+  }
+
+  override statement(statement: Statement): Step {
+    const step = super.statement(statement);
+    if (statement.kind === 'load' || statement.kind === 'store' || statement.kind === 'atomic')
+      return this.#watch(statement, step);
+    const variable = statement.kind === 'for' && this.#variables.get(statement.index);
+    if (!variable) return step;
+    return () => {
+      const outer = this.#run;
+      const run: LoopRun = (this.#run = { name: variable.name, outer: outer?.current, current: undefined });
+      step();
+      run.current = undefined;
+      this.#run = outer;
+    };
+  }
+
+  override round(loop: For): Step {
+    const variable = this.#variables.get(loop.index)?.index;
+    if (!variable) return super.round(loop);
+    // The variable of a range with a start or a step is computed from the index, as the body begins.
+    const ready = loop.body.indexOf(variable as Statement) + 1;
+    const [prologue, rest] = [this.body(loop.body.slice(0, ready)), this.body(loop.body.slice(ready))];
+    const register = this.register<number>(variable);
+    return () => {
+      prologue();
+      const iteration: Iteration = { run: this.#run!, value: register.value };
+      iteration.run.current = iteration;
+      return rest();
+    };
+  }
+
+  #watch(statement: Statement & Access, step: Step): Step {
+    const { element } = statement;
+    const [array, position] = this.target(statement);
+    const kind: Touch['kind'] = this.#updates.has(statement) ? 'update' : statement.kind === 'load' ? 'read' : 'write';
+    return () => {
+      const [memory, index, iteration] = [array.value, position.value, this.#run?.current];
+      if (statement.kind !== 'load' && typeof memory.origin === 'string' && !this.#originals.has(memory))
+        this.#originals.set(memory, memory.bytes.slice());
+      const before = kind === 'write' && memory.load(element, index);
+      step();
+      if (!iteration) return;
+      const touch = { kind, statement, memory, index, iteration };
+      const earlier = this.#history.add(touch, kind === 'write' && Object.is(before, memory.load(element, index)));
+      if (earlier) throw raceError(earlier, touch);
+    };
+  }
+}
+
+/** A call's inputs, as the interpreter takes them. */
+export function withMemories({ steps }: Signature, inputs: readonly unknown[]): unknown[] {
+  const converted = [...inputs];
+  for (const { expect, slot, name } of steps) {
+    if (slot === undefined || (expect.kind !== 'typedArray' && expect.kind !== 'plainArray')) continue;
+    const array = inputs[slot];
+    const view = Array.isArray(array) ? packPlain(array) : array instanceof Resident ? array.elements : array;
+    converted[slot] = new Memory(view as ArrayBufferView, name);
+  }
+  return converted;
+}
+
+/** Throws the call's first race or bad index. It leaves the arrays as they were. */
+export function rehearse(lowered: Lowered, inputs: readonly unknown[], random: () => number): void {
+  try {
+    new Rehearsal(lowered, withMemories(lowered.signature, inputs), random).perform(lowered.program);
+  } catch (thrown) {
+    if (!(thrown instanceof FailedCheck)) throw thrown;
+    // The function is about to throw its own error itself, with a stack.
+    if (thrown.failure.reason !== 'throw') throw thrown.failure.raise(thrown.operands);
+  }
+}
