@@ -1,6 +1,7 @@
 // Runs a generated program as JavaScript and as a kernel, and tells how they differ.
 import { inspect } from 'node:util';
-import { CompileError, type Device, DeviceError, kernel } from '../../src/index.ts';
+import { MissingFeatureError } from '../../src/errors.ts';
+import { type Device, DeviceError, kernel } from '../../src/index.ts';
 import { makeArguments, parametersOf, PROBE_LENGTH, type Trial } from './arguments.ts';
 import type { Generated } from './programs.ts';
 import { evaluate, type Expected, functionText, trialsOf } from './reference.ts';
@@ -29,6 +30,8 @@ export type Verdict =
   | Failure;
 
 const SEEDS_OF_ARGUMENTS = 10;
+/** No program needs more. */
+const SHARED_BYTES = 32 * 1024;
 
 const OUTSIDE = /^Index \S+ is (not an integer, so it is )?outside /;
 /** A loop that starts beyond 2^52, and so has sixteen digits or more, may be refused. */
@@ -40,13 +43,12 @@ export function taskFor(seed: number, { body, precision, cells }: Generated, gro
 }
 
 /** Why this device may decline the whole program with this error. */
-function excuseFor(error, { features, name }: Device): string | undefined {
-  if (error instanceof DeviceError && name.includes('llvmpipe') && /loop/.test(error.message))
-    return "the driver's cap on loops";
-  if (!(error instanceof CompileError || error instanceof DeviceError)) return undefined;
-  if (!features.f64 && /f64/.test(error.message)) return 'the device lacks f64';
-  if (!features.atomics64 && /64-bit/.test(error.message)) return 'the device lacks 64-bit atomics';
-  return undefined;
+function excuseFor(error, { name, limits }: Device): string | undefined {
+  if (error instanceof MissingFeatureError) return 'the device lacks a feature';
+  if (limits.sharedMemory < SHARED_BYTES && /bytes of shared memory/.test(error.message))
+    return 'the device has too little shared memory';
+  if (!name.includes('llvmpipe') || !/lavapipe/.test(error.message)) return undefined;
+  return error instanceof DeviceError ? "lavapipe's cap on loops" : "lavapipe's limit on nesting";
 }
 
 function isAllowed(error, want: Expected, { features }: Device): boolean {
