@@ -1,7 +1,7 @@
 import { Builder } from './builder.ts';
 import type { Access, Body, For, Label, Launch, Local, Program, Statement, Value } from './nodes.ts';
 import type { ScalarType } from './types.ts';
-import { newIndex, newLabel, scalarTypeOf } from './values.ts';
+import { constant, newIndex, newLabel, scalarTypeOf } from './values.ts';
 
 type Placement = Pick<Launch, 'extents' | 'shape' | 'overwrites'>;
 
@@ -124,6 +124,17 @@ export class Rewriter {
       accumulator: accumulator.flatMap((local) => this.accumulator(local)),
     }));
     this.b.add({ ...loop, label, index, start, end, body, reductions });
+  }
+
+  /** Copies a loop's body once for each of these values of its index. */
+  writeOut(loop: For, rounds: readonly number[]): void {
+    this.b.labelled('block', (done) => {
+      this.labels.set(loop.label, done);
+      for (const round of rounds) {
+        this.values.set(loop.index, constant(loop.index.type, round));
+        this.inline(loop.body);
+      }
+    });
   }
 
   /** The locals that stand for an accumulator. */

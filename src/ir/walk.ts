@@ -1,6 +1,6 @@
 // Reading the tree.
 import type { Access, Body, For, Label, Local, Statement, Store, Value } from './nodes.ts';
-import { isConstant, same } from './values.ts';
+import { isConstant, numberOf, same } from './values.ts';
 
 /** The values that a statement itself needs, without those of the statements in it. */
 export function operandsOf(statement: Statement): readonly Value[] {
@@ -124,6 +124,12 @@ export function neverFinishes(body: Body): boolean {
   const last = body.at(-1);
   if (last?.kind === 'if') return neverFinishes(last.consequent) && neverFinishes(last.alternate);
   return last?.kind === 'break' || (last?.kind === 'check' && isConstant(last.condition, false));
+}
+
+/** The values of a loop's index, if its bounds are constants and at most so far apart. */
+export function constantRounds({ start, end }: For, most: number): number[] | undefined {
+  const [first = NaN, last = NaN] = [numberOf(start), numberOf(end)];
+  return last - first <= most ? Array.from({ length: last - first }, (_, round) => first + round) : undefined;
 }
 
 /** Whether the user has promised that the iterations are independent. */

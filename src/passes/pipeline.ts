@@ -7,6 +7,7 @@ import { placeBarriers } from './barriers.ts';
 import { expandBigInts } from './bigints/expand.ts';
 import { countLoops } from './counted-loops.ts';
 import { avoidFloatFaults } from './driver-faults/floats.ts';
+import { shareBases } from './displacements.ts';
 import { detectLoopCap } from './driver-faults/loop-cap.ts';
 import { keepLoadedValues, limitNesting } from './driver-faults/masks.ts';
 import { expandBody, expandOperators } from './expand.ts';
@@ -72,6 +73,7 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   makeAtomics,
   hoistInvariantLoads,
   unrollLoops,
+  shareBases,
   approximate,
   divideIntoPhases,
   dissolveSmallArrays,

@@ -4,8 +4,9 @@ import type { Access, Body, For, Launch, Local, Program, Value } from '../ir/nod
 import { isLibraryFunction } from '../ir/operators.ts';
 import { Rewriter } from '../ir/rewriter.ts';
 import { constant, match, scalarTypeOf, splitConstant } from '../ir/values.ts';
-import { accessesIn, definedIn, dependsOn, flatten } from '../ir/walk.ts';
+import { accessesIn, constantRounds, definedIn, dependsOn, findAll, flatten } from '../ir/walk.ts';
 import { eliminateDeadCode } from './dead-code.ts';
+import { isThreadLoop } from './groups/thread-loops.ts';
 import { type PassContext, replaceLaunches } from './pass.ts';
 
 const COPIES = 4;
@@ -13,18 +14,25 @@ const MAX_STATEMENTS = 64;
 /** About what a function of the math library expands to. */
 const LIBRARY_STATEMENTS = 24;
 
+/** A thread loop is written for one thread's registers, so its short inner loops are written out in full. */
+const WHOLE_ROUNDS = 32;
+const WHOLE_STATEMENTS = 4096;
+
 const i32 = (value: number): Value => constant('i32', value);
 const i64 = (value: number): Value => constant('i64', value);
 
-function isSmallAndInnermost(body: Body): boolean {
+/** Of a loop's body. Infinite unless it is innermost. */
+function sizeOf(body: Body): number {
   const statements = flatten(body);
+  if (statements.some(({ kind }) => kind === 'for' || kind === 'loop' || kind === 'allocate')) return Infinity;
   const calls = statements.filter(
     (statement) => statement.kind === 'operation' && isLibraryFunction(statement.operator),
   );
-  const size = statements.length + LIBRARY_STATEMENTS * calls.length;
-  return (
-    size <= MAX_STATEMENTS && !statements.some(({ kind }) => kind === 'for' || kind === 'loop' || kind === 'allocate')
-  );
+  return statements.length + LIBRARY_STATEMENTS * calls.length;
+}
+
+function isShort(loop: For): boolean {
+  return (constantRounds(loop, WHOLE_ROUNDS)?.length ?? Infinity) * sizeOf(loop.body) <= WHOLE_STATEMENTS;
 }
 
 /** A position as `first + stride * round`, in 64 bits. */
@@ -35,6 +43,7 @@ interface Line {
 
 class Unroller extends Rewriter {
   unrolled = false;
+  readonly #short = new Set<For>();
   /** In the current copy of a body, where each stepped position stands, and how far past that the copy is. */
   #stepped = new Map<Value, { readonly base: Value; readonly ahead: Value }>();
 
@@ -52,9 +61,11 @@ class Unroller extends Rewriter {
   }
 
   override for(loop: For, start: Value, end: Value): void {
-    if (loop.order !== 'serial' || start.type !== 'i32' || !isSmallAndInnermost(loop.body))
-      return super.for(loop, start, end);
     const { b } = this;
+    if (isThreadLoop(loop)) for (const inner of findAll(loop.body, 'for')) if (isShort(inner)) this.#short.add(inner);
+    if (this.#short.has(loop)) return this.writeOut(loop, constantRounds(loop, WHOLE_ROUNDS)!);
+    if (loop.order !== 'serial' || start.type !== 'i32' || sizeOf(loop.body) > MAX_STATEMENTS)
+      return super.for(loop, start, end);
     this.unrolled = true;
     return b.labelled('block', (done) => {
       const count = b.op('sub', b.convert('u32', b.op('max', start, end)), b.convert('u32', start));

@@ -8,7 +8,7 @@ import type { Access, Allocate, Body, For, Launch, Program, Remark, Statement, S
 import { Rewriter } from '../../ir/rewriter.ts';
 import type { Literal } from '../../ir/types.ts';
 import { int, match, numberOf, same } from '../../ir/values.ts';
-import { bodiesOf, definedIn, dependsOn, findAll, flatten } from '../../ir/walk.ts';
+import { bodiesOf, constantRounds, definedIn, dependsOn, findAll, flatten } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
 import { replaceLaunches } from '../pass.ts';
 import { isGroupLaunch, isThreadLoop } from './thread-loops.ts';
@@ -19,14 +19,14 @@ const MAX_THREADS = 4096;
 const MAX_STATEMENTS = 16_384;
 
 /** The value of each loop's index. */
-type Rounds = ReadonlyMap<Value, number>;
+type Rounds = ReadonlyMap<Value, Value>;
 
 /** The index for each of the first `count` threads, if the loops' indices decide it. */
 function rowOf(index: Value, thread: Value, count: number, rounds: Rounds): readonly Literal[] | undefined {
   const rows = new Map<Value, readonly Literal[] | undefined>([[thread, Array.from({ length: count }, (_, t) => t)]]);
   function compute(value: Value): readonly Literal[] | undefined {
-    const fixed = value.kind === 'constant' ? value.value : rounds.get(value);
-    if (fixed !== undefined) return Array.from({ length: count }, () => fixed);
+    const fixed = value.kind === 'index' ? rounds.get(value) : value;
+    if (fixed?.kind === 'constant') return Array.from({ length: count }, () => fixed.value);
     if (value.kind !== 'operation') return undefined;
     const [apply, args] = [implementation(value.operator, value.args[0].type, value.type), value.args.map(row)];
     if (!apply || !args.every((arg) => arg !== undefined)) return undefined;
@@ -39,10 +39,7 @@ function rowOf(index: Value, thread: Value, count: number, rounds: Rounds): read
   return row(index);
 }
 
-function roundsOf({ start, end }: For): number[] | undefined {
-  const [first = NaN, length] = [numberOf(start), (numberOf(end) ?? NaN) - (numberOf(start) ?? NaN)];
-  return length <= MAX_REGISTERS ? Array.from({ length }, (_, round) => first + round) : undefined;
-}
+const roundsOf = (loop: For): number[] | undefined => constantRounds(loop, MAX_REGISTERS);
 
 /** The store, if the loop does nothing but give all of an array one value. */
 function asFill({ index, end, body }: For): Store | undefined {
@@ -86,7 +83,7 @@ class Partition {
     for (const loop of inner.filter(({ index }) => dependsOn(access.index, index))) {
       const rounds = roundsOf(loop);
       if (!rounds || instances.length * rounds.length > MAX_REGISTERS) return false;
-      instances = instances.flatMap((outer) => rounds.map((round) => new Map(outer).set(loop.index, round)));
+      instances = instances.flatMap((outer) => rounds.map((round) => new Map(outer).set(loop.index, int(round))));
       this.loops.add(loop);
     }
     return instances.every((rounds) => {
@@ -116,7 +113,6 @@ function unrolledSize(body: Body, loops: ReadonlySet<For>): number {
 
 /** Gives each hardware thread a private array, with a set of registers for each of its iterations of a thread loop. */
 class PartWriter extends Rewriter {
-  readonly #rounds = new Map<Value, number>();
   #thread!: For;
 
   constructor(
@@ -128,6 +124,7 @@ class PartWriter extends Rewriter {
   }
 
   override statement(statement: Statement): Value | void {
+    if (statement.kind === 'assume') return this.#isOwn(statement.value) ? super.statement(statement) : undefined;
     const partition = this.partitions.get('array' in statement ? statement.array : (statement as Value));
     if (partition && statement.kind === 'allocate')
       return this.b.allocate({ ...statement, space: 'private', length: int(this.#lengthOf(partition)) });
@@ -139,7 +136,7 @@ class PartWriter extends Rewriter {
     if (!partition) return super.access(access);
     const { b, groupSize } = this;
     const { index, end } = this.#thread;
-    const [first] = rowOf(access.index, index, 1, this.#rounds)!;
+    const [first] = rowOf(access.index, index, 1, this.values)!;
     const turn = numberOf(end)! > groupSize ? b.op('divFloor', this.value(index), int(groupSize)) : int(0);
     const base = b.op('mul', turn, int(partition.registers.size));
     return { ...super.access(access), index: b.op('add', base, int(partition.registers.get(first)!)) };
@@ -147,16 +144,7 @@ class PartWriter extends Rewriter {
 
   override for(loop: For, start: Value, end: Value): void {
     const { b } = this;
-    if (this.unrolled.has(loop)) {
-      return b.labelled('block', (done) => {
-        this.labels.set(loop.label, done);
-        for (const round of roundsOf(loop)!) {
-          this.#rounds.set(loop.index, round);
-          this.values.set(loop.index, int(round));
-          this.inline(loop.body);
-        }
-      });
-    }
+    if (this.unrolled.has(loop)) return this.writeOut(loop, roundsOf(loop)!);
     if (!isThreadLoop(loop)) return super.for(loop, start, end);
     this.#thread = loop;
     const fill = asFill(loop);
@@ -168,6 +156,11 @@ class PartWriter extends Rewriter {
       if (partition.threads > this.groupSize) b.for(int(0), int(this.#lengthOf(partition)), store);
       else for (const register of partition.registers.values()) store(int(register));
     });
+  }
+
+  /** Unrolling may fold a value into an earlier one, of which the same cannot be assumed. */
+  #isOwn(value: Value): boolean {
+    return !this.values.has(value) || this.b.current.statements.at(-1) === this.values.get(value);
   }
 
   #lengthOf({ registers, threads }: Partition): number {

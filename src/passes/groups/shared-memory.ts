@@ -3,7 +3,18 @@ import { Query, SymbolicBounds } from '../../analysis/bounds.ts';
 import { analyzeRanges, type Ranges } from '../../analysis/ranges.ts';
 import { OutOfMemoryError } from '../../errors.ts';
 import { Builder } from '../../ir/builder.ts';
-import type { Allocate, Body, Dispatch, Failure, Input, Launch, Program, Statement, Value } from '../../ir/nodes.ts';
+import type {
+  Allocate,
+  Body,
+  Dispatch,
+  Failure,
+  Input,
+  Launch,
+  Program,
+  Remark,
+  Statement,
+  Value,
+} from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { sharedArraysOf } from '../../ir/shared-arrays.ts';
 import { ELEMENT_BYTES, MAX_LENGTH, SHARED_ALIGNMENT } from '../../ir/types.ts';
@@ -125,7 +136,14 @@ function limited(dispatch: Dispatch, limit: number): Body {
       [need],
     );
   });
-  return [...test, dispatch];
+  const amounts = [
+    ...(fixedBytes > 0 ? [`${fixedBytes} bytes of shared memory`] : []),
+    ...(sized.length > 0 ? ['shared memory that is sized at launch'] : []),
+  ];
+  return [
+    ...test,
+    { ...dispatch, remarks: [...dispatch.remarks, ...amounts.map((text): Remark => ({ kind: 'grid', text }))] },
+  ];
 }
 
 /** Comes last, since passes add shared arrays of their own. */
