@@ -118,6 +118,33 @@ describe('opencl', { skip: !backends.includes('opencl') && 'no opencl device' },
     );
   });
 
+  test('a clear may pass 2^32 bytes', (context) => {
+    if (found().type !== 'gpu' || found().limits.arrayBytes < 2 ** 33) return context.skip('needs a large GPU');
+    const driver = found().open();
+    const address = driver.allocate(2 ** 32 + 4);
+    driver.upload(address + 2 ** 32, Uint8Array.of(1, 2, 3, 4));
+    driver.clear(address, 2 ** 32 + 1);
+    assert.equal(readWords(driver, address + 2 ** 32, 1)[0], 0x0403_0200);
+    driver.free(address);
+  });
+
+  test("NVIDIA's devices add floats by an instruction of their own", { skip: noClang }, () => {
+    const device = masked('opencl', { features: { floatAtomics: true } });
+    const tally = kernel(
+      (x, singles, doubles) => {
+        for (const i of parallel(x.length)) {
+          singles[i & 1] += 1;
+          doubles[i & 1] += x[i];
+        }
+      },
+      { device },
+    );
+    const [{ code: source }] = tally.explain(new Float64Array(9), new Float32Array(2), new Float64Array(2)).launches;
+    assert.match(source, /atom.global.add.f32/);
+    assert.match(source, /atom.global.add.f64/);
+    assertClangAccepts(source, '--target=nvptx64-nvidia-nvcl');
+  });
+
   test('a device with the least that OpenCL asks for computes in f32', () => {
     const device = masked('opencl', {
       features: { f64: false, fma: false, atomics64: false },

@@ -27,8 +27,11 @@ export const opencl: Backend = {
       parameters: Math.min(Math.floor(argumentBytes / (2 * PARAMETER_BYTES)), 512),
       hasAccess: (element) => hasStorage(features, element),
       typedArrays: false,
-      hasAtomic: (_operator, element) =>
-        !isFloat(element) && (ELEMENT_BYTES[element] === 8 ? features.atomics64 : ELEMENT_BYTES[element] === 4),
+      hasAtomic(operator, element, space) {
+        if (ELEMENT_BYTES[element] === 8 && !features.atomics64) return false;
+        if (isFloat(element)) return operator === 'add' && space === 'global' && features.floatAtomics;
+        return ELEMENT_BYTES[element] >= 4;
+      },
     };
   },
 };

@@ -27,6 +27,7 @@ export const CL_DEVICE_VERSION = 0x102f;
 export const CL_DEVICE_EXTENSIONS = 0x1030;
 export const CL_DEVICE_HOST_UNIFIED_MEMORY = 0x1035;
 export const CL_DEVICE_OPENCL_C_VERSION = 0x103d;
+export const CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV = 0x4000;
 export const CL_FP_FMA = 1 << 5;
 export const CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 7;
 export const CL_CONTEXT_PLATFORM = 0x1084;

@@ -44,6 +44,12 @@ export const TYPICAL_DEVICE: Omit<OpenClDevice, 'open'> = {
 /** Launches keep to this along z. */
 const THREADS_ALONG_Z = 64;
 
+/** NVIDIA's driver takes so much of a work-group's local memory for itself. */
+const NVIDIA_LOCAL_BYTES = 16;
+
+/** The first compute capability that adds both f32 and f64 indivisibly. */
+const NVIDIA_FLOAT_ATOMICS = 6;
+
 /** Throws a DeviceError if Derecho cannot use the device. */
 export function probeDevice(api: OpenClApi, platform: bigint, handle: bigint): Probed {
   const info = (name: number): Buffer =>
@@ -64,6 +70,7 @@ export function probeDevice(api: OpenClApi, platform: bigint, handle: bigint): P
   for (const [fault, isMet] of Object.entries(needs)) if (!isMet) throw new DeviceError(`${name} ${fault}.`);
 
   const type = number(cl.CL_DEVICE_TYPE);
+  const isNvidia = extensions.has('cl_nv_device_attribute_query');
   const single = number(cl.CL_DEVICE_SINGLE_FP_CONFIG);
   const sizes = info(cl.CL_DEVICE_MAX_WORK_ITEM_SIZES);
   const [x, y, z] = [0, 8, 16].map((offset) => Number(sizes.readBigUInt64LE(offset)));
@@ -87,13 +94,14 @@ export function probeDevice(api: OpenClApi, platform: bigint, handle: bigint): P
         computeUnits: number(cl.CL_DEVICE_MAX_COMPUTE_UNITS),
         groupSize,
         groupCounts: [Math.min(alongX, mostGroups), alongY, alongZ],
-        sharedMemory: number(cl.CL_DEVICE_LOCAL_MEM_SIZE),
+        sharedMemory: number(cl.CL_DEVICE_LOCAL_MEM_SIZE) - (isNvidia ? NVIDIA_LOCAL_BYTES : 0),
       },
       features: {
         ...TYPICAL_DEVICE.features,
         f64: extensions.has('cl_khr_fp64'),
         fma: (single & cl.CL_FP_FMA) !== 0,
         atomics64: extensions.has('cl_khr_int64_base_atomics') && extensions.has('cl_khr_int64_extended_atomics'),
+        floatAtomics: isNvidia && number(cl.CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= NVIDIA_FLOAT_ATOMICS,
       },
       exactDivision: (single & cl.CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) !== 0,
       argumentBytes: number(cl.CL_DEVICE_MAX_PARAMETER_SIZE),

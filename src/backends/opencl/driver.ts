@@ -11,6 +11,8 @@ import { type LoadedKernel, OpenClEntry } from './entry.ts';
 import { loadProgram } from './program.ts';
 import { OpenClQueue, touch } from './queue.ts';
 
+/** NVIDIA's driver does not finish a fill that repeats its pattern 2^31 times. */
+const LONGEST_FILL = 2 ** 30;
 const ZEROS = new Uint8Array(PADDING);
 
 const padded = (bytes: number): number => Math.max(1, Math.ceil(bytes / PADDING)) * PADDING;
@@ -57,20 +59,25 @@ export class OpenClDriver implements Driver {
     const { addresses, handle } = this.#queue;
     const block = addresses.find(address);
     const offset = address - block.start;
+    const { buffer } = block;
     // The longest pattern that fits is the quickest.
     const units = offset | bytes | PADDING;
-    const status = this.#api.clEnqueueFillBuffer(
-      handle,
-      block.buffer,
-      ZEROS,
-      units & -units,
-      offset,
-      bytes,
-      0,
-      null,
-      null,
-    );
-    check(status, 'clear memory');
+    const pattern = units & -units;
+    for (let done = 0; done < bytes; done += LONGEST_FILL) {
+      const length = Math.min(bytes - done, LONGEST_FILL);
+      const status = this.#api.clEnqueueFillBuffer(
+        handle,
+        buffer,
+        ZEROS,
+        pattern,
+        offset + done,
+        length,
+        0,
+        null,
+        null,
+      );
+      check(status, 'clear memory');
+    }
     touch(block, offset + bytes);
   }
 

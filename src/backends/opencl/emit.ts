@@ -181,6 +181,7 @@ class OpenClPrinter extends Printer {
   }
 
   #atomicName(operator: Atomic['operator'], element: Element): string {
+    if (isFloat(element)) return this.#preamble.floatAddition(this.typeName(element), element);
     if (isWide(element)) this.#preamble.enable('cl_khr_int64_base_atomics', 'cl_khr_int64_extended_atomics');
     return `${isWide(element) ? 'atom' : 'atomic'}_${ATOMICS[operator] ?? operator}`;
   }

@@ -1,4 +1,5 @@
 // What the kernels of a module need ahead of them. It names only what they use, since a device may lack the rest.
+import type { Float } from '../../ir/types.ts';
 
 /** The macro that a build defines where an aligned load is known never to tear. */
 export const WHOLE_LOADS = 'WHOLE_LOADS';
@@ -33,6 +34,17 @@ export class Preamble {
   concurrentLoad(): string {
     this.#definitions.add(CONCURRENT_LOAD);
     return 'CONCURRENT_LOAD';
+  }
+
+  /** OpenCL 1.2 has no atomics on floats, but NVIDIA's compiler takes PTX, and only its devices claim them. */
+  floatAddition(name: string, type: Float): string {
+    const register = type === 'f32' ? 'f' : 'd';
+    this.#definitions.add(`${name} add_to_${name}(__global ${name} *address, ${name} amount) {
+  ${name} old;
+  __asm__ volatile("atom.global.add.${type} %0, [%1], %2;" : "=${register}"(old) : "l"((ulong)address), "${register}"(amount) : "memory");
+  return old;
+}`);
+    return `add_to_${name}`;
   }
 
   table(type: string, items: readonly string[]): string {
