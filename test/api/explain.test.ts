@@ -29,7 +29,7 @@ testOnEachDevice('explain reports each launch without running it', async (device
   assert.match(first.grid, /^3 iterations/);
   assert.deepEqual([first.variant, first.checks, first.atomics], ['fast', [], []]);
   assert.ok(first.applied.length > 0);
-  assert.match(first.code, { cuda: /\.entry/, opencl: /__kernel/, cpu: /#include/ }[device]);
+  assert.match(first.code, { cuda: /\.entry/, opencl: /__kernel/, vulkan: /EntryPoint/, cpu: /#include/ }[device]);
   assert.deepEqual([second.checks.length, second.atomics.length], [1, 1]);
 
   assert.equal(inspect(report), String(report));

@@ -50,7 +50,12 @@ export function runScript(url, args = [], settings = {}) {
 }
 
 /** The settings that hide every device but `js`. */
-export const BARE_MACHINE = { CC: 'no-such-compiler', CUDA_VISIBLE_DEVICES: '' };
+export const BARE_MACHINE = {
+  CC: 'no-such-compiler',
+  CUDA_VISIBLE_DEVICES: '',
+  OCL_ICD_VENDORS: '/no-such-driver.icd',
+  VK_DRIVER_FILES: '/no-such-driver.json',
+};
 
 export const ints = (...values) => Int32Array.from(values);
 export const counting = (length) => Int32Array.from({ length }, (_, index) => index);

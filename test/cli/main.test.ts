@@ -24,7 +24,10 @@ test('devices --json describes every device', () => {
 test('devices marks the default, and says why a back end is absent', () => {
   const { status, stdout } = derecho(['devices'], BARE_MACHINE);
   assert.equal(status, 0);
-  assert.match(stdout, /^\* js +V8.*\n\nAbsent:\n +cuda +\S.*\n +cpu +.*no-such-compiler/ms);
+  assert.match(
+    stdout,
+    /^\* js +V8.*\n\nAbsent:\n +cuda +\S.*\n +opencl +\S.*\n +vulkan +.*Install.*\n +cpu +.*no-such-compiler/ms,
+  );
 });
 
 test('devices still lists them when DERECHO_DEVICE is wrong', () => {
