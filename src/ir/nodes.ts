@@ -81,7 +81,7 @@ export interface Allocate extends Definition {
    * the top level, and its length is a u32 parameter of its own that makes a multiple of 16 bytes, never 0.
    */
   readonly length: Value;
-  /** Only global arrays may ask for zeros, and only constant ones have data. */
+  /** Only global arrays may ask for zeros, and only constant ones, or the host's copies of them, have data. */
   readonly contents: 'zeros' | 'undefined' | readonly Literal[];
   readonly name: string;
 }

@@ -7,6 +7,7 @@ import { arrayName, int } from '../ir/values.ts';
 import { Accumulators } from './accumulators.ts';
 import { Bins, findTallies } from './bins.ts';
 import { acrossCores, acrossGroups, acrossThreads, type Distribution, usualGroupSize } from './distribution.ts';
+import { withRoomForArrays } from './driver-faults/large-arrays.ts';
 import { GroupResults } from './grid-reductions.ts';
 import { isGroupLaunch } from './groups/thread-loops.ts';
 import { gridLoops } from './nests.ts';
@@ -125,5 +126,5 @@ export function mapToThreads(program: Program, context: PassContext): Program {
     throw new RangeError(
       `The option \`groupSize\` is ${groupSize}, but a group on this device has at most ${target.groupSize} threads.`,
     );
-  return replaceLaunches(program, (launch, b) => mapLaunch(launch, b, context));
+  return replaceLaunches(program, (launch, b) => mapLaunch(launch, b, withRoomForArrays(context, launch)));
 }

@@ -13,6 +13,8 @@ export interface DriverFaults {
   readonly nesting?: number;
   /** A thread that leaves a loop before its neighbours may lose what it loaded last. */
   readonly losesLoads?: boolean;
+  /** It takes far too long to compile long tables and private arrays. */
+  readonly slowArrays?: boolean;
   /** It takes `x * 0` and `0 / x` for 0, and `x + 0` for `x`. */
   readonly foldsZeros?: boolean;
   /** Its `trunc` and `roundEven` of f64 work only as far as they would for f32. */

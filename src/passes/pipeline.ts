@@ -8,6 +8,7 @@ import { expandBigInts } from './bigints/expand.ts';
 import { countLoops } from './counted-loops.ts';
 import { avoidFloatFaults } from './driver-faults/floats.ts';
 import { shareBases } from './displacements.ts';
+import { moveLargeArrays } from './driver-faults/large-arrays.ts';
 import { detectLoopCap } from './driver-faults/loop-cap.ts';
 import { keepLoadedValues, limitNesting } from './driver-faults/masks.ts';
 import { expandBody, expandOperators } from './expand.ts';
@@ -84,6 +85,7 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   makeOperatorsExact,
   emulateDoubleLoops,
   recordFailures,
+  moveLargeArrays,
   reachThroughWords,
   avoidFloatFaults,
   keepLoadedValues,

@@ -19,7 +19,7 @@ export interface WorkGroup {
 
 const ZERO = constant('i32', 0);
 
-export function askAxes(b: Builder, query: 'thread' | 'group' | 'groupSize'): Value[] {
+export function askAxes(b: Builder, query: 'thread' | 'group' | 'groupSize' | 'groupCount'): Value[] {
   return ([0, 1, 2] as const).map((axis) => b.convert('i32', b.ask(`${query}${axis}`, 'u32')));
 }
 

@@ -221,6 +221,10 @@ class PlanWriter {
   }
 
   #allocate(array: Allocate): void {
+    if (typeof array.contents !== 'string') {
+      const data = (VIEWS[array.element as keyof typeof VIEWS] as typeof Float64Array).from(array.contents as number[]);
+      return this.#define(array, `${this.#memory}.attach(${this.#code.constant(data)})`);
+    }
     const { body } = this.context.program;
     const returned = findAll(body, 'return').flatMap(({ operands }) => operands);
     const inVariable =

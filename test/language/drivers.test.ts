@@ -85,3 +85,21 @@ testMatchesJavaScript(
   new Function('parallel', `return (x, out) => { for (const i of parallel(128)) ${chain} }`)(parallel),
   () => [Int32Array.from({ length: 128 }, (_, at) => 127 - at), new Int32Array(128)],
 );
+
+const squares = Array.from({ length: 3000 }, (_, at) => (at * at) % 1009);
+
+testMatchesJavaScript(
+  'tables and private arrays hold thousands of elements',
+  new Function(
+    'parallel',
+    `return (out) => {
+      for (const i of parallel(out.length)) {
+        const table = [${squares}];
+        const own = new Int32Array(3000);
+        for (let k = 0; k < own.length; k++) own[table[(k + i) % 3000] + 1900] += k;
+        out[i] = own[table[29 * i] + 1900];
+      }
+    }`,
+  )(parallel),
+  () => [new Int32Array(100)],
+);
