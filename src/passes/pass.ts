@@ -11,8 +11,8 @@ export interface DriverFaults {
   readonly loopRounds?: number;
   /** It goes wrong where branches and loops nest deeper. */
   readonly nesting?: number;
-  /** A thread that leaves a loop before its neighbours may lose what it loaded last. */
-  readonly losesLoads?: boolean;
+  /** A thread that leaves a loop before its neighbours may lose the values that it had then. */
+  readonly losesLoopValues?: boolean;
   /** It takes far too long to compile long tables and private arrays. */
   readonly slowArrays?: boolean;
   /** It takes `x * 0` and `0 / x` for 0, and `x + 0` for `x`. */

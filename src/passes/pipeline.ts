@@ -10,7 +10,7 @@ import { avoidFloatFaults } from './driver-faults/floats.ts';
 import { shareBases } from './displacements.ts';
 import { moveLargeArrays } from './driver-faults/large-arrays.ts';
 import { detectLoopCap } from './driver-faults/loop-cap.ts';
-import { keepLoadedValues, limitNesting } from './driver-faults/masks.ts';
+import { keepLoopValues, limitNesting } from './driver-faults/masks.ts';
 import { expandBody, expandOperators } from './expand.ts';
 import { recordFailures } from './failures.ts';
 import { requireDoubles, requireWideAtomics } from './features.ts';
@@ -88,7 +88,7 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   moveLargeArrays,
   reachThroughWords,
   avoidFloatFaults,
-  keepLoadedValues,
+  keepLoopValues,
   limitNesting,
   detectLoopCap,
   makeBreaksNear,

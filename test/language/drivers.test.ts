@@ -71,6 +71,19 @@ testMatchesJavaScript(
 );
 
 testMatchesJavaScript(
+  'it also keeps what it counted',
+  (x, out) => {
+    for (const i of parallel(x.length)) {
+      let count = 0.5;
+      do count++;
+      while (count < x[i]);
+      out[i] = x[i] === 2 ? count : count + 1;
+    }
+  },
+  () => [Float64Array.of(0, 1, 2, 3, 2, 5, 9, 2), new Float64Array(8)],
+);
+
+testMatchesJavaScript(
   'the remainder of negative integers has the sign of the dividend',
   (x, out) => {
     for (const i of parallel(x.length)) out[i] = (x[i] % 7) + 100 * (x[i] % -5) + 10_000 * (x[i] % ((x[i] & 15) + 1));

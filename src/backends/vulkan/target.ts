@@ -25,7 +25,7 @@ const DRIVERS: Partial<Record<number, Habits>> = {
     ...UNKNOWN_DRIVER,
     exact: ['div f32', 'div f64', 'sqrt f32', 'sqrt f64'],
     // It has room for 80 levels, of which its own optimiser takes some.
-    faults: { nesting: 48, losesLoads: true, slowArrays: true, foldsZeros: true, misroundsDoubles: true },
+    faults: { nesting: 48, losesLoopValues: true, slowArrays: true, foldsZeros: true, misroundsDoubles: true },
   },
 };
 

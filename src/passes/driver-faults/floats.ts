@@ -1,6 +1,6 @@
 // Float arithmetic in forms that lavapipe gets right, whatever the module's execution modes ask for.
-import type { Builder } from '../../ir/builder.ts';
-import type { Operation, Program, Statement, Value } from '../../ir/nodes.ts';
+import { Builder } from '../../ir/builder.ts';
+import type { Program, Statement, Value } from '../../ir/nodes.ts';
 import type { Operator } from '../../ir/operators.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { isFloat } from '../../ir/types.ts';
@@ -10,19 +10,17 @@ import { hiddenZero } from './hidden-zero.ts';
 
 const ARITHMETIC: Operator[] = ['add', 'sub', 'mul', 'div'];
 
-/** Drivers unroll loops and put arguments in place, so they may find constants where Derecho sees none. */
+/**
+ * Drivers unroll loops and put arguments in place, so they may find constants where Derecho sees none. Arithmetic
+ * has a disguised operand already.
+ */
 function mayProveZero(value: Value): boolean {
   return value.kind === 'constant' ? value.value === 0 : !match(value, ...ARITHMETIC);
 }
 
-function disguised(b: Builder, value: Value): Value {
+function disguised(b: Builder, value: Value, zero: Value): Value {
   const bits = value.type === 'f32' ? 'u32' : 'u64';
-  return b.bitcast(scalarTypeOf(value), b.op('xor', b.bitcast(bits, value), b.convert(bits, hiddenZero(b))));
-}
-
-/** With an operand that is hidden from the driver, the result is too. */
-function withoutZeros(b: Builder, { operator }: Operation, args: readonly Value[]): Value {
-  return b.op(operator, ...args.map((arg) => (mayProveZero(arg) ? disguised(b, arg) : arg)));
+  return b.bitcast(scalarTypeOf(value), b.op('xor', b.bitcast(bits, value), b.convert(bits, zero)));
 }
 
 function rounded(b: Builder, operator: 'trunc' | 'roundEven', x: Value): Value {
@@ -36,10 +34,12 @@ function rounded(b: Builder, operator: 'trunc' | 'roundEven', x: Value): Value {
 
 class FloatWriter extends Rewriter {
   constructor(
+    b: Builder,
+    readonly zero: Value,
     readonly faults: DriverFaults,
     readonly hasDoubles: boolean,
   ) {
-    super();
+    super(b);
   }
 
   override statement(statement: Statement): Value | void {
@@ -48,7 +48,8 @@ class FloatWriter extends Rewriter {
     const { operator, type } = statement;
     if (type === 'f64' && !this.hasDoubles) return super.statement(statement);
     const args = this.all(statement.args);
-    if (faults.foldsZeros && ARITHMETIC.includes(operator)) return withoutZeros(b, statement, args);
+    if (faults.foldsZeros && ARITHMETIC.includes(operator))
+      return b.op(operator, ...args.map((arg) => (mayProveZero(arg) ? disguised(b, arg, this.zero) : arg)));
     if (faults.misroundsDoubles && type === 'f64' && (operator === 'trunc' || operator === 'roundEven'))
       return rounded(b, operator, args[0]);
     return super.statement(statement);
@@ -57,5 +58,6 @@ class FloatWriter extends Rewriter {
 
 export function avoidFloatFaults(program: Program, { target: { faults, f64 } }: PassContext): Program {
   if (!faults?.foldsZeros && !faults?.misroundsDoubles) return program;
-  return mapDeviceCode(program, (body) => new FloatWriter(faults, f64).body(body));
+  const b = new Builder();
+  return mapDeviceCode(program, (body) => b.body(() => new FloatWriter(b, hiddenZero(b), faults, f64).inline(body)));
 }

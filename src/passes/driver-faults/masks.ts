@@ -2,20 +2,20 @@
 import type { Body, If, Program, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { constant } from '../../ir/values.ts';
-import { bodiesOf, contains } from '../../ir/walk.ts';
+import { bodiesOf } from '../../ir/walk.ts';
 import { compileError } from '../../source/diagnostics.ts';
 import { withNearBreaks } from '../near-breaks.ts';
 import { mapDeviceCode, type PassContext } from '../pass.ts';
 import { hiddenZero } from './hidden-zero.ts';
 
 /**
- * While some lanes loop on, a load gives zero in those that have left, and code after the loop sees that zero. Values
- * are kept lane by lane only where several exits meet. So a loop that loads starts with an exit that is never taken,
- * much as a `for` starts with its test.
+ * While some lanes loop on, those that have left go on computing, and code after the loop may see what they computed
+ * last. Values are kept lane by lane only where several exits meet. So each loop starts with an exit that is never
+ * taken, much as a `for` starts with its test.
  */
 class ExitAdder extends Rewriter {
   override statement(statement: Statement): Value | void {
-    if (statement.kind !== 'loop' || !loadsBeforeExit(statement.body)) return super.statement(statement);
+    if (statement.kind !== 'loop') return super.statement(statement);
     const { b } = this;
     const never = b.op('ne', hiddenZero(b), constant('u32', 0));
     return b.labelled('loop', (label) => {
@@ -26,13 +26,8 @@ class ExitAdder extends Rewriter {
   }
 }
 
-function loadsBeforeExit(body: Body): boolean {
-  const exit = body.findIndex((statement) => contains([statement], ({ kind }) => kind === 'break'));
-  return contains(body.slice(0, exit + 1), ({ kind }) => kind === 'load' || kind === 'atomic' || kind === 'shuffle');
-}
-
-export function keepLoadedValues(program: Program, { target }: PassContext): Program {
-  return target.faults?.losesLoads ? mapDeviceCode(program, (body) => new ExitAdder().body(body)) : program;
+export function keepLoopValues(program: Program, { target }: PassContext): Program {
+  return target.faults?.losesLoopValues ? mapDeviceCode(program, (body) => new ExitAdder().body(body)) : program;
 }
 
 /** Branches that nest deeper than this are laid end to end. */
