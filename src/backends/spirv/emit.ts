@@ -1,7 +1,7 @@
 // Kernels as SPIR-V for Vulkan 1.2. Each local is a variable, which the driver turns into registers, and each
 // labelled construct is a structured loop. Every `break` must leave the innermost one (`Target.nearBreaksOnly`).
 import type { Body, For, If, Instruction, Kernel, Label, Local, Query, Statement, Value } from '../../ir/nodes.ts';
-import { isSigned } from '../../ir/types.ts';
+import { constant } from '../../ir/values.ts';
 import { contains } from '../../ir/walk.ts';
 import { type FloatModes, FunctionWriter } from './function.ts';
 import { type Enumerant, ENUMS } from './grammar.ts';
@@ -95,7 +95,7 @@ class KernelWriter extends FunctionWriter {
   #instruction(instruction: Instruction): Id {
     switch (instruction.kind) {
       case 'operation':
-        return writeOperation(this, instruction, instruction.args.map(this.#idOf));
+        return writeOperation(this, instruction, this.#idOf);
       case 'get':
         return this.compute('Load', instruction.type, this.#idOf(instruction.local));
       case 'load':
@@ -165,23 +165,13 @@ class KernelWriter extends FunctionWriter {
     const round = (again: Id, exit: Id): void => {
       const [inside] = this.#labels(1);
       this.#ids.set(index, this.compute('Load', type, counter));
-      const goesOn = this.compute(
-        isSigned(type) ? 'SLessThan' : 'ULessThan',
-        'bool',
-        this.#idOf(index),
-        this.#idOf(end),
-      );
+      const goesOn = writeOperation(this, { operator: 'lt', type: 'bool', args: [index, end] }, this.#idOf);
       code.write('BranchConditional', goesOn, inside, exit);
       code.write('Label', inside);
       this.#body(body, again);
     };
-    this.#loop(label, round, () =>
-      code.write(
-        'Store',
-        counter,
-        this.compute('IAdd', type, this.compute('Load', type, counter), module.constant(type, 1)),
-      ),
-    );
+    const step = { operator: 'add', type, args: [index, constant(type, 1)] } as const;
+    this.#loop(label, round, () => code.write('Store', counter, writeOperation(this, step, this.#idOf)));
   }
 }
 

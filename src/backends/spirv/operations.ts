@@ -1,5 +1,5 @@
 // How SPIR-V spells the operators.
-import type { Operation } from '../../ir/nodes.ts';
+import type { Operation, Value } from '../../ir/nodes.ts';
 import { isComparison, type Operator } from '../../ir/operators.ts';
 import { type Float, isFloat, isSigned, isWide, type ScalarType, type Type } from '../../ir/types.ts';
 import type { FunctionWriter } from './function.ts';
@@ -95,8 +95,13 @@ function copySign(fn: FunctionWriter, type: Float, magnitude: Id, sign: Id): Id 
   return fn.compute('Bitcast', type, joined);
 }
 
-export function writeOperation(fn: FunctionWriter, { operator, type, args }: Operation, operands: readonly Id[]): Id {
+export function writeOperation(
+  fn: FunctionWriter,
+  { operator, type, args }: Pick<Operation, 'operator' | 'type' | 'args'>,
+  idOf: (value: Value) => Id,
+): Id {
   const { module } = fn;
+  const operands = args.map(idOf);
   const [x, y] = operands;
   const source = args[0].type;
   switch (operator) {
