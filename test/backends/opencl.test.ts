@@ -26,6 +26,10 @@ function normalize(x, out) {
   for (const i of parallel(x.length)) out[i] = x[i] / Math.sqrt(1 + x[i] * x[i]);
 }
 
+function tally(x, sums, mask) {
+  for (const i of parallel(x.length)) sums[i & mask] += x[i];
+}
+
 test('clang accepts the code, which needs no device', { skip: noClang }, () => {
   for (const { fn, args } of SAMPLES) assertClangAccepts(...kernel(fn).emit('opencl', ...args()));
 });
@@ -130,19 +134,11 @@ describe('opencl', { skip: !backends.includes('opencl') && 'no opencl device' },
 
   test("NVIDIA's devices add floats by an instruction of their own", { skip: noClang }, () => {
     const device = masked('opencl', { features: { floatAtomics: true } });
-    const tally = kernel(
-      (x, singles, doubles) => {
-        for (const i of parallel(x.length)) {
-          singles[i & 1] += 1;
-          doubles[i & 1] += x[i];
-        }
-      },
-      { device },
-    );
-    const [{ code: source }] = tally.explain(new Float64Array(9), new Float32Array(2), new Float64Array(2)).launches;
-    assert.match(source, /atom.global.add.f32/);
-    assert.match(source, /atom.global.add.f64/);
-    assertClangAccepts(source, '--target=nvptx64-nvidia-nvcl');
+    for (const x of [new Float32Array(9), new Float64Array(9)]) {
+      const [{ code: source }] = kernel(tally, { device }).explain(x, x.slice(), 1).launches;
+      assert.match(source, new RegExp(`atom.global.add.f${8 * x.BYTES_PER_ELEMENT}`));
+      assertClangAccepts(source, '--target=nvptx64-nvidia-nvcl');
+    }
   });
 
   test('a device with the least that OpenCL asks for computes in f32', () => {
