@@ -121,6 +121,13 @@ function outline(launch: Launch, host: Builder, name: string, { target }: PassCo
   const outliner = new Outliner(host, mailbox, launch);
   const draft = eliminateDeadCode(outliner.body(launch.body));
   const used = freeValues(draft) as Input[];
+  if (used.filter(({ type }) => type === 'array').length > (target.arrayParameters ?? Infinity)) {
+    throw compileError(
+      `This loop uses more than ${target.arrayParameters} separate arrays, which is the limit on this device.`,
+      launch.position,
+      'Make them parts of one typed array.',
+    );
+  }
   if (used.length > target.parameters || outliner.words > MAILBOX_WORDS) {
     throw compileError(
       `This loop exchanges more than ${target.parameters} separate values with the host.`,

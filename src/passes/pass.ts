@@ -47,6 +47,8 @@ export interface Target {
   readonly optimizesLoops: boolean;
   /** The most parameters that a kernel may take. */
   readonly parameters: number;
+  /** How many of them may be arrays, if not all. */
+  readonly arrayParameters?: number;
   /** Whether it loads and stores this element as such. It must do so for those of 32 bits or more. */
   hasAccess(element: Element, space: Space): boolean;
   /** Whether all accesses to a private, shared or constant array must name the element that it was made with. */

@@ -157,8 +157,8 @@ describe('opencl', { skip: !backends.includes('opencl') && 'no opencl device' },
     for (const launch of run.explain(x, got).launches) assert.doesNotMatch(launch.code, /double|EXTENSION/);
   });
 
-  test("a kernel with more arguments than the device's limit is refused", () => {
-    const run = kernel(normalize, { device: masked('opencl', { argumentBytes: 32 }) });
-    assert.throws(() => run(new Float32Array(1), new Float32Array(1)), /more than 2 separate values/);
+  test("a kernel with more arrays than the device's limit is refused", () => {
+    const run = kernel(normalize, { device: masked('opencl', { argumentBytes: 80 }) });
+    assert.throws(() => run(new Float32Array(1), new Float32Array(1)), /more than 2 separate arrays/);
   });
 });

@@ -20,7 +20,7 @@ interface Functions {
   clGetDeviceInfo(device: Handle, ...info: Info): Status;
   clCreateContext(properties: Memory, count: 1, devices: Memory, notify: null, data: null, status: Out<Status>): Handle;
   clCreateCommandQueue(context: Handle, device: Handle, properties: 0, status: Out<Status>): Handle;
-  clCreateBuffer(context: Handle, flags: number, bytes: number, host: null, status: Out<Status>): Handle;
+  clCreateBuffer(context: Handle, flags: number, bytes: number, host: Memory, status: Out<Status>): Handle;
   clReleaseMemObject(buffer: Handle): Status;
   clCreateProgramWithSource(context: Handle, count: 1, texts: [string], lengths: null, status: Out<Status>): Handle;
   clCreateProgramWithBinary(

@@ -1,7 +1,7 @@
 import { ELEMENT_BYTES, isFloat } from '../../ir/types.ts';
 import type { Backend } from '../backend.ts';
-import { PARAMETER_BYTES } from '../driver.ts';
 import { hasStorage } from '../storage.ts';
+import { mostArrays } from './arguments.ts';
 import { type OpenClDevice, TYPICAL_DEVICE } from './device.ts';
 import { discoverOpenCl } from './discover.ts';
 import { emitOpenCl } from './emit.ts';
@@ -23,8 +23,8 @@ export const opencl: Backend = {
       isExact: (operator, type) => operator === 'fma' || type === 'f64' || exactDivision,
       approximations: features.fma,
       optimizesLoops: true,
-      // An array takes a slot and a pointer.
-      parameters: Math.min(Math.floor(argumentBytes / (2 * PARAMETER_BYTES)), 512),
+      parameters: 512,
+      arrayParameters: mostArrays(argumentBytes),
       hasAccess: (element) => hasStorage(features, element),
       typedArrays: false,
       hasAtomic(operator, element, space) {

@@ -1,12 +1,12 @@
-// Kernels as OpenCL C 1.2. A kernel's arguments are the block of slots, by value; then a buffer for each array, whose
-// slot holds its offset in bytes; then the shared arrays that are sized at launch.
+// Kernels as OpenCL C 1.2. `arguments.ts` says what they take.
 import type { Access, Allocate, Atomic, Input, Kernel, Load, Operation, Query, Value } from '../../ir/nodes.ts';
 import type { Operator } from '../../ir/operators.ts';
 import { type Element, ELEMENT_BYTES, type Float, isFloat, isWide, registerType, type Type } from '../../ir/types.ts';
 import { constant, numberOf, spaceOf } from '../../ir/values.ts';
 import { contains, findAll } from '../../ir/walk.ts';
 import { FLOAT_FUNCTIONS, missing, Printer } from '../c/printer.ts';
-import { paddedBytes, sharedArraysOf } from '../layout.ts';
+import { layoutOf, paddedBytes, sharedArraysOf } from '../layout.ts';
+import { slotsFit } from './arguments.ts';
 import { Preamble } from './preamble.ts';
 
 const TYPES: Partial<Record<Type | Element, string>> = {
@@ -67,8 +67,9 @@ class OpenClPrinter extends Printer {
     const { fixed, sized } = sharedArraysOf(this.kernel);
     const fields = parameters.map((parameter) => this.#field(parameter));
     this.line(`typedef struct { ${fields.join(' ') || 'ulong unused;'} } ${name}_slots;`);
+    const byValue = slotsFit(layoutOf(this.kernel, 'none'));
     const declared = [
-      `${name}_slots slots`,
+      byValue ? `${name}_slots slots` : `const __global ${name}_slots *restrict slots`,
       ...parameters.filter(({ type }) => type === 'array').map((array) => this.#buffer(array)),
       ...sized.map((array) => `__local ulong2 *${this.#storage(array)}`),
     ];
@@ -77,7 +78,7 @@ class OpenClPrinter extends Printer {
       // Local memory may only be declared in a kernel's outermost scope.
       for (const array of fixed) this.line(`__local ulong2 ${this.#storage(array)}[${paddedBytes(array) / 16}];`);
       for (const parameter of parameters) {
-        const slot = `slots.${this.value(parameter)}`;
+        const slot = `slots${byValue ? '.' : '->'}${this.value(parameter)}`;
         if (parameter.type === 'array') this.#point(parameter, `(${this.#storage(parameter)} + ${slot})`);
         else this.define(parameter, slot);
       }

@@ -1,12 +1,11 @@
-// Launches. `emit.ts` gives the order of a kernel's arguments.
+// Launches. `arguments.ts` gives the order of a kernel's arguments.
 import { type Entry, type KernelLayout, PARAMETER_BYTES } from '../driver.ts';
 import { koffi, writeAddress } from '../native.ts';
-import { openClError } from './api.ts';
+import { create, openClError } from './api.ts';
+import { POINTER_BYTES, slotsFit } from './arguments.ts';
 import { type Block, NO_BLOCK } from './buffers.ts';
-import { CL_SUCCESS } from './constants.ts';
+import { CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_SUCCESS } from './constants.ts';
 import { type OpenClQueue, touch } from './queue.ts';
-
-const HANDLE_BYTES = 8;
 
 /** A kernel keeps its arguments from one launch to the next, and all its entries share them. */
 export interface LoadedKernel {
@@ -22,6 +21,7 @@ export class OpenClEntry implements Entry {
   readonly #kernel: LoadedKernel;
   readonly #layout: KernelLayout;
   readonly #words: Uint32Array;
+  readonly #slotsFit: boolean;
   readonly #arraySlots: readonly number[];
   readonly #blocks: Block[];
   /** Six size_t: all the threads along each axis, then those of a group. */
@@ -35,6 +35,7 @@ export class OpenClEntry implements Entry {
     this.#kernel = kernel;
     this.#layout = layout;
     this.#words = new Uint32Array(this.parameters);
+    this.#slotsFit = slotsFit(layout);
     this.#arraySlots = layout.slots.flatMap((kind, slot) => (kind === 'array' ? slot : []));
     this.#blocks = layout.slots.map(() => NO_BLOCK);
     const { address } = koffi();
@@ -53,10 +54,34 @@ export class OpenClEntry implements Entry {
   }
 
   launch(): void {
+    const { parameters } = this.#addressOf;
+    const bytes = this.parameters.byteLength;
+    if (this.#slotsFit) {
+      this.#set(0, bytes, parameters);
+      return this.#enqueue();
+    }
+    // Writing to an old buffer would have to wait for the queue. A released one lasts as long as work needs it.
+    const { api, context } = this.#queue;
+    const slots = create('hold the arguments of a kernel', (status) =>
+      api.clCreateBuffer(context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes, parameters, status),
+    );
+    try {
+      this.#setBuffer(0, slots);
+      return this.#enqueue();
+    } finally {
+      api.clReleaseMemObject(slots);
+    }
+  }
+
+  launchInBackground(): void {
+    this.launch();
+  }
+
+  #enqueue(): void {
     const { shape } = this;
     const { api, handle: queue } = this.#queue;
     const { globalSizes, localSizes } = this.#addressOf;
-    this.#setArguments();
+    this.#setArrays();
     for (let axis = 0; axis < 3; axis++) {
       writeAddress(this.#sizes, axis, shape[axis] * shape[3 + axis]);
       writeAddress(this.#sizes, 3 + axis, shape[3 + axis]);
@@ -71,28 +96,27 @@ export class OpenClEntry implements Entry {
     }
   }
 
-  launchInBackground(): void {
-    this.launch();
-  }
-
-  #setArguments(): void {
+  #setArrays(): void {
     const { bound } = this.#kernel;
     const { sizedAtLaunch, writtenBytes } = this.#layout;
     const arraySlots = this.#arraySlots;
-    this.#set(0, this.parameters.byteLength, this.#addressOf.parameters);
     for (let at = 0; at < arraySlots.length; at++) {
       const slot = arraySlots[at];
       const block = this.#blocks[slot];
       if (block.mirror) touch(block, this.#words[2 * slot] + (writtenBytes?.[slot] ?? Infinity));
       if (bound[slot] === block) continue;
-      this.#buffer[0] = block.buffer;
-      this.#set(1 + at, HANDLE_BYTES, this.#addressOf.buffer);
+      this.#setBuffer(1 + at, block.buffer);
       bound[slot] = block;
     }
     for (let at = 0; at < sizedAtLaunch.length; at++) {
       const { slot, elementBytes } = sizedAtLaunch[at];
       this.#set(1 + arraySlots.length + at, this.#words[2 * slot] * elementBytes, null);
     }
+  }
+
+  #setBuffer(index: number, buffer: bigint): void {
+    this.#buffer[0] = buffer;
+    this.#set(index, POINTER_BYTES, this.#addressOf.buffer);
   }
 
   #set(index: number, bytes: number, value: bigint | null): void {
