@@ -53,6 +53,7 @@ export function runScript(url, args = [], settings = {}) {
 export const BARE_MACHINE = {
   CC: 'no-such-compiler',
   CUDA_VISIBLE_DEVICES: '',
+  OCL_ICD_FILENAMES: '',
   OCL_ICD_VENDORS: '/no-such-driver.icd',
   VK_DRIVER_FILES: '/no-such-driver.json',
 };

@@ -33,7 +33,7 @@ function whyNot() {
 }
 
 describe('the validation layers', { skip: whyNot() }, () => {
-  test('accept ordinary kernels, and the closing of a device', () => {
+  test('accept ordinary kernels within low limits, and the closing of a device', () => {
     assert.equal(watch('./fixtures/validated.ts', 'kernels'), 'done\n');
   });
 

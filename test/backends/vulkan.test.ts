@@ -4,7 +4,13 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import fc from 'fast-check';
 import { ERRORS, VK } from '../../src/backends/vulkan/constants.ts';
+import { describeDevice } from '../../src/backends/vulkan/description.ts';
 import { discoverVulkan } from '../../src/backends/vulkan/discover.ts';
+import { VulkanDriver } from '../../src/backends/vulkan/driver.ts';
+import { createInstance } from '../../src/backends/vulkan/instance.ts';
+import { NEXT_OFFSET } from '../../src/backends/vulkan/layouts.ts';
+import { arrayTypes, hostTypes } from '../../src/backends/vulkan/memory-types.ts';
+import { PhysicalDevice } from '../../src/backends/vulkan/physical-device.ts';
 import { MOST_BATCHES } from '../../src/backends/vulkan/queue.ts';
 import { MOST_PIPELINES } from '../../src/backends/vulkan/shader.ts';
 import { BACKENDS, firstDevice, layout, marker, obstacle, readWords, zeroedWords } from './fixtures/kernels.ts';
@@ -33,6 +39,23 @@ function measurer(driver, sharedBytes = 0) {
   };
 }
 
+test('arrays get the large local heap, and the host only coherent memory', () => {
+  const [LOCAL, VISIBLE, COHERENT, CACHED, VENDOR] = [1, 2, 4, 8, 64];
+  const types = [
+    [LOCAL | VISIBLE | COHERENT, 256],
+    [LOCAL | VENDOR, 8192],
+    [LOCAL | VISIBLE | COHERENT | CACHED, 8192],
+    [LOCAL, 8192],
+    [VISIBLE | CACHED, 16_384],
+    [VISIBLE | COHERENT, 16_384],
+  ].map(([flags, heapBytes], index) => ({ index, flags, heapBytes }));
+  const orders = [arrayTypes(types, false), arrayTypes(types, true), hostTypes(types)];
+  assert.deepEqual(
+    orders.map((order) => order.map(({ index }) => index).join()),
+    ['3,2,0', '2,3,0', '2,0,5'],
+  );
+});
+
 describe('vulkan', { skip: obstacle('vulkan', discovery) }, () => {
   test('a device that lacks what Derecho needs is not listed, and the message says why', () => {
     const old = (original, handle, out) => {
@@ -51,6 +74,36 @@ describe('vulkan', { skip: obstacle('vulkan', discovery) }, () => {
     const none = (original, handle, layer, count) => ((count[0] = 0), VK.SUCCESS);
     const [{ limits, features }] = devicesWith({ vkEnumerateDeviceExtensionProperties: none });
     assert.deepEqual([limits.subgroupSize, features.floatAtomics], [1, false]);
+  });
+
+  test('where the size of sub-groups varies, a kernel that may shuffle asks for one', () => {
+    const { api, physicalDevices } = createInstance();
+    const stages = [];
+    const vkCreateComputePipelines = (device, cache, count, info, ...rest) => {
+      const stage = info.inner('stage', 'VkPipelineShaderStageCreateInfo');
+      stages.push([stage.has('flags'), stage.getBigUint64(NEXT_OFFSET) !== 0n]);
+      return api.vkCreateComputePipelines(device, cache, count, info, ...rest);
+    };
+    const physical = new PhysicalDevice({ ...api, vkCreateComputePipelines }, physicalDevices[0]);
+    physical.subgroupSizes.set('minSubgroupSize', 2);
+    physical.subgroupSizes.set('maxComputeWorkgroupSubgroups', 4);
+    const description = describeDevice(physical);
+    const { subgroupSize, groupSize } = description.limits;
+    assert.equal(groupSize, 4 * subgroupSize);
+
+    const driver = new VulkanDriver(physical, description);
+    const count = zeroedWords(driver, 1);
+    const capabilityGroupNonUniform = [(2 << 16) | 17, 61];
+    const shuffling = Uint32Array.of(...code.subarray(0, 5), ...capabilityGroupNonUniform, ...code.subarray(5));
+    marker(driver, shuffling, count, 1, [1, 1, 1, groupSize]).launch();
+    marker(driver, shuffling, count, 1, [1, 1, 1, subgroupSize, 4]).launch();
+    marker(driver, code, count, 1, [1, 1, 1, groupSize]).launch();
+    assert.equal(readWords(driver, count, 1)[0], 3 * groupSize);
+    assert.deepEqual(stages, [
+      [true, true],
+      [false, false],
+      [false, false],
+    ]);
   });
 
   for (const unifiedMemory of [true, false]) {
