@@ -47,8 +47,9 @@ function excuseFor(error, { name, limits }: Device): string | undefined {
   if (error instanceof MissingFeatureError) return 'the device lacks a feature';
   if (limits.sharedMemory < SHARED_BYTES && /bytes of shared memory/.test(error.message))
     return 'the device has too little shared memory';
-  if (!name.includes('llvmpipe') || !/lavapipe/.test(error.message)) return undefined;
-  return error instanceof DeviceError ? "lavapipe's cap on loops" : "lavapipe's limit on nesting";
+  if (!name.includes('llvmpipe')) return undefined;
+  if (error instanceof DeviceError && /ends a thread's loops/.test(error.message)) return "lavapipe's cap on loops";
+  return /lets branches and loops nest/.test(error.message) ? "lavapipe's limit on nesting" : undefined;
 }
 
 function isAllowed(error, want: Expected, { features }: Device): boolean {
