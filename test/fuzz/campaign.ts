@@ -101,10 +101,14 @@ async function work(): Promise<void> {
   await child.stop();
 }
 
-await Promise.all(Array.from({ length: options.jobs }, work));
+function printCounts(): void {
+  console.log(`${counts.done} programs from seed ${options.first} on ${id} (${name}), in ${Math.round(process.uptime())} s:`);
+  console.log(`  ${counts.agreed} agreed, in ${counts.calls} calls`);
+  for (const [reason, count] of skipped) console.log(`  ${count} skipped: ${reason}`);
+  console.log(`  ${failed.length} failed${failed.length > 0 ? `: ${failed.join(', ')}` : ''}`);
+}
 
-console.log(`Seeds ${options.first} to ${next - 1} on ${id} (${name}), in ${Math.round(process.uptime())} s:`);
-console.log(`  ${counts.agreed} agreed, in ${counts.calls} calls`);
-for (const [reason, count] of skipped) console.log(`  ${count} skipped: ${reason}`);
-console.log(`  ${failed.length} failed${failed.length > 0 ? `: ${failed.join(', ')}` : ''}`);
+// A campaign that is interrupted still tells how far it got.
+process.on('exit', printCounts);
+await Promise.all(Array.from({ length: options.jobs }, work));
 process.exitCode = failed.length > 0 ? 1 : 0;
