@@ -1,5 +1,5 @@
 // Runs many generated programs in child processes: `npm run fuzz -- --device cpu --first 1 --count 10000 --jobs 2`.
-// A seed decides its program, its arguments, its group size and the C compiler's level, so any one can be run again.
+// A seed decides its program, its arguments, its group size and how hard the driver optimises, so any one can be run again.
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -14,8 +14,17 @@ import { generateProgram } from './programs.ts';
 import { shrink } from './shrink.ts';
 
 const GROUP_SIZES = [1, 7, 32, 96, 256];
-/** The empty one is Derecho's own. It costs several times the first. */
-const LEVELS = [...Array.from({ length: 7 }, () => '-O0'), '-O1', '-O1', ''];
+const cFlags = (level: string) => ({ DERECHO_CFLAGS: `${level} ${process.env.DERECHO_CFLAGS ?? ''}` });
+/** Optimising takes most of a driver's time, so only some programs get it: these are the shares of the others. */
+const SHORTCUTS = {
+  cpu: [
+    [0.75, cFlags('-O0')],
+    [0.15, cFlags('-O1')],
+  ],
+  opencl: [[0.75, { POCL_EXTRA_BUILD_FLAGS: '-cl-opt-disable' }]],
+  vulkan: [[0.5, { GALLIVM_PERF: 'nopt' }]],
+};
+const NO_SHORTCUT = {};
 const PROGRESS_EVERY = 500;
 /** Each run that still hangs costs the whole time limit. */
 const HANG_SHRINKING_RUNS = 12;
@@ -37,10 +46,10 @@ const options = new Command('npm run fuzz --')
   .opts();
 
 const pathOf = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
-const { id, name, features } = device(options.device);
+const { id, backend, name, features } = device(options.device);
 const hasDoubles = JSON.parse(options.mask ?? '{}').features?.f64 ?? features.f64;
 
-// The loader names each closure as it is made, which slows the compiler by a third. A bundle does not.
+// The loader names each closure as it is made, which slows the compiler. A bundle does not.
 mkdirSync(pathOf('../../node_modules/.cache'), { recursive: true });
 const bundles = mkdtempSync(pathOf('../../node_modules/.cache/fuzz-'));
 const caches = mkdtempSync(join(tmpdir(), 'derecho-fuzz-'));
@@ -72,12 +81,13 @@ const counts = { agreed: 0, calls: 0, done: 0 };
 const skipped = new Map<string, number>();
 const failed: string[] = [];
 
-async function fuzz(seed: number, child: Child): Promise<void> {
+async function fuzz(seed: number, childFor: (settings: object) => Child): Promise<void> {
   const dice = new Dice(-seed);
-  const level = dice.pick(LEVELS);
+  let roll = dice.below(100) / 100;
+  const settings = SHORTCUTS[backend]?.find(([share]) => (roll -= share) < 0)?.[1] ?? NO_SHORTCUT;
   const program = generateProgram(seed, !hasDoubles);
   const task = taskFor(seed, program, options.groupSize ?? (dice.chance(0.5) ? dice.pick(GROUP_SIZES) : undefined));
-  const run = (attempt: Task) => child.run({ ...attempt, level });
+  const run = (attempt: Task) => childFor(settings).run(attempt);
   const verdict = await run(task);
   if (verdict.kind === 'agreed') {
     counts.agreed++;
@@ -85,7 +95,9 @@ async function fuzz(seed: number, child: Child): Promise<void> {
   } else if (verdict.kind === 'skipped') skipped.set(verdict.reason, (skipped.get(verdict.reason) ?? 0) + 1);
   else {
     failed.push(`${seed} (${verdict.kind})`);
-    const title = `seed ${seed} on ${id}${id === 'cpu' && level ? ` at ${level}` : ''}`;
+    const title = [`seed ${seed} on ${id}`, ...Object.entries(settings).map((pair) => pair.join('=').trim())].join(
+      ', ',
+    );
     const runs = verdict.kind === 'hang' ? Math.min(options.shrink, HANG_SHRINKING_RUNS) : options.shrink;
     console.log(await shrink(title, { tree: program.body, task, failure: verdict }, run, runs));
   }
@@ -96,13 +108,19 @@ let next = options.first;
 
 async function work(): Promise<void> {
   const args = ['--max-semi-space-size=32', outfile, id, ...(options.mask ? [options.mask] : [])];
-  const child = new Child(args, env, options.seconds);
-  while (next < options.first + options.count) await fuzz(next++, child);
-  await child.stop();
+  const children = new Map<object, Child>();
+  const childFor = (settings: object): Child => {
+    if (!children.has(settings)) children.set(settings, new Child(args, { ...env, ...settings }, options.seconds));
+    return children.get(settings)!;
+  };
+  while (next < options.first + options.count) await fuzz(next++, childFor);
+  for (const child of children.values()) await child.stop();
 }
 
 function printCounts(): void {
-  console.log(`${counts.done} programs from seed ${options.first} on ${id} (${name}), in ${Math.round(process.uptime())} s:`);
+  console.log(
+    `${counts.done} programs from seed ${options.first} on ${id} (${name}), in ${Math.round(process.uptime())} s:`,
+  );
   console.log(`  ${counts.agreed} agreed, in ${counts.calls} calls`);
   for (const [reason, count] of skipped) console.log(`  ${count} skipped: ${reason}`);
   console.log(`  ${failed.length} failed${failed.length > 0 ? `: ${failed.join(', ')}` : ''}`);

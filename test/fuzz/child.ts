@@ -2,8 +2,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { type Duplex, PassThrough } from 'node:stream';
-import type { Verdict } from './harness.ts';
-import type { Order } from './worker.ts';
+import type { Task, Verdict } from './harness.ts';
 
 /** Loaded code is never unloaded, so a process is replaced after so many tasks. */
 const TASKS_PER_PROCESS = 600;
@@ -23,13 +22,13 @@ export class Child {
     readonly seconds: number,
   ) {}
 
-  async run(order: Order): Promise<Verdict> {
+  async run(task: Task): Promise<Verdict> {
     if (++this.#tasks % TASKS_PER_PROCESS === 0) await this.stop();
     const { process: child, channel, messages, closed } = (this.#running ??= this.#start());
-    let [trial, hung] = [order.first, false];
+    let [trial, hung] = [task.first, false];
     const timer = setTimeout(() => (hung = child.kill('SIGKILL')), this.seconds * 1000);
     this.#log = '';
-    channel.write(`${JSON.stringify(order)}\n`);
+    channel.write(`${JSON.stringify(task)}\n`);
     try {
       for (let line; !(line = await messages.next()).done; timer.refresh()) {
         const message = JSON.parse(line.value);
