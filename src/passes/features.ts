@@ -51,10 +51,11 @@ export function requireDoubles(program: Program, { target }: PassContext): Progr
 
 export function requireWideAtomics(program: Program, { target }: PassContext): Program {
   return mapDeviceCode(program, (body) => {
-    const needy = findAll(body, 'atomic').find(
-      ({ array, element }) =>
-        ELEMENT_BYTES[element] === 8 && !target.hasAtomic('compareExchange', 'u64', spaceOf(array)),
-    );
+    const needy = findAll(body, 'atomic').find(({ operator, array, element }) => {
+      const space = spaceOf(array);
+      const isNative = target.hasAtomic(operator, element, space) || target.hasAtomic('compareExchange', 'u64', space);
+      return ELEMENT_BYTES[element] === 8 && !isNative;
+    });
     if (!needy) return body;
     return refuse(
       `This update of \`${arrayName(needy.array)}\` needs 64-bit atomics, which the device does not have.`,

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { BACKENDS } from '../../src/backends/backend.ts';
 import { Compiler, verifyEachStage } from '../../src/compiler/compile.ts';
-import { CompileError, kernel, parallel } from '../../src/index.ts';
+import { CompileError, groups, kernel, parallel, threads } from '../../src/index.ts';
 import { bodiesOf, findAll } from '../../src/ir/walk.ts';
 import { inspectorReader } from '../../src/source/inspector-reader.ts';
 import { assertClose } from '../support/compare.ts';
@@ -17,6 +17,11 @@ function assertSame(device, fn, makeArgs, { tolerance = 0, ...options } = {}) {
     return { result: run(...args), args };
   });
   assertClose(got, want, tolerance);
+}
+
+/** For what the other drivers would compile slowly, or cut short. */
+function testOnCpuWithoutF64(name, body) {
+  test(name, { skip: !backends.includes('cpu') && 'no cpu device' }, () => body(weakened('cpu', { f64: false })));
 }
 
 function saxpy(a, x, y) {
@@ -88,7 +93,7 @@ testWithoutF64("integer code gets JavaScript's answers, past 2^53 too", (device)
       let steps = 0;
       for (let k = from; k < from + 2; k++) steps ^= k;
       const values = [(a * b) % 1_000_003, Math.floor(a / b), Math.round(a / b), a % b, (a * 1_103_515_245 + b) >>> 0];
-      out.set([...values, -a * 0, (a & 7) ** (b & 7), steps], 8 * i);
+      out.set([...values, -a * 0, steps], 7 * i);
       plain[i] = plain[i] * a;
     }
   };
@@ -97,11 +102,24 @@ testWithoutF64("integer code gets JavaScript's answers, past 2^53 too", (device)
   const args = () => [
     Int32Array.from(x),
     Int32Array.from(y),
-    new Float64Array(8 * x.length),
+    new Float64Array(7 * x.length),
     y.map((b) => b * 2 ** 40),
     2 ** 52,
   ];
   assertSame(device, mix, args);
+  assert.match(
+    kernel(mix, { device })
+      .explain(...args())
+      .launches[0].missed.join(),
+    /f64 arithmetic is emulated/,
+  );
+});
+
+testOnCpuWithoutF64('a power of integers is exact', (device) => {
+  const powers = (out) => {
+    for (const i of parallel(out.length)) out[i] = 3 ** i;
+  };
+  assertSame(device, powers, () => [new Float64Array(34)]);
 });
 
 testWithoutF64('a failure carries its numbers to the host', (device) => {
@@ -149,23 +167,32 @@ testWithoutF64('sums of integers are exact', (device) => {
   assertSame(device, untouched, () => [Int32Array.of(-1, -2), -0]);
 });
 
-test(
-  'a serial sum of integers that passes 2^53 is an error',
-  { skip: !backends.includes('cpu') && 'no cpu device' },
-  () => {
-    const repeat = (x, rounds) => {
+testOnCpuWithoutF64('a serial sum of integers that passes 2^53 is an error', (device) => {
+  const repeat = (x, rounds) => {
+    let sum = 0;
+    for (let k = 0; k < rounds; k++) sum += x[0];
+    return sum;
+  };
+  const [run, x] = [kernel(repeat, { device }), Uint32Array.of(2 ** 32 - 1)];
+  assert.equal(run(x, 2 ** 21), x[0] * 2 ** 21);
+  assert.throws(() => run(x, 2 ** 21 + 1), { name: 'RangeError', message: /passed 2\^53.*\n.*without-f64/ });
+});
+
+testWithoutF64('sums over threads and groups need no f64', (device) => {
+  const blockSums = (x, out) => {
+    let positives = 0;
+    for (const g of groups(out.length)) {
       let sum = 0;
-      for (let k = 0; k < rounds; k++) sum += x[0];
-      return sum;
-    };
-    const run = kernel(repeat, { device: weakened('cpu', { f64: false }) });
-    assert.equal(run(Uint32Array.of(2 ** 32 - 1), 2 ** 21), (2 ** 32 - 1) * 2 ** 21);
-    assert.throws(() => run(Uint32Array.of(2 ** 32 - 1), 2 ** 21 + 1), {
-      name: 'RangeError',
-      message: /passed 2\^53.*\n.*without-f64/,
-    });
-  },
-);
+      for (const t of threads(64)) {
+        sum += x[64 * g + t];
+        if (x[64 * g + t] > 0) positives++;
+      }
+      out[g] = sum;
+    }
+    return positives;
+  };
+  assertSame(device, blockSums, () => [reals(Float32Array, 640, 1, -1, 2), new Float32Array(10)], { tolerance: 1e-6 });
+});
 
 /** What is left to emulate in each iteration of the fast variants, leaving out the arms for huge numbers. */
 function emulatedInLoops(fn, args) {

@@ -29,6 +29,7 @@ export const opencl: Backend = {
       typedArrays: false,
       hasAtomic(operator, element, space) {
         if (ELEMENT_BYTES[element] === 8 && !features.atomics64) return false;
+        if (element === 'f64' && !features.f64) return false;
         if (isFloat(element)) return operator === 'add' && space === 'global' && features.floatAtomics;
         return ELEMENT_BYTES[element] >= 4;
       },

@@ -3,15 +3,26 @@
 //
 // It works on finished kernels, since making them adds f64 of its own. Only what takes a loop is written earlier,
 // for the sake of the passes that look after loops.
+import { InternalError } from '../../errors.ts';
 import { Builder } from '../../ir/builder.ts';
-import type { Access, Body, Dispatch, For, Kernel, Operation, Program, Statement, Value } from '../../ir/nodes.ts';
+import { implementation } from '../../ir/evaluate.ts';
+import type {
+  Access,
+  Body,
+  Dispatch,
+  For,
+  Kernel,
+  Operation,
+  Program,
+  Remark,
+  Statement,
+  Value,
+} from '../../ir/nodes.ts';
 import { isComparison } from '../../ir/operators.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import type { Element, Literal, Type } from '../../ir/types.ts';
-import { constant, input, isConstant } from '../../ir/values.ts';
-import { mapBodies } from '../../ir/walk.ts';
-import { InternalError } from '../../errors.ts';
-import { implementation } from '../../ir/evaluate.ts';
+import { constant, input, isConstant, match } from '../../ir/values.ts';
+import { findAll, mapBodies } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
 import { mapDeviceCode, type PassContext } from '../pass.ts';
 import { notation } from './notation.ts';
@@ -87,6 +98,8 @@ class Emulator extends Rewriter {
     const { b } = this;
     if (statement.kind === 'operation' && (statement.type === 'f64' || statement.args[0].type === 'f64'))
       return emulate(b, statement, this.all(statement.args));
+    if (statement.kind === 'atomic' && statement.element === 'f64')
+      throw new InternalError('A target without f64 claims atomics on it');
     if (statement.kind === 'declare')
       return void this.locals.set(statement.local, b.declare(held(statement.local.type), statement.local.name));
     if (statement.kind !== 'allocate' || statement.element !== 'f64') return super.statement(statement);
@@ -94,6 +107,14 @@ class Emulator extends Rewriter {
     const bits = typeof contents === 'string' ? contents : contents.map((item: Literal) => bitsOf(item));
     return super.statement({ ...statement, element: 'u64', contents: bits });
   }
+}
+
+function remarksOn({ body }: Kernel): Remark[] {
+  const dear = findAll(body, 'operation').find(
+    (operation) => operation.type === 'f64' && match(operation, 'add', 'sub', 'mul', 'div'),
+  );
+  const text = 'f64 arithmetic is emulated, since the device has none';
+  return dear ? [{ kind: 'missed', text, position: dear.position }] : [];
 }
 
 function emulateIn(dispatch: Dispatch, host: Builder): void {
@@ -110,7 +131,7 @@ function emulateIn(dispatch: Dispatch, host: Builder): void {
   );
   const emulated: Kernel = { ...kernel, parameters, body: eliminateDeadCode(emulator.body(kernel.body)) };
   host.position = dispatch.position;
-  host.add<Dispatch>({ ...dispatch, kernel: emulated, args });
+  host.add<Dispatch>({ ...dispatch, kernel: emulated, args, remarks: [...dispatch.remarks, ...remarksOn(kernel)] });
 }
 
 export function emulateDoubles(program: Program, { target }: PassContext): Program {
