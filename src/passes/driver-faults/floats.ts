@@ -6,7 +6,7 @@ import { Rewriter } from '../../ir/rewriter.ts';
 import { isFloat } from '../../ir/types.ts';
 import { constant, match, scalarTypeOf } from '../../ir/values.ts';
 import { type DriverFaults, mapDeviceCode, type PassContext } from '../pass.ts';
-import { hiddenZero } from './hidden-zero.ts';
+import { hiddenZero } from './hidden.ts';
 
 const ARITHMETIC: Operator[] = ['add', 'sub', 'mul', 'div'];
 

@@ -17,7 +17,7 @@ import { bodiesOf, findAll, flatten, freeValues, localsIn } from '../../ir/walk.
 import { describePosition } from '../../source/diagnostics.ts';
 import { mailboxWord, toWord } from '../failures.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
-import { hiddenZero } from './hidden-zero.ts';
+import { hiddenZero } from './hidden.ts';
 
 const u32 = (value: number): Value => constant('u32', value);
 

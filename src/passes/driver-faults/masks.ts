@@ -1,12 +1,11 @@
 // lavapipe runs neighbouring threads as the lanes of a vector, under a mask. These keep clear of where that goes wrong.
 import type { Body, If, Program, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
-import { constant } from '../../ir/values.ts';
 import { bodiesOf } from '../../ir/walk.ts';
 import { compileError } from '../../source/diagnostics.ts';
 import { withNearBreaks } from '../near-breaks.ts';
 import { mapDeviceCode, type PassContext } from '../pass.ts';
-import { hiddenZero } from './hidden-zero.ts';
+import { hiddenFalse } from './hidden.ts';
 
 /**
  * While some lanes loop on, those that have left go on computing, and code after the loop may see what they computed
@@ -14,10 +13,12 @@ import { hiddenZero } from './hidden-zero.ts';
  * taken, much as a `for` starts with its test.
  */
 class ExitAdder extends Rewriter {
+  #loops = 0;
+
   override statement(statement: Statement): Value | void {
     if (statement.kind !== 'loop') return super.statement(statement);
     const { b } = this;
-    const never = b.op('ne', hiddenZero(b), constant('u32', 0));
+    const never = hiddenFalse(b, this.#loops++);
     return b.labelled('loop', (label) => {
       this.labels.set(statement.label, label);
       b.breakIf(never, label);
