@@ -5,7 +5,8 @@ import type { Body, Program, Return, Routine, Statement, Value } from '../ir/nod
 import { isLibraryFunction } from '../ir/operators.ts';
 import { Rewriter } from '../ir/rewriter.ts';
 import { type Float, isFloat } from '../ir/types.ts';
-import { constant, numberOf } from '../ir/values.ts';
+import { constant, isConstant, match, numberOf } from '../ir/values.ts';
+import { powerOfTwo } from './floats/soft-conversions.ts';
 import { mapDeviceCode, type PassContext } from './pass.ts';
 
 function extremum(b: Builder, operator: 'min' | 'max', first: Value, second: Value): Value {
@@ -53,6 +54,10 @@ class Expander extends Rewriter {
     // In integers, these two are shorter than their expansions would be.
     if (this.emulatesF64 && args[0].type === 'f64' && (operator === 'wrap' || operator === 'rem'))
       return super.statement(statement);
+    const exponent =
+      this.emulatesF64 && operator === 'pow' && isConstant(args[0], 2) && match(args[1], 'convert')?.args[0];
+    if (exponent && exponent.type === 'i32' && statement.type === 'f64')
+      return b.bitcast('f64', powerOfTwo(b, exponent));
     if (operator === 'wrap') return wrap(b, args[0]);
     if (operator === 'rem' || isLibraryFunction(operator))
       return inlineRoutine(b, this.routine(operator, args[0].type as Float), args);

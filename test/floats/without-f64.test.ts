@@ -115,11 +115,17 @@ testWithoutF64("integer code gets JavaScript's answers, past 2^53 too", (device)
   );
 });
 
-testOnCpuWithoutF64('a power of integers is exact', (device) => {
-  const powers = (out) => {
-    for (const i of parallel(out.length)) out[i] = 3 ** i;
-  };
-  assertSame(device, powers, () => [new Float64Array(34)]);
+testOnCpuWithoutF64('a power of two is exact, and spares the library', (device) => {
+  const powers = kernel(
+    (k, out) => {
+      for (const i of parallel(k.length)) out[i] = 2 ** k[i];
+    },
+    { device },
+  );
+  const args = [Int32Array.of(-(2 ** 31), -1075, -1074, -1, 0, 53, 1023, 1024, 2 ** 31 - 1), new Float64Array(9)];
+  powers(...args);
+  assert.deepEqual([...args[1]], [0, 0, Number.MIN_VALUE, 0.5, 1, 2 ** 53, 2 ** 1023, Infinity, Infinity]);
+  assert.deepEqual(powers.explain(...args).launches[0].missed, []);
 });
 
 testWithoutF64('a failure carries its numbers to the host', (device) => {

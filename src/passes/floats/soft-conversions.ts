@@ -70,6 +70,12 @@ export function fromInteger(b: Builder, x: Value): Value {
   return or(size, select(isNegative, constant('u64', SIGN), 0));
 }
 
+/** For an i32. */
+export function powerOfTwo(b: Builder, exponent: Value): Value {
+  const { max, min } = notation(b);
+  return roundTo(b, 'f64', { significand: constant('u64', 1), exponent: min(max(exponent, -2048), 2048) });
+}
+
 export function fromSingle(b: Builder, x: Value): Value {
   const { and, eq, lt, max, or, select, shl, shr, sub } = notation(b);
   const bits = b.bitcast('u32', x);
