@@ -157,6 +157,15 @@ testWithoutF64('a sum stays on the device for the next loop', (device) => {
   assertSame(device, normalize, () => [reals(Float32Array, 5000, 1)], { tolerance: 1e-6 });
 });
 
+testOnCpuWithoutF64('a count that stays on the device starts afresh at each call', (device) => {
+  const tally = kernel((x, out) => void (out[0] = countAndSum(x)[0]), { device });
+  for (let call = 0; call < 3; call++) {
+    const out = new Float32Array(1);
+    tally(Int32Array.of(1, -1, 2), out);
+    assert.equal(out[0], 2);
+  }
+});
+
 testWithoutF64('sums of integers are exact', (device) => {
   assertSame(device, countAndSum, () => [integers(Int32Array, 100_000, 1, -(2 ** 30), 2 ** 31)]);
   assertSame(device, rowSums, () => [

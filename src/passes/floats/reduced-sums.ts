@@ -6,7 +6,7 @@ import { analyzeRanges, type Ranges } from '../../analysis/ranges.ts';
 import type { Body, For, Local, Operation, Program, Reduction, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import type { Precision } from '../../ir/types.ts';
-import { constant, isConstant, match } from '../../ir/values.ts';
+import { constant, int, isConstant, match } from '../../ir/values.ts';
 import { findAll, mapBodies } from '../../ir/walk.ts';
 import { mapDeviceCode, type PassContext } from '../pass.ts';
 import { addToPair, EMPTY_PAIR, pairToDouble } from './pairs.ts';
@@ -34,11 +34,11 @@ export function startSumsAtZero(program: Program, { target }: PassContext): Prog
     else unsigned.delete(total.local);
   }
   const visit = (body: Body): Body =>
-    body
-      .filter(
-        (statement) => statement.kind !== 'set' || !unsigned.has(statement.local) || !isConstant(statement.value, -0),
-      )
-      .map((statement) => mapBodies(statement, visit));
+    body.map((statement) =>
+      statement.kind === 'set' && unsigned.has(statement.local) && isConstant(statement.value, -0)
+        ? { ...statement, value: int(0) }
+        : mapBodies(statement, visit),
+    );
   return { ...program, body: visit(program.body) };
 }
 
