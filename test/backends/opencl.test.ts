@@ -5,6 +5,7 @@ import { describe, test } from 'node:test';
 import { selectDevice } from '../../src/api/devices.ts';
 import { AddressSpace, NO_BLOCK } from '../../src/backends/opencl/buffers.ts';
 import { bestFirst } from '../../src/backends/opencl/discover.ts';
+import { clearByKernel } from '../../src/backends/opencl/far-clear.ts';
 import { kernel, parallel } from '../../src/index.ts';
 import { assertClose } from '../support/compare.ts';
 import { backends, masked } from '../support/devices.ts';
@@ -120,6 +121,14 @@ describe('opencl', { skip: !backends.includes('opencl') && 'no opencl device' },
         message: new RegExp(`${arrayBytes + 1} bytes.* allows ${arrayBytes} in one array`),
       },
     );
+  });
+
+  test('the kernel that clears far into a buffer keeps to its bytes', () => {
+    const driver = found().open();
+    const address = driver.allocate(8);
+    driver.upload(address, new Uint8Array(8).fill(1));
+    clearByKernel(driver, 1, address + 1, 5);
+    assert.deepEqual([...readWords(driver, address, 2)], [1, 0x0101_0000]);
   });
 
   test('a clear may pass 2^32 bytes', (context) => {

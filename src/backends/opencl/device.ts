@@ -20,6 +20,7 @@ export interface Probed {
   /** What a program's binary depends on besides its source and options. */
   readonly identity: string;
   readonly isDiscrete: boolean;
+  readonly isNvidia: boolean;
 }
 
 export const TYPICAL_DEVICE: Omit<OpenClDevice, 'open'> = {
@@ -110,6 +111,7 @@ export function probeDevice(api: OpenClApi, platform: bigint, handle: bigint): P
     handle,
     platformName,
     identity: [platformName, name, text(cl.CL_DEVICE_VERSION), text(cl.CL_DRIVER_VERSION)].join('\n'),
+    isNvidia,
     isDiscrete: number(cl.CL_DEVICE_HOST_UNIFIED_MEMORY) === 0,
   };
 }

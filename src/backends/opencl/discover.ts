@@ -24,11 +24,15 @@ let loadedApi: OpenClApi | undefined;
 
 export function discoverOpenCl(): Discovery {
   if (!process.arch.endsWith('64')) return { absent: 'The opencl device needs a 64-bit build of Node.' };
+  const drivers = process.env.OCL_ICD_FILENAMES;
   try {
     return { devices: findDevices((loadedApi ??= loadApi())) };
   } catch (error) {
     if (error instanceof DeviceError) return { absent: error.message };
     throw error;
+  } finally {
+    // Khronos's loader splits this list in place, which would leave child processes with only the first driver.
+    if (drivers) process.env.OCL_ICD_FILENAMES = drivers;
   }
 }
 

@@ -8,11 +8,10 @@ import { type Block, PADDING } from './buffers.ts';
 import * as cl from './constants.ts';
 import type { Probed } from './device.ts';
 import { type LoadedKernel, OpenClEntry } from './entry.ts';
+import { clearByKernel, FILL_REACH } from './far-clear.ts';
 import { loadProgram } from './program.ts';
 import { OpenClQueue, touch } from './queue.ts';
 
-/** NVIDIA's driver does not finish a fill that repeats its pattern 2^31 times. */
-const LONGEST_FILL = 2 ** 30;
 const ZEROS = new Uint8Array(PADDING);
 
 const padded = (bytes: number): number => Math.max(1, Math.ceil(bytes / PADDING)) * PADDING;
@@ -56,29 +55,17 @@ export class OpenClDriver implements Driver {
 
   clear(address: number, bytes: number): void {
     if (bytes === 0) return;
-    const { addresses, handle } = this.#queue;
+    const { addresses, device, handle } = this.#queue;
     const block = addresses.find(address);
     const offset = address - block.start;
-    const { buffer } = block;
+    if (device.isNvidia && offset + bytes >= FILL_REACH)
+      return clearByKernel(this, device.description.limits.groupSize, address, bytes);
     // The longest pattern that fits is the quickest.
     const units = offset | bytes | PADDING;
     const pattern = units & -units;
-    for (let done = 0; done < bytes; done += LONGEST_FILL) {
-      const length = Math.min(bytes - done, LONGEST_FILL);
-      const status = this.#api.clEnqueueFillBuffer(
-        handle,
-        buffer,
-        ZEROS,
-        pattern,
-        offset + done,
-        length,
-        0,
-        null,
-        null,
-      );
-      check(status, 'clear memory');
-    }
-    touch(block, offset + bytes);
+    const status = this.#api.clEnqueueFillBuffer(handle, block.buffer, ZEROS, pattern, offset, bytes, 0, null, null);
+    check(status, 'clear memory');
+    return touch(block, offset + bytes);
   }
 
   mailbox(bytes: number): Mailbox {
