@@ -15,6 +15,8 @@ export interface DriverFaults {
   readonly losesLoopValues?: boolean;
   /** It takes far too long to compile long tables and private arrays. */
   readonly slowArrays?: boolean;
+  /** It may take a subnormal f32 for zero, even in a conversion. */
+  readonly flushesSingles?: boolean;
   /** It takes `x * 0` and `0 / x` for 0, and `x + 0` for `x`. */
   readonly foldsZeros?: boolean;
   /** Its `trunc` and `roundEven` of f64 work only as far as they would for f32. */

@@ -11,6 +11,7 @@ import { shareBases } from './displacements.ts';
 import { moveLargeArrays } from './driver-faults/large-arrays.ts';
 import { detectLoopCap } from './driver-faults/loop-cap.ts';
 import { keepLoopValues, limitNesting } from './driver-faults/masks.ts';
+import { keepSubnormals } from './driver-faults/subnormals.ts';
 import { expandBody, expandOperators } from './expand.ts';
 import { recordFailures } from './failures.ts';
 import { requireDoubles, requireWideAtomics } from './features.ts';
@@ -87,6 +88,7 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   recordFailures,
   moveLargeArrays,
   reachThroughWords,
+  keepSubnormals,
   avoidFloatFaults,
   keepLoopValues,
   limitNesting,

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { inspect } from 'node:util';
 import { testMatchesJavaScript } from '../support/compare.ts';
+import { selectDevice } from '../../src/api/devices.ts';
 import { kernel, parallel } from '../../src/index.ts';
 import { doubleRoutines } from '../../src/math/index.ts';
 import { ulpError } from '../math/reference.ts';
@@ -22,9 +23,17 @@ function applyEach(which, x, y, out) {
   for (const i of parallel(out.length)) out[i] = FUNCTIONS[which[i]](x[i], y[i]);
 }
 
+/** An f32 kernel may flush subnormals, and does on some Vulkan devices. All others are held to them. */
+function isFlushed(device, ...numbers) {
+  const { implementation, found } = typeof device === 'string' ? selectDevice(device) : device;
+  return implementation.target(found).faults?.flushesSingles && numbers.some((x) => x !== 0 && Math.abs(x) < 2 ** -126);
+}
+
 function assertAccurate(device, precision, Type, allowed) {
   const cases = NAMES.flatMap((name, which) =>
     samples(name, precision, SAMPLES).map(({ operands, exact }) => ({ name, which, operands, exact })),
+  ).filter(
+    ({ which, operands }) => precision === 'f64' || !isFlushed(device, ...operands, FUNCTIONS[which](...operands)),
   );
   const operand = (position) => Type.from(cases, ({ operands }) => operands[position] ?? 0);
   const args = [Uint8Array.from(cases, ({ which }) => which), operand(0), operand(1), new Type(cases.length)];
@@ -69,11 +78,13 @@ function exponentials(x, out) {
 
 // On a GPU this one function uses the hardware's.
 testOnEachDevice('f32 exp is within 4 ulp across its whole range', (device) => {
-  for (const x of [
+  const least = isFlushed(device, 2 ** -127) ? Math.log(2 ** -126) : -Infinity;
+  for (const range of [
     Float32Array.of(88.72283, 88.72284, -87.4, -103.9),
     reals(Float32Array, 100_000, 1, -1, 1),
     reals(Float32Array, 1_000_000, 2, -110, 95),
   ]) {
+    const x = range.filter((exponent) => exponent > least);
     const out = new Float32Array(x.length);
     kernel(exponentials, { device })(x, out);
     assert.ok(worstError(x, out) <= 4, `${worstError(x, out)} ulp`);

@@ -37,9 +37,12 @@ export function weakened(backend, { exact = true, ...features }) {
   const changed = {
     ...implementation,
     target: (device) => ({ ...implementation.target(device), ...(!exact && { isExact: () => false }) }),
-    emit(kernels) {
+    emit(kernels, device) {
       if (!found.features.f64) kernels.forEach(assertNoF64);
-      return implementation.emit(exact ? kernels : kernels.map((k) => ({ ...k, body: new Blunter().body(k.body) })));
+      return implementation.emit(
+        exact ? kernels : kernels.map((k) => ({ ...k, body: new Blunter().body(k.body) })),
+        device,
+      );
     },
   };
   return new RuntimeDevice(id, found, { implementation: changed, found });

@@ -16,7 +16,7 @@ const UNKNOWN_DRIVER: Habits = { exact: [], approximations: false, optimizesLoop
 
 const DRIVERS: Partial<Record<number, Habits>> = {
   [VK.DRIVER_ID_NVIDIA_PROPRIETARY]: {
-    exact: ['fma f32', 'fma f64', 'div f64', 'sqrt f64'],
+    exact: ['fma f32', 'fma f64', 'div f32', 'div f64', 'sqrt f64'],
     approximations: true,
     optimizesLoops: false,
   },
@@ -25,7 +25,14 @@ const DRIVERS: Partial<Record<number, Habits>> = {
     ...UNKNOWN_DRIVER,
     exact: ['div f32', 'div f64', 'sqrt f32', 'sqrt f64'],
     // It has room for 80 levels, of which its own optimiser takes some.
-    faults: { nesting: 48, losesLoopValues: true, slowArrays: true, foldsZeros: true, misroundsDoubles: true },
+    faults: {
+      nesting: 48,
+      losesLoopValues: true,
+      slowArrays: true,
+      flushesSingles: false,
+      foldsZeros: true,
+      misroundsDoubles: true,
+    },
   },
 };
 
@@ -57,7 +64,7 @@ export function targetOf(device: VulkanDescription): Target {
       return ELEMENT_BYTES[element] === 4;
     },
     nearBreaksOnly: true,
-    faults: { ...faults, loopRounds },
+    faults: { flushesSingles: !device.denormPreserve.f32, ...faults, loopRounds },
   };
 }
 

@@ -2,7 +2,7 @@
 // after one round and the code runs on. It runs both arms of each branch under a mask, so a loop that no thread
 // enters costs a round too, and so does a block.
 //
-// The threads cannot count this themselves, but they can ask: a canary, a loop of two rounds, dies after one. A launch
+// The threads cannot count this themselves, but they can ask: a canary, a short loop, dies after one round. A launch
 // that might spend the budget ends in a canary that reports the failure. Others stand where a loop that was cut short
 // could leave a wild index, and skip to that one.
 import { DeviceError } from '../../errors.ts';
@@ -18,6 +18,11 @@ import { describePosition } from '../../source/diagnostics.ts';
 import { mailboxWord, toWord } from '../failures.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
 import { hiddenZero } from './hidden.ts';
+
+/** These spend the budget of the loops around them. */
+const INNER_CANARY_ROUNDS = 2;
+/** Enough to die even if the driver has moved some rounds out of the loop. */
+const LAST_CANARY_ROUNDS = 8;
 
 const u32 = (value: number): Value => constant('u32', value);
 
@@ -57,15 +62,10 @@ function decisiveReads(body: Body): (Value & { kind: 'get' })[] {
   return [...decisive].filter((value) => value.kind === 'get');
 }
 
-function budgetIsSpent(b: Builder): Value {
-  const wanted = b.op('add', hiddenZero(b), u32(2));
-  const rounds = b.declare('u32', 'canary');
-  b.labelled('loop', (done) => {
-    const next = b.op('add', b.get(rounds), u32(1));
-    b.set(rounds, next);
-    b.breakIf(b.op('le', wanted, next), done);
-  });
-  return b.op('eq', b.get(rounds), u32(1));
+function budgetIsSpent(b: Builder, rounds: number): Value {
+  const finished = b.declare('u32', 'canary');
+  b.for(u32(0), b.op('add', hiddenZero(b), u32(rounds)), (round) => b.set(finished, b.op('add', round, u32(1))));
+  return b.op('lt', b.get(finished), u32(rounds));
 }
 
 class CanaryWriter extends Rewriter {
@@ -80,7 +80,7 @@ class CanaryWriter extends Rewriter {
   override statement(statement: Statement): Value | void {
     const value = super.statement(statement);
     if ((statement.kind === 'loop' || statement.kind === 'for') && this.#leavesIndex(statement.body))
-      this.b.breakIf(budgetIsSpent(this.b), this.work);
+      this.b.breakIf(budgetIsSpent(this.b, INNER_CANARY_ROUNDS), this.work);
     return value;
   }
 
@@ -107,7 +107,7 @@ function watch(launch: Launch, b: Builder, site: number): void {
   const body = b.body(() => {
     b.labelled('block', (work) => new CanaryWriter(b, decisiveReads(launch.body), work).inline(launch.body));
     // This overrides any failure of the launch, which the unfinished work may have caused.
-    b.if(budgetIsSpent(b), () => {
+    b.if(budgetIsSpent(b, LAST_CANARY_ROUNDS), () => {
       b.store({ array: status, element: 'i32', index: constant('i32', STATUS_FAILED) }, constant('i32', 1));
       b.store(mailboxWord(mailbox, MAILBOX_TOKEN), toWord(b, token));
       b.store(mailboxWord(mailbox, MAILBOX_SITE), toWord(b, constant('i32', site)));
