@@ -1,8 +1,8 @@
 // Reading and writing the elements of arrays.
-import type { Access, Value } from '../ir/nodes.ts';
+import type { Access, SetLocal, Value } from '../ir/nodes.ts';
 import { isFloat, type Literal } from '../ir/types.ts';
 import { constant, FALSE, freshId, int, isConstant, match, numberOf, same, TRUE } from '../ir/values.ts';
-import { contains } from '../ir/walk.ts';
+import { contains, findAll } from '../ir/walk.ts';
 import { HOLE_BITS, type TypedArray, typedArrayName } from '../language/arrays.ts';
 import type { Position } from '../source/position.ts';
 import { branchAmong, chooseAmong, conditional } from './control.ts';
@@ -152,29 +152,40 @@ function viewElement(ev: Evaluator, view: View, subscript: Subscript): Reference
       noteAccess(ev, view.storage, 'write');
       const stored = toElement(ev, view, value);
       const target = access ?? accessOf(ev, view, subscript);
+      const since = statements.slice(firstStatement);
       const candidates = loaded
         ? [loaded]
-        : operandLoads(value.kind === 'scalar' ? value.value : stored).filter(
-            (load) => load.kind === 'load' && load.id > firstId && load.array === target.array,
+        : operandsOfUpdate(value.kind === 'scalar' ? value.value : stored, findAll(since, 'set')).filter(
+            (load) => load.kind === 'load' && load.id > firstId && sameArray(load.array, target.array),
           );
       const overwritten = contains(
-        statements.slice(firstStatement),
-        (s) => s.kind === 'store' && s.array === target.array && (!loaded || same(s.index, target.index)),
+        since,
+        (s) => s.kind === 'store' && sameArray(s.array, target.array) && (!loaded || same(s.index, target.index)),
       );
       b.store(target, stored, overwritten ? [] : candidates);
     },
   };
 }
 
-/** The operands of the value's outermost operator, so that `a[k] = Math.min(a[k], e)` is an update like `a[k] += e`. */
-function operandLoads(value: Value, outermost?: string): Value[] {
+/** Each use of a variable that holds an array reads it anew. */
+function sameArray(a: Value, b: Value): boolean {
+  return a === b || (a.kind === 'get' && b.kind === 'get' && a.local === b.local);
+}
+
+/**
+ * The operands of the value's outermost operator, so that `a[k] = Math.min(a[k], e)` is an update like `a[k] += e`.
+ * If `a` is one of several arrays, its element comes through a local, which one of `sets` gives it.
+ */
+function operandsOfUpdate(value: Value, sets: readonly SetLocal[], outermost?: string): Value[] {
   const converted = match(value, 'convert', 'wrap');
-  if (converted) return operandLoads(converted.args[0], outermost);
+  if (converted) return operandsOfUpdate(converted.args[0], sets, outermost);
+  if (value.kind === 'get' && outermost)
+    return sets.flatMap((set) => (set.local === value.local ? operandsOfUpdate(set.value, [], outermost) : []));
   const combined = match(value, 'add', 'sub', 'min', 'max', 'and', 'or', 'xor');
   if (!combined || (outermost ?? combined.operator) !== combined.operator) return outermost ? [value] : [];
   return combined.args
     .slice(0, combined.operator === 'sub' ? 1 : 2)
-    .flatMap((arg) => operandLoads(arg, combined.operator));
+    .flatMap((arg) => operandsOfUpdate(arg, sets, combined.operator));
 }
 
 const filled = (item: JsValue): JsValue => (item === HOLE ? UNDEFINED : item);

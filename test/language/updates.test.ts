@@ -1,10 +1,12 @@
 // Shared updates of array elements, and `Atomics`.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { kernel, parallel } from '../../src/index.ts';
-import { testMatchesJavaScript } from '../support/compare.ts';
+import { groups, kernel, parallel, threads } from '../../src/index.ts';
+import { findAll } from '../../src/ir/walk.ts';
+import { assertMatchesJavaScript, testMatchesJavaScript } from '../support/compare.ts';
 import { integers } from '../support/data.ts';
 import { testOnEachDevice } from '../support/devices.ts';
+import { compileFor } from '../support/ir.ts';
 
 /** Enough to keep every core busy with the same few elements. */
 const LENGTH = 200_003;
@@ -171,3 +173,42 @@ test('explain names the operation of each atomic', () => {
   const [launch] = kernel(fn).explain(new Int32Array(4), new Int32Array(4), new Int32Array(4), 4).launches;
   assert.match(launch.atomics.join('\n'), /atomic add on `a`.*\n.*compare-and-exchange loop, on `b`/);
 });
+
+const throughVariables = {
+  'a variable of the host'(a, b, keys, rounds) {
+    let [x, y] = [a, b];
+    for (let round = 0; round < rounds; round++) {
+      for (const i of parallel(keys.length)) x[keys[i]] = Math.max(x[keys[i]], i);
+      [x, y] = [y, x];
+    }
+  },
+  'a choice in each iteration'(a, b, keys) {
+    for (const i of parallel(keys.length)) {
+      const x = i & 1 ? a : b;
+      x[keys[i]] = Math.max(x[keys[i]], i);
+    }
+  },
+  'a list of arrays'(a, b, keys) {
+    const rows = [a, b];
+    for (const i of parallel(keys.length)) rows[i & 1][keys[i]] = Math.min(-i, rows[i & 1][keys[i]]);
+  },
+  'swapped shared arrays'(a, b, keys, rounds) {
+    for (const g of groups(a.length)) {
+      let [x, y] = [new Int32Array(40), new Int32Array(40)];
+      for (let round = 0; round < rounds; round++) {
+        for (const t of threads(keys.length)) x[keys[t]] = Math.max(x[keys[t]], t + round);
+        [x, y] = [y, x];
+      }
+      [a[g], b[g]] = [x[g], y[g]];
+    }
+  },
+};
+
+for (const [name, fn] of Object.entries(throughVariables)) {
+  test(`an update is atomic when its array comes from ${name}`, () => {
+    const makeArgs = () => [new Int32Array(4), new Int32Array(4), integers(Int32Array, 5000, 1, 0, 4), 3];
+    const [{ kernel: code }] = compileFor('cuda', fn, makeArgs()).launches;
+    assert.ok(findAll(code.body, 'atomic').some(({ operator }) => /min|max/.test(operator)));
+    assertMatchesJavaScript(fn, makeArgs);
+  });
+}
