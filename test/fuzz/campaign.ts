@@ -14,7 +14,8 @@ import { generateProgram } from './programs.ts';
 import { shrink } from './shrink.ts';
 
 const GROUP_SIZES = [1, 7, 32, 96, 256];
-const cFlags = (level: string) => ({ DERECHO_CFLAGS: `${level} ${process.env.DERECHO_CFLAGS ?? ''}` });
+/** Unless flags are given, linking leaves out the C library, which Node has loaded. */
+const cFlags = (level: string) => ({ DERECHO_CFLAGS: `${level} ${process.env.DERECHO_CFLAGS ?? '-pipe -nostdlib'}` });
 /** Optimising takes most of a driver's time, so only some programs get it: these are the shares of the others. */
 const SHORTCUTS = {
   cpu: [
@@ -107,7 +108,7 @@ async function fuzz(seed: number, childFor: (settings: object) => Child): Promis
 let next = options.first;
 
 async function work(): Promise<void> {
-  const args = ['--max-semi-space-size=32', outfile, id, ...(options.mask ? [options.mask] : [])];
+  const args = [outfile, id, ...(options.mask ? [options.mask] : [])];
   const children = new Map<object, Child>();
   const childFor = (settings: object): Child => {
     if (!children.has(settings)) children.set(settings, new Child(args, { ...env, ...settings }, options.seconds));

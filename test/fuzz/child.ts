@@ -5,7 +5,7 @@ import { type Duplex, PassThrough } from 'node:stream';
 import type { Task, Verdict } from './harness.ts';
 
 /** Loaded code is never unloaded, so a process is replaced after so many tasks. */
-const TASKS_PER_PROCESS = 600;
+const TASKS_PER_PROCESS = 1000;
 const LOG_LENGTH = 1500;
 
 export class Child {

@@ -2,7 +2,7 @@
 import { inspect } from 'node:util';
 import { MissingFeatureError } from '../../src/errors.ts';
 import { type Device, DeviceError, kernel } from '../../src/index.ts';
-import { makeArguments, parametersOf, PROBE_LENGTH, type Trial } from './arguments.ts';
+import { FEW_CELLS, makeArguments, parametersOf, PROBE_LENGTH, type Trial } from './arguments.ts';
 import type { Generated } from './programs.ts';
 import { evaluate, type Expected, functionText, trialsOf } from './reference.ts';
 import { THROWN } from './statements.ts';
@@ -39,7 +39,9 @@ const MISSTEP = /^A loop counter cannot step exactly from -?(\d{16}|.*e\+|Infini
 
 export function taskFor(seed: number, { body, precision, cells }: Generated, groupSize?: number): Task {
   const first = { seed: seed * SEEDS_OF_ARGUMENTS, cells, probeLength: PROBE_LENGTH };
-  return { body: textOf(body), options: { precision, groupSize }, first, seeds: SEEDS_OF_ARGUMENTS };
+  // A call of a program with groups costs several times as much.
+  const seeds = cells === FEW_CELLS ? SEEDS_OF_ARGUMENTS : 6;
+  return { body: textOf(body), options: { precision, groupSize }, first, seeds };
 }
 
 /** Why this device may decline the whole program with this error. */
