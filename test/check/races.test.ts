@@ -292,6 +292,26 @@ testNoRace(
   () => [ramp(6), Uint8ClampedArray.of(255), Int32Array.of(1, 2, 1, 2), ramp(4)],
 );
 testNoRace(
+  'updates of a plain array that had holes',
+  (n) => {
+    const bins = Array(n);
+    for (let k = 0; k < n; k++) bins[k] = 0;
+    for (const i of parallel(4)) bins[i & 1] += i;
+    return bins;
+  },
+  () => [2],
+);
+testNoRace(
+  'atomic loads beside reads, and beside updates',
+  (a, out) => {
+    for (const i of parallel(2)) {
+      out[i] = a[0] + Atomics.load(a, 0) + (Atomics.load(a, 1) & 1);
+      a[1] += 2;
+    }
+  },
+  () => [ramp(2), ramp(2)],
+);
+testNoRace(
   'stores of one value',
   (flags) => {
     for (const i of parallel(4)) flags[i >> 1] = NaN;

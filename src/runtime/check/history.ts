@@ -21,7 +21,8 @@ export interface Iteration {
 }
 
 export interface Touch {
-  readonly kind: 'read' | 'write' | 'update';
+  /** A `peek` is a read that updates do not disturb, such as their own. */
+  readonly kind: 'read' | 'write' | 'update' | 'peek';
   readonly statement: Statement & Access;
   readonly memory: Memory;
   readonly index: number;
@@ -35,8 +36,13 @@ interface Page {
 }
 
 const PAGE_BYTES = 256;
-const PLACES = { read: 0, write: 1, update: 2 } as const;
-const KINDS = 3;
+const PLACES = { read: 0, write: 1, update: 2, peek: 3 } as const;
+const KINDS = 4;
+
+function conflict(a: Touch['kind'], b: Touch['kind'], repeats: boolean): boolean {
+  if (a === 'write' || b === 'write') return a !== b || !repeats;
+  return a !== b && a !== 'peek' && b !== 'peek';
+}
 
 /** Whether an earlier iteration, or one around it, belongs to a loop that has since gone on to another. */
 function isConcurrent(earlier: Iteration): boolean {
@@ -72,7 +78,7 @@ export class History {
       for (let place = 0; place < KINDS; place++) {
         const earlier = touches[cell + place];
         if (earlier && isConcurrent(earlier.iteration)) {
-          if (place !== own || (kind === 'write' && !repeats)) return earlier;
+          if (conflict(earlier.kind, kind, repeats)) return earlier;
         } else if (place === own) touches[cell + own] = touch;
       }
       address += cellBytes;

@@ -2,7 +2,7 @@ import { RaceError } from '../../errors.ts';
 import { describePosition, originalText } from '../../source/diagnostics.ts';
 import type { Iteration, Touch } from './history.ts';
 
-const VERBS = { read: 'reads', write: 'writes', update: 'updates' };
+const VERBS = { read: 'reads', write: 'writes', update: 'updates', peek: 'reads' };
 
 function describeIteration({ run: { name, outer }, value }: Iteration): string {
   return `${outer ? `${describeIteration(outer)}, ` : ''}${name} = ${value}`;

@@ -4,11 +4,11 @@
 // and an index, however the source reached it, and bounds checks and shared updates are those of the compiled devices.
 // Proxies would miss captured arrays and could not tell `a[k] += e` from a read and a write. Rewriting the source
 // would need a second account of closures, methods and updates, which could drift from the first.
-import type { Access, For, Program, Statement, Store, Value } from '../../ir/nodes.ts';
+import type { Access, Body, For, Load, Program, Statement, Store, Value } from '../../ir/nodes.ts';
 import type { Signature } from '../../ir/signature.ts';
-import { same } from '../../ir/values.ts';
+import { isConstant, same } from '../../ir/values.ts';
 import { findAll, operandsOf } from '../../ir/walk.ts';
-import { packPlain } from '../../language/arrays.ts';
+import { HOLE_BITS, packPlain } from '../../language/arrays.ts';
 import type { Lowered } from '../../lower/lower.ts';
 import { Resident } from '../device-array.ts';
 import { History, type Iteration, type LoopRun, type Touch } from './history.ts';
@@ -26,20 +26,36 @@ function alike(a: Value, b: Value): boolean {
   return isSameStep && operandsOf(a).every((operand, at) => alike(operand, operandsOf(b)[at]));
 }
 
-/** The store and its load, if the two are one shared update. */
-function updateOf(store: Store): Statement[] {
-  const load = store.updates
+/** The load that makes a store one shared update. */
+function updatedBy(store: Store): Load | undefined {
+  return store.updates
     .filter((value) => value.kind === 'load')
     .find(
       ({ array, element, index }) =>
         element === store.element && alike(array, store.array) && alike(index, store.index),
     );
-  return load ? [store, load] : [];
+}
+
+/** The accesses that are not plain reads or writes. */
+function specialAccesses(body: Body): Map<Statement | Value, Touch['kind']> {
+  const kinds = new Map<Statement | Value, Touch['kind']>();
+  for (const store of findAll(body, 'store')) {
+    const load = updatedBy(store);
+    if (load) kinds.set(store, 'update').set(load, 'peek');
+  }
+  // `Atomics.load` is an `or` with zero.
+  for (const atomic of findAll(body, 'atomic'))
+    kinds.set(atomic, atomic.operator === 'or' && isConstant(atomic.args[0], 0) ? 'peek' : 'update');
+  // An element of a plain array may be tested for a hole before it is updated.
+  for (const { args } of findAll(body, 'operation'))
+    if (args.some((arg) => arg.kind === 'constant' && arg.type === 'u64' && arg.value === HOLE_BITS))
+      for (const arg of args) kinds.set(arg, 'peek');
+  return kinds;
 }
 
 class Rehearsal extends Interpreter {
   readonly #history = new History();
-  readonly #updates: ReadonlySet<Statement>;
+  readonly #kinds: ReadonlyMap<Statement | Value, Touch['kind']>;
   readonly #variables: Lowered['loopVariables'];
   /** What the inputs held before their first write, oldest first. */
   readonly #originals = new Map<Memory, Uint8Array>();
@@ -48,7 +64,7 @@ class Rehearsal extends Interpreter {
 
   constructor({ program, loopVariables }: Lowered, inputs: readonly unknown[], random: () => number) {
     super(inputs, random);
-    this.#updates = new Set([...findAll(program.body, 'store').flatMap(updateOf), ...findAll(program.body, 'atomic')]);
+    this.#kinds = specialAccesses(program.body);
     this.#variables = loopVariables;
   }
 
@@ -93,7 +109,7 @@ class Rehearsal extends Interpreter {
   #watch(statement: Statement & Access, step: Step): Step {
     const { element } = statement;
     const [array, position] = this.target(statement);
-    const kind: Touch['kind'] = this.#updates.has(statement) ? 'update' : statement.kind === 'load' ? 'read' : 'write';
+    const kind = this.#kinds.get(statement) ?? (statement.kind === 'load' ? 'read' : 'write');
     return () => {
       const [memory, index, iteration] = [array.value, position.value, this.#run?.current];
       if (statement.kind !== 'load' && typeof memory.origin === 'string' && !this.#originals.has(memory))
