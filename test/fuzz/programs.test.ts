@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
 import { assertMatchesJavaScript } from '../support/compare.ts';
-import { backends, testOnEachDevice } from '../support/devices.ts';
+import { backends } from '../support/devices.ts';
 import { device } from '../../src/index.ts';
 import { judge, type Task, taskFor } from './harness.ts';
 import { generateProgram } from './programs.ts';
@@ -14,25 +14,25 @@ import { shrink } from './shrink.ts';
 const SEEDS = { cpu: [1, 30], cuda: [101, 30], opencl: [201, 6], vulkan: [301, 15] };
 const SHRINKING_RUNS = 200;
 
-testOnEachDevice("random programs give JavaScript's results", async (backend, context) => {
+for (const backend of backends) {
   const [first, count] = SEEDS[backend];
   const run = (task: Task) => judge(task, device(backend));
   let agreed = 0;
   for (let seed = first; seed < first + count; seed++) {
-    // Lets the reporter catch up, so that a crash shows which seed it was.
-    await setImmediate();
-    await context.test(`seed ${seed}`, async (one) => {
+    test(`random program ${seed} gives JavaScript's results [${backend}]`, async (context) => {
+      // Lets the reporter catch up, so that a crash shows which seed it was.
+      await setImmediate();
       const program = generateProgram(seed);
       const task = taskFor(seed, program, seed % 5 === 0 ? 7 : undefined);
       const verdict = run(task);
       if (verdict.kind === 'agreed') agreed++;
-      else if (verdict.kind === 'skipped') one.skip(verdict.reason);
+      else if (verdict.kind === 'skipped') context.skip(verdict.reason);
       else
         assert.fail(await shrink(`seed ${seed}`, { tree: program.body, task, failure: verdict }, run, SHRINKING_RUNS));
     });
   }
-  assert.ok(agreed >= 0.75 * count, `only ${agreed} of ${count} programs ran to their end`);
-});
+  test(`most random programs run to their end [${backend}]`, () => assert.ok(agreed >= 0.75 * count, `${agreed} did`));
+}
 
 test(
   'a failure shrinks to a small test that runs',
