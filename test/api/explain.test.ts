@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { inspect } from 'node:util';
 import { kernel, parallel } from '../../src/index.ts';
-import { testOnEachDevice } from '../support/devices.ts';
+import { masked, testOnEachDevice } from '../support/devices.ts';
 import { assemble } from '../support/ptxas.ts';
 
 function tally(keys, counts) {
@@ -15,7 +15,8 @@ testOnEachDevice('explain reports each launch without running it', async (device
     add(keys, 1);
     tally(keys, counts);
   }
-  const run = kernel(both, { device });
+  // A driver that caps loops would add a check of its own.
+  const run = kernel(both, { device: masked(device, { loopRounds: undefined }) });
   const args = [ints(0, 0, 0), ints(0, 0)];
   assemble(run, args);
   let report;

@@ -56,8 +56,9 @@ testKernels('boundsChecks: false leaves no checks, in that kernel alone', (devic
   const unchecked = kernel(gather, { device, boundsChecks: false });
   unchecked(...args);
   assert.deepEqual(args[2], ints(6, 5));
-  assert.deepEqual(unchecked.explain(...args).launches[0].checks, []);
-  assert.equal(kernel(gather, { device }).explain(...args).launches[0].checks.length, 1);
+  const checksOf = (run) => run.explain(...args).launches[0].checks.filter((check) => !check.includes('loop cap'));
+  assert.deepEqual(checksOf(unchecked), []);
+  assert.equal(checksOf(kernel(gather, { device })).length, 1);
 });
 
 testKernels('specialize compiles once for each value', (device) => {
