@@ -86,7 +86,7 @@ function report(
     line: position && locationOf(position).line,
     variant,
     grid: [...(count ? [`${count} ${count === '1' ? 'iteration' : 'iterations'}`] : []), ...texts('grid')].join(', '),
-    applied: texts('applied'),
+    applied: [...texts('applied'), ...texts('watch')],
     missed: [...(guardFails ? [guardNote] : []), ...texts('missed')],
     checks: texts('check'),
     atomics: texts('atomic'),

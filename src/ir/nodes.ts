@@ -92,6 +92,8 @@ export type Axis = 0 | 1 | 2;
 export type Query =
   /** Device code, each a u32. */
   | `${'thread' | 'group' | 'groupSize' | 'groupCount'}${Axis}`
+  /** The thread's place in its sub-group, a u32. Only the SPIR-V emitter is asked. */
+  | 'lane'
   /** A fresh f64 in [0, 1), until the pass that gives it a generator. */
   | 'random'
   /** Host code; `protocol.ts` explains these. */
@@ -250,7 +252,8 @@ export interface Synchronize extends Node {
 
 /** A line of what `explain` tells about a launch. */
 export interface Remark {
-  readonly kind: 'grid' | 'applied' | 'missed' | 'check' | 'atomic';
+  /** A `watch` may fail like a `check`, but guards against the driver and not the kernel. */
+  readonly kind: 'grid' | 'applied' | 'missed' | 'check' | 'watch' | 'atomic';
   readonly text: string;
   readonly position?: Position | undefined;
 }

@@ -154,7 +154,7 @@ function outline(launch: Launch, host: Builder, name: string, { target }: PassCo
   const body = numbering.body(draft);
   const args = used.map((parameter) => outliner.args.get(parameter)!);
   const written = new Set([...writtenArrays(body)].filter((array): array is Input => isGlobal(array)));
-  const fallible = launch.remarks.some(({ kind }) => kind === 'check');
+  const fallible = launch.remarks.some(({ kind }) => kind === 'check' || kind === 'watch');
   const sizes = launch.shape.slice(3).map(numberOf);
   const threads = sizes.every((size) => size !== undefined) ? sizes : undefined;
   const kernel: Kernel = { name, parameters, body, written, disjoint: launch.variant === 'fast', fallible, threads };

@@ -13,8 +13,8 @@ export interface DriverFaults {
   readonly nesting?: number;
   /** A thread that leaves a loop before its neighbours may lose the values that it had then. */
   readonly losesLoopValues?: boolean;
-  /** It takes far too long to compile long tables and private arrays. */
-  readonly slowArrays?: boolean;
+  /** It copes with only so many bytes of a kernel's private arrays, and of its tables. */
+  readonly arrayBytes?: Readonly<Record<'private' | 'constant', number>>;
   /** It may take a subnormal f32 for zero, even in a conversion. */
   readonly flushesSingles?: boolean;
   /** It takes `x * 0` and `0 / x` for 0, and `x + 0` for `x`. */

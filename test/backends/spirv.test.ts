@@ -178,16 +178,16 @@ test('a call that only enqueues reports the loop cap at the next wait', { skip: 
   assert.throws(() => out.read(), CUT);
 });
 
-test('loops that stay under the cap carry no check', { skip: noCap }, () => {
+test('loops that stay under the cap are not watched', { skip: noCap }, () => {
   const counted = (out) => {
     for (let k = 0; k < 60_000; k++) out[0] = Math.imul(out[0], 3) + k;
   };
-  const checksOf = (fn, ...args) =>
+  const remarksOn = (fn, ...args) =>
     kernel(fn, { device: 'vulkan' })
       .explain(...args)
-      .launches[0].checks.join();
-  assert.doesNotMatch(checksOf(counted, new Int32Array(1)), /loop cap/);
-  assert.match(checksOf(spin, new Int32Array(1), new Int32Array(1)), /loop cap/);
+      .launches[0].applied.join();
+  assert.doesNotMatch(remarksOn(counted, new Int32Array(1)), /loop cap/);
+  assert.match(remarksOn(spin, new Int32Array(1), new Int32Array(1)), /loop cap/);
   assertAgrees(counted, () => [new Int32Array(1)]);
 });
 

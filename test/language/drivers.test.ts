@@ -83,6 +83,17 @@ testMatchesJavaScript(
   () => [Float64Array.of(0, 1, 2, 3, 2, 5, 9, 2), new Float64Array(8)],
 );
 
+function firstNonZero(x, out) {
+  for (const i of parallel(out.length)) while (x[out[i] & 7] === 0) out[i]++;
+}
+
+for (const groupSize of [1, 3, 12]) {
+  const args = () => [Int32Array.of(0, 0, 0, 0, 0, 7, 0, 0), new Int32Array(100)];
+  testMatchesJavaScript(`a group of ${groupSize} has no other threads that keep a loop going`, firstNonZero, args, {
+    groupSize,
+  });
+}
+
 testMatchesJavaScript(
   'the remainder of negative integers has the sign of the dividend',
   (x, out) => {
@@ -108,9 +119,9 @@ testMatchesJavaScript(
     `return (out) => {
       for (const i of parallel(out.length)) {
         const table = [${squares}];
-        const own = new Int32Array(3000);
-        for (let k = 0; k < own.length; k++) own[table[(k + i) % 3000] + 1900] += k;
-        out[i] = own[table[29 * i] + 1900];
+        const own = new Int32Array(16000);
+        for (let k = 0; k < 3000; k++) own[table[(k + i) % 3000] + 14900] += k;
+        out[i] = own[table[29 * i] + 14900];
       }
     }`,
   )(parallel),

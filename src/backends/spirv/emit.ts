@@ -116,10 +116,14 @@ class KernelWriter extends FunctionWriter {
   }
 
   #ask(query: Query): Id {
+    if (query === 'lane') {
+      this.module.require('GroupNonUniform');
+      return this.builtIn('SubgroupLocalInvocationId');
+    }
     // Vulkan does not say which threads share a sub-group, so their numbers follow from the sub-groups instead.
     if (query === 'thread0' && this.#shuffles) {
       const first = this.compute('IMul', 'u32', this.builtIn('SubgroupId'), this.builtIn('SubgroupSize'));
-      return this.compute('IAdd', 'u32', first, this.builtIn('SubgroupLocalInvocationId'));
+      return this.compute('IAdd', 'u32', first, this.#ask('lane'));
     }
     const [name, axis] = [query.slice(0, -1), Number(query.at(-1))];
     return name === 'groupSize' ? this.module.specialized(axis) : this.builtIn(BUILT_INS[name] ?? missing(query), axis);

@@ -12,9 +12,12 @@ interface Habits extends Pick<Target, 'approximations' | 'optimizesLoops' | 'fau
   readonly exact: readonly `${Parameters<Target['isExact']>[0]} ${Float}`[];
 }
 
+const ARRAY_BYTES = { private: 8192, constant: 4096 };
+
 const UNKNOWN_DRIVER: Habits = { exact: [], approximations: false, optimizesLoops: true };
 
 const DRIVERS: Partial<Record<number, Habits>> = {
+  // Its f32 division rounds correctly under the execution modes that Derecho sets. Its f32 square root does not.
   [VK.DRIVER_ID_NVIDIA_PROPRIETARY]: {
     exact: ['fma f32', 'fma f64', 'div f32', 'div f64', 'sqrt f64'],
     approximations: true,
@@ -28,7 +31,7 @@ const DRIVERS: Partial<Record<number, Habits>> = {
     faults: {
       nesting: 48,
       losesLoopValues: true,
-      slowArrays: true,
+      arrayBytes: { private: 2048, constant: 256 },
       flushesSingles: false,
       foldsZeros: true,
       misroundsDoubles: true,
@@ -64,7 +67,7 @@ export function targetOf(device: VulkanDescription): Target {
       return ELEMENT_BYTES[element] === 4;
     },
     nearBreaksOnly: true,
-    faults: { flushesSingles: !device.denormPreserve.f32, ...faults, loopRounds },
+    faults: { arrayBytes: ARRAY_BYTES, flushesSingles: !device.denormPreserve.f32, ...faults, loopRounds },
   };
 }
 

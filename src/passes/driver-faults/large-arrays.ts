@@ -1,39 +1,39 @@
-// The time that lavapipe takes to compile a private array or a table grows with the square of its length, to minutes
-// at a few thousand elements. So these move to global memory: the host supplies a table, and sets aside a part of one
-// large array for each thread's private one.
+// Vulkan states no limit on a thread's private arrays and tables, but drivers have them: NVIDIA's fails to compile some
+// tens of kilobytes, and lavapipe takes a time that grows with the square of their size. What is too much moves to
+// global memory. The host supplies a table, and sets aside a part of one large array for each thread's private one.
 import { Builder } from '../../ir/builder.ts';
-import type { Access, Allocate, Launch, Program, Statement, Value } from '../../ir/nodes.ts';
+import type { Access, Allocate, Body, Launch, Program, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { ELEMENT_BYTES, type Literal, registerType } from '../../ir/types.ts';
-import { constant, int, keyOf, numberOf, scalarTypeOf } from '../../ir/values.ts';
+import { constant, int, keyOf, numberOf } from '../../ir/values.ts';
 import { findAll } from '../../ir/walk.ts';
 import { usualGroupSize } from '../distribution.ts';
-import { type PassContext, replaceLaunches } from '../pass.ts';
+import { type PassContext, replaceLaunches, type Target } from '../pass.ts';
 import { askAxes, linearNumber } from '../work-group.ts';
 
-const LONGEST_TABLE = 32;
-const LONGEST_PRIVATE = 256;
 /** What a launch's private arrays should take in all. */
 const BUDGET_BYTES = 2 ** 27;
 /** Each thread's part suits elements of any size. */
 const ALIGNMENT = 8;
 
-function isLarge({ space, length }: Allocate): boolean {
-  return (
-    (space === 'private' && numberOf(length)! > LONGEST_PRIVATE) ||
-    (space === 'constant' && numberOf(length)! > LONGEST_TABLE)
-  );
-}
-
 function bytesOf({ length, element }: Allocate): number {
   return Math.ceil((numberOf(length)! * ELEMENT_BYTES[element]) / ALIGNMENT) * ALIGNMENT;
+}
+
+/** Keeps the smallest arrays of the space while they fit, and gives the others. */
+function excessOf(body: Body, space: 'private' | 'constant', { faults }: Target): Allocate[] {
+  let room = faults?.arrayBytes?.[space] ?? Infinity;
+  return findAll(body, 'allocate')
+    .filter((array) => array.space === space)
+    .toSorted((a, b) => bytesOf(a) - bytesOf(b))
+    .filter((array) => (room -= bytesOf(array)) < 0);
 }
 
 /** The context for mapping a launch, with so few groups that their private arrays stay within the budget. */
 export function withRoomForArrays(context: PassContext, { body, extents }: Launch): PassContext {
   const { target, groupSize = usualGroupSize(target) } = context;
-  if (!target.faults?.slowArrays) return context;
-  const arrays = findAll(body, 'allocate').filter((array) => array.space === 'private' && isLarge(array));
+  if (!target.faults?.arrayBytes) return context;
+  const arrays = excessOf(body, 'private', target);
   const groups = BUDGET_BYTES / arrays.reduce((sum, array) => sum + groupSize * bytesOf(array), 0);
   const alongEachAxis = Math.max(Math.floor(groups ** (1 / Math.max(extents.length, 1))), 1);
   const groupCounts = target.groupCounts.map((most) => Math.min(most, alongEachAxis));
@@ -47,13 +47,14 @@ class ArrayMover extends Rewriter {
   constructor(
     readonly host: Builder,
     readonly shape: readonly Value[],
+    readonly moving: readonly Allocate[],
     readonly table: (array: Allocate) => Value,
   ) {
     super();
   }
 
   override statement(statement: Statement): Value | void {
-    if (statement.kind !== 'allocate' || !isLarge(statement)) return super.statement(statement);
+    if (statement.kind !== 'allocate' || !this.moving.includes(statement)) return super.statement(statement);
     if (statement.space === 'constant') return this.table(statement);
     const { host } = this;
     const bytes = bytesOf(statement);
@@ -68,9 +69,8 @@ class ArrayMover extends Rewriter {
     const bytes = this.#parts.get(original.array);
     if (bytes === undefined) return access;
     const { b } = this;
-    const type = scalarTypeOf(access.index);
-    const first = b.op('mul', b.convert(type, this.#thread()), constant(type, bytes / ELEMENT_BYTES[access.element]));
-    return { ...access, index: b.op('add', first, access.index) };
+    const first = b.op('mul', b.convert('i64', this.#thread()), constant('i64', bytes / ELEMENT_BYTES[access.element]));
+    return { ...access, index: b.op('add', first, b.convert('i64', access.index)) };
   }
 
   /** Its number in the whole launch. */
@@ -84,7 +84,7 @@ class ArrayMover extends Rewriter {
 }
 
 export function moveLargeArrays(program: Program, { target }: PassContext): Program {
-  if (!target.faults?.slowArrays) return program;
+  if (!target.faults?.arrayBytes) return program;
   // Tables stand at the start, so that a call uploads each once.
   const start = new Builder();
   const tables = new Map<string, Value>();
@@ -96,9 +96,10 @@ export function moveLargeArrays(program: Program, { target }: PassContext): Prog
   let moved = program;
   const supplies = start.body(() => {
     moved = replaceLaunches(program, (launch, host) => {
-      const hasWork = findAll(launch.body, 'allocate').some(isLarge);
+      const { body, shape } = launch;
+      const moving = [...excessOf(body, 'private', target), ...excessOf(body, 'constant', target)];
       host.add<Launch>(
-        hasWork ? { ...launch, body: new ArrayMover(host, launch.shape, table).body(launch.body) } : launch,
+        moving.length > 0 ? { ...launch, body: new ArrayMover(host, shape, moving, table).body(body) } : launch,
       );
     });
   });

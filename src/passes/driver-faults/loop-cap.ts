@@ -68,6 +68,14 @@ function budgetIsSpent(b: Builder, rounds: number): Value {
   return b.op('lt', b.get(finished), u32(rounds));
 }
 
+/**
+ * The lanes that pad a group's row to a whole vector load only zeros, with which they may loop until the budget is
+ * gone. In a row of one, even they are told that they are thread 0.
+ */
+function isSpareLane(b: Builder): Value {
+  return b.op('le', b.ask('groupSize0', 'u32'), b.op('max', b.ask('thread0', 'u32'), b.ask('lane', 'u32')));
+}
+
 class CanaryWriter extends Rewriter {
   constructor(
     b: Builder,
@@ -105,7 +113,10 @@ function watch(launch: Launch, b: Builder, site: number): void {
     used.find((value) => value.kind === 'ask' && value.query === query) ?? b.ask(query, type);
   const [status, mailbox, token] = [ask('status', 'array'), ask('mailbox', 'array'), ask('programToken', 'f64')];
   const body = b.body(() => {
-    b.labelled('block', (work) => new CanaryWriter(b, decisiveReads(launch.body), work).inline(launch.body));
+    b.labelled('block', (work) => {
+      b.breakIf(isSpareLane(b), work);
+      new CanaryWriter(b, decisiveReads(launch.body), work).inline(launch.body);
+    });
     // This overrides any failure of the launch, which the unfinished work may have caused.
     b.if(budgetIsSpent(b, LAST_CANARY_ROUNDS), () => {
       b.store({ array: status, element: 'i32', index: constant('i32', STATUS_FAILED) }, constant('i32', 1));
@@ -113,7 +124,11 @@ function watch(launch: Launch, b: Builder, site: number): void {
       b.store(mailboxWord(mailbox, MAILBOX_SITE), toWord(b, constant('i32', site)));
     });
   });
-  b.add<Launch>({ ...launch, body, remarks: [...launch.remarks, { kind: 'check', text: "driver's loop cap check" }] });
+  b.add<Launch>({
+    ...launch,
+    body,
+    remarks: [...launch.remarks, { kind: 'watch', text: "watches for the driver's loop cap" }],
+  });
 }
 
 export function detectLoopCap(program: Program, { target }: PassContext): Program {
