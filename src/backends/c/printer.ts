@@ -110,6 +110,8 @@ export abstract class Printer {
     return this.element(load);
   }
 
+  protected beforeLoop(_loop: For): void {}
+
   protected literal({ type, value }: Constant): string {
     if (type === 'bool') return value ? '1' : '0';
     if (isWide(type)) return `(${this.typeName(type)})${BigInt.asUintN(64, value as bigint)}ul`;
@@ -181,6 +183,7 @@ export abstract class Printer {
       case 'block':
       case 'loop':
       case 'for':
+        if (statement.kind === 'for') this.beforeLoop(statement);
         this.block(this.#header(statement), () => this.body(statement.body));
         return this.#names.has(statement.label) ? this.line(`${this.#name(statement.label, 'end')}:;`) : undefined;
       case 'break':

@@ -1,9 +1,9 @@
 // Kernels as OpenCL C 1.2. `arguments.ts` says what they take.
-import type { Access, Allocate, Atomic, Input, Kernel, Load, Operation, Query, Value } from '../../ir/nodes.ts';
+import type { Access, Allocate, Atomic, For, Input, Kernel, Load, Operation, Query, Value } from '../../ir/nodes.ts';
 import type { Operator } from '../../ir/operators.ts';
 import { type Element, ELEMENT_BYTES, type Float, isFloat, isWide, registerType, type Type } from '../../ir/types.ts';
 import { constant, numberOf, spaceOf } from '../../ir/values.ts';
-import { contains, findAll } from '../../ir/walk.ts';
+import { accessesIn, contains, findAll, flatten } from '../../ir/walk.ts';
 import { FLOAT_FUNCTIONS, missing, Printer } from '../c/printer.ts';
 import { layoutOf, paddedBytes, sharedArraysOf } from '../layout.ts';
 import { slotsFit } from './arguments.ts';
@@ -47,6 +47,9 @@ const QUERIES: Readonly<Record<string, string>> = {
 };
 
 const ATOMICS: Partial<Record<Atomic['operator'], string>> = { exchange: 'xchg', compareExchange: 'cmpxchg' };
+
+/** In statements. */
+const LONG_LOOP = 64;
 
 const scratch = new DataView(new ArrayBuffer(8));
 
@@ -121,6 +124,12 @@ class OpenClPrinter extends Printer {
     // A device may lack 64-bit atomics, unless the kernel has others.
     if (isWide(element) && !findAll(this.kernel.body, 'atomic').some(isUpdatedWhole)) return super.load(load);
     return `${this.#preamble.concurrentLoad()}(${this.#atomicName('or', element)}, &${this.element(load)})`;
+  }
+
+  /** To bring private arrays into registers, a compiler may unroll far more code than it can then cope with. */
+  protected override beforeLoop({ body }: For): void {
+    if (flatten(body).length > LONG_LOOP && accessesIn(body).some(({ array }) => spaceOf(array) === 'private'))
+      this.line('#pragma unroll 1');
   }
 
   protected ask(query: Query): string {
