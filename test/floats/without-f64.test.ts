@@ -157,13 +157,15 @@ testWithoutF64('a sum stays on the device for the next loop', (device) => {
   assertSame(device, normalize, () => [reals(Float32Array, 5000, 1)], { tolerance: 1e-6 });
 });
 
-testOnCpuWithoutF64('a count that stays on the device starts afresh at each call', (device) => {
-  const tally = kernel((x, out) => void (out[0] = countAndSum(x)[0]), { device });
-  for (let call = 0; call < 3; call++) {
-    const out = new Float32Array(1);
-    tally(Int32Array.of(1, -1, 2), out);
-    assert.equal(out[0], 2);
-  }
+testOnCpuWithoutF64('a count that stays on the device starts afresh each time', (device) => {
+  const tally = (x, out) => {
+    for (let round = 0; round < out.length; round++) {
+      let count = 0;
+      for (const i of parallel(x.length)) count += Math.round(x[i]);
+      out[round] = count;
+    }
+  };
+  assertSame(device, tally, () => [Float32Array.of(1, -1, 2), new Float32Array(3)]);
 });
 
 testWithoutF64('sums of integers are exact', (device) => {
