@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { inspect } from 'node:util';
 import { kernel, parallel } from '../../src/index.ts';
 import { fma, lowWord } from '../../src/language/primitives.ts';
-import { backends } from '../support/devices.ts';
+import { backends, testOnEachDevice } from '../support/devices.ts';
 import { weakened } from '../support/weak-devices.ts';
 import { edgeOperands } from './edges.ts';
 
@@ -40,8 +40,8 @@ function run(device, precision) {
     });
 }
 
-test('inexact f64 operators are replaced by exact ones', { skip }, () => {
-  const check = run(blunt(), 'f64');
+testOnEachDevice('f64 fma, quotients and roots are exact, whatever the device promises', (backend) => {
+  const check = run(backend === 'cpu' ? blunt() : backend, 'f64');
   check(0, fma);
   check(1, (x, _, z) => fma(x, 1.75, z));
   check(2, (x, y) => x / y);

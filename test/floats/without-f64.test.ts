@@ -6,6 +6,8 @@ import { Compiler, verifyEachStage } from '../../src/compiler/compile.ts';
 import { CompileError, groups, kernel, parallel, threads } from '../../src/index.ts';
 import { bodiesOf, findAll } from '../../src/ir/walk.ts';
 import { inspectorReader } from '../../src/source/inspector-reader.ts';
+import { judge, taskFor } from '../fuzz/harness.ts';
+import { generateProgram } from '../fuzz/programs.ts';
 import { assertClose } from '../support/compare.ts';
 import { integers, reals } from '../support/data.ts';
 import { backends } from '../support/devices.ts';
@@ -19,9 +21,11 @@ function assertSame(device, fn, makeArgs, { tolerance = 0, ...options } = {}) {
   assertClose(got, want, tolerance);
 }
 
-/** For what the other drivers would compile slowly, or cut short. */
+/** For what is the same on every back end, since the others compile slowly. */
 function testOnCpuWithoutF64(name, body) {
-  test(name, { skip: !backends.includes('cpu') && 'no cpu device' }, () => body(weakened('cpu', { f64: false })));
+  test(name, { skip: !backends.includes('cpu') && 'no cpu device' }, () =>
+    body(weakened('cpu', { f64: false, exact: false })),
+  );
 }
 
 function saxpy(a, x, y) {
@@ -58,7 +62,7 @@ function countAndSum(x) {
   return [count, sum];
 }
 
-testWithoutF64('f64 arithmetic is refused, with its line and the option that helps', (device) => {
+testOnCpuWithoutF64('f64 arithmetic is refused, with its line and the option that helps', (device) => {
   const args = () => [0.5, reals(Float64Array, 100, 1), reals(Float64Array, 100, 2)];
   const refused = kernel(saxpy, { device });
   for (const call of [refused, refused, refused.explain]) {
@@ -86,7 +90,7 @@ testWithoutF64('f64 arithmetic is refused, with its line and the option that hel
   }
 });
 
-testWithoutF64("integer code gets JavaScript's answers, past 2^53 too", (device) => {
+testOnCpuWithoutF64("integer code gets JavaScript's answers, past 2^53 too", (device) => {
   const mix = (x, y, out, plain, from) => {
     for (const i of parallel(x.length)) {
       const [a, b] = [x[i], y[i]];
@@ -128,7 +132,7 @@ testOnCpuWithoutF64('a power of two is exact, and spares the library', (device) 
   assert.deepEqual(powers.explain(...args).launches[0].missed, []);
 });
 
-testWithoutF64('a failure carries its numbers to the host', (device) => {
+testOnCpuWithoutF64('a failure carries its numbers to the host', (device) => {
   const run = kernel(histogram, { device });
   for (const index of [NaN, -Infinity, -3, -(2 ** 40)])
     assert.throws(() => run(Float32Array.of(1, index), new Int32Array(4), 0, 1), {
@@ -149,7 +153,7 @@ testWithoutF64('an f32 sum stays accurate, and keeps infinities, NaN and -0', (d
   assert.deepEqual([fromNegativeZero(among(-0, -0)), fromNegativeZero(among(0.5, -0.5))], [-0, 0]);
 });
 
-testWithoutF64('a sum stays on the device for the next loop', (device) => {
+testOnCpuWithoutF64('a sum stays on the device for the next loop', (device) => {
   const normalize = (x) => {
     const sum = total(x, 0);
     for (const i of parallel(x.length)) x[i] /= sum / 1000;
@@ -168,7 +172,7 @@ testOnCpuWithoutF64('a count that stays on the device starts afresh each time', 
   assertSame(device, tally, () => [Float32Array.of(1, -1, 2), new Float32Array(3)]);
 });
 
-testWithoutF64('sums of integers are exact', (device) => {
+testOnCpuWithoutF64('sums of integers are exact', (device) => {
   assertSame(device, countAndSum, () => [integers(Int32Array, 100_000, 1, -(2 ** 30), 2 ** 31)]);
   assertSame(device, rowSums, () => [
     integers(Int32Array, 3000, 2, -(2 ** 30), 2 ** 31),
@@ -209,6 +213,13 @@ testWithoutF64('sums over threads and groups need no f64', (device) => {
     return positives;
   };
   assertSame(device, blockSums, () => [reals(Float32Array, 640, 1, -1, 2), new Float32Array(10)], { tolerance: 1e-6 });
+});
+
+testOnCpuWithoutF64("random programs give JavaScript's results", (device) => {
+  for (const seed of [1, 228]) {
+    const verdict = judge(taskFor(seed, generateProgram(seed, true)), device);
+    assert.equal(verdict.kind, 'agreed', `seed ${seed}: ${verdict.text ?? verdict.reason}`);
+  }
 });
 
 /** What is left to emulate in each iteration of the fast variants, leaving out the arms for huge numbers. */
