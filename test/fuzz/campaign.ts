@@ -47,8 +47,10 @@ const options = new Command('npm run fuzz --')
   .opts();
 
 const pathOf = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
-const { id, backend, name, features } = device(options.device);
-const hasDoubles = JSON.parse(options.mask ?? '{}').features?.f64 ?? features.f64;
+const { id, backend, name, features, limits } = device(options.device);
+const mask = JSON.parse(options.mask ?? '{}');
+const hasDoubles = mask.features?.f64 ?? features.f64;
+const groupSizes = GROUP_SIZES.filter((size) => size <= (mask.limits?.groupSize ?? limits.groupSize));
 
 // The loader names each closure as it is made, which slows the compiler. A bundle does not.
 mkdirSync(pathOf('../../node_modules/.cache'), { recursive: true });
@@ -87,7 +89,7 @@ async function fuzz(seed: number, childFor: (settings: object) => Child): Promis
   let roll = dice.below(100) / 100;
   const settings = SHORTCUTS[backend]?.find(([share]) => (roll -= share) < 0)?.[1] ?? NO_SHORTCUT;
   const program = generateProgram(seed, !hasDoubles);
-  const task = taskFor(seed, program, options.groupSize ?? (dice.chance(0.5) ? dice.pick(GROUP_SIZES) : undefined));
+  const task = taskFor(seed, program, options.groupSize ?? (dice.chance(0.5) ? dice.pick(groupSizes) : undefined));
   const run = (attempt: Task) => childFor(settings).run(attempt);
   const verdict = await run(task);
   if (verdict.kind === 'agreed') {
