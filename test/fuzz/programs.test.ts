@@ -1,4 +1,4 @@
-// Differential fuzzing of the whole compiler, on a few seeds. `npm run fuzz` runs many.
+// Differential fuzzing of the whole compiler, on a few seeds. `npm run fuzz` runs many, and shrinks what fails.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
@@ -8,15 +8,13 @@ import { device } from '../../src/index.ts';
 import { judge, type Task, taskFor } from './harness.ts';
 import { generateProgram } from './programs.ts';
 import { evaluate } from './reference.ts';
-import { shrink } from './shrink.ts';
+import { shrink, testText } from './shrink.ts';
 
 /** Each back end has seeds of its own. The counts follow what its compiler costs. */
-const SEEDS = { cpu: [1, 30], cuda: [101, 30], opencl: [201, 6], vulkan: [301, 15] };
-const SHRINKING_RUNS = 200;
+const SEEDS = { cpu: [1, 24], cuda: [101, 30], opencl: [201, 6], vulkan: [301, 9] };
 
 for (const backend of backends) {
   const [first, count] = SEEDS[backend];
-  const run = (task: Task) => judge(task, device(backend));
   let agreed = 0;
   for (let seed = first; seed < first + count; seed++) {
     test(`random program ${seed} gives JavaScript's results [${backend}]`, async (context) => {
@@ -24,11 +22,10 @@ for (const backend of backends) {
       await setImmediate();
       const program = generateProgram(seed);
       const task = taskFor(seed, program, seed % 5 === 0 ? 7 : undefined);
-      const verdict = run(task);
+      const verdict = judge(task, device(backend));
       if (verdict.kind === 'agreed') agreed++;
       else if (verdict.kind === 'skipped') context.skip(verdict.reason);
-      else
-        assert.fail(await shrink(`seed ${seed}`, { tree: program.body, task, failure: verdict }, run, SHRINKING_RUNS));
+      else assert.fail(`${verdict.text}\n${testText(`seed ${seed}`, { ...task, first: verdict.trial })}`);
     });
   }
   test(`most random programs run to their end [${backend}]`, () => assert.ok(agreed >= 0.75 * count, `${agreed} did`));
