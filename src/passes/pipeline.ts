@@ -6,6 +6,7 @@ import { makeAtomics } from './atomics.ts';
 import { placeBarriers } from './barriers.ts';
 import { expandBigInts } from './bigints/expand.ts';
 import { countLoops } from './counted-loops.ts';
+import { showDivergence } from './driver-faults/divergence.ts';
 import { avoidFloatFaults } from './driver-faults/floats.ts';
 import { shareBases } from './displacements.ts';
 import { moveLargeArrays } from './driver-faults/large-arrays.ts';
@@ -81,6 +82,7 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   dissolveSmallArrays,
   mapToThreads,
   placeBarriers,
+  showDivergence,
   requireWideAtomics,
   expandOperators,
   makeOperatorsExact,

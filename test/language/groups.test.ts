@@ -164,6 +164,19 @@ testMatchesJavaScript(
   () => [new Int32Array(1), new Int32Array(360)],
 );
 
+testMatchesJavaScript(
+  'a loop of at most one thread runs once, in a group that is sized at launch',
+  (counts, width) => {
+    for (const g of groups(2)) {
+      for (const t of threads(width)) counts[0] += t;
+      for (const t of threads(1)) counts[1 + t]++;
+      for (const t of threads(width)) counts[2] += t;
+      for (const t of threads(g & 1)) counts[3 + t]++;
+    }
+  },
+  () => [new Int32Array(4), 9],
+);
+
 function settle(data, rounds, width) {
   let longest = 0;
   for (const g of groups(rounds.length)) {

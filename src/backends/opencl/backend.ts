@@ -13,7 +13,8 @@ export const opencl: Backend = {
   emit: emitOpenCl,
   show: String,
   target(device) {
-    const { limits, features, exactDivision, argumentBytes } = (device as OpenClDevice | undefined) ?? TYPICAL_DEVICE;
+    const { limits, features, exactDivision, argumentBytes, isPocl } =
+      (device as OpenClDevice | undefined) ?? TYPICAL_DEVICE;
     return {
       ...limits,
       distribution: 'grid',
@@ -27,6 +28,7 @@ export const opencl: Backend = {
       arrayParameters: mostArrays(argumentBytes),
       hasAccess: (element) => hasStorage(features, element),
       typedArrays: false,
+      faults: { missesDivergence: isPocl },
       hasAtomic(operator, element, space) {
         if (ELEMENT_BYTES[element] === 8 && !features.atomics64) return false;
         if (element === 'f64' && !features.f64) return false;

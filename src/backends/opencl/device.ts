@@ -6,6 +6,7 @@ import { PADDING } from './buffers.ts';
 import * as cl from './constants.ts';
 
 export interface OpenClDevice extends FoundDevice {
+  readonly isPocl: boolean;
   /** Whether f32 division and square roots round correctly. Those of f64 always do. */
   readonly exactDivision: boolean;
   /** Of all the arguments of a kernel. */
@@ -16,7 +17,6 @@ export interface Probed {
   readonly description: Omit<OpenClDevice, 'open'>;
   readonly platform: bigint;
   readonly handle: bigint;
-  readonly platformName: string;
   /** What a program's binary depends on besides its source and options. */
   readonly identity: string;
   readonly isDiscrete: boolean;
@@ -40,6 +40,7 @@ export const TYPICAL_DEVICE: Omit<OpenClDevice, 'open'> = {
   features: { ...ALL_FEATURES, floatAtomics: false },
   exactDivision: true,
   argumentBytes: 4096,
+  isPocl: false,
 };
 
 /** Launches keep to this along z. */
@@ -106,10 +107,10 @@ export function probeDevice(api: OpenClApi, platform: bigint, handle: bigint): P
       },
       exactDivision: (single & cl.CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) !== 0,
       argumentBytes: number(cl.CL_DEVICE_MAX_PARAMETER_SIZE),
+      isPocl: platformName === 'Portable Computing Language',
     },
     platform,
     handle,
-    platformName,
     identity: [platformName, name, text(cl.CL_DEVICE_VERSION), text(cl.CL_DRIVER_VERSION)].join('\n'),
     isNvidia,
     isDiscrete: number(cl.CL_DEVICE_HOST_UNIFIED_MEMORY) === 0,

@@ -7,12 +7,6 @@ import type { Probed } from './device.ts';
 import { WHOLE_LOADS } from './preamble.ts';
 import type { OpenClQueue } from './queue.ts';
 
-/**
- * PoCL compiles a kernel at its first launch, and has a disk cache of its own. Asked for a binary, it compiles
- * every kernel of the program once more, in a form that it does not even run.
- */
-const POCL = 'Portable Computing Language';
-
 function optionsFor({ description }: Probed): string {
   return [
     '-cl-std=CL1.2',
@@ -25,7 +19,9 @@ function optionsFor({ description }: Probed): string {
 
 export function loadProgram(queue: OpenClQueue, source: string): bigint {
   const { device } = queue;
-  if (device.platformName === POCL) return fromSource(queue, source);
+  // PoCL compiles a kernel at its first launch, and has a disk cache of its own. Asked for a binary, it compiles
+  // every kernel of the program once more, in a form that it does not even run.
+  if (device.description.isPocl) return fromSource(queue, source);
   let built: bigint | undefined;
   const key = cacheKey(device.identity, optionsFor(device), source);
   const binary = cachedBytes(key, 'clbin', () => binaryOf(queue, (built = fromSource(queue, source))));
