@@ -12,6 +12,7 @@ interface Habits extends Pick<Target, 'approximations' | 'optimizesLoops' | 'fau
   readonly exact: readonly `${Parameters<Target['isExact']>[0]} ${Float}`[];
 }
 
+/** Well within what NVIDIA's compiler takes. */
 const ARRAY_BYTES = { private: 8192, constant: 4096 };
 
 const UNKNOWN_DRIVER: Habits = { exact: [], approximations: false, optimizesLoops: true };
