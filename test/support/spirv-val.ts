@@ -1,10 +1,11 @@
 // Khronos's validator checks SPIR-V without a GPU. Once this is loaded, it sees every module that is emitted, and for
-// every kernel that runs on any device, the module that a typical GPU would get.
+// every kernel that runs only on other devices, the module that a typical GPU would get.
 import './setup.ts';
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { Specialization } from '../../src/api/specialization.ts';
 import { vulkan } from '../../src/backends/vulkan/backend.ts';
+import { CompileError } from '../../src/errors.ts';
 import { kernelsOf } from '../../src/runtime/executable.ts';
 import { intercept } from './intercept.ts';
 
@@ -13,7 +14,17 @@ export const hasSpirvTools = spawnSync('spirv-val', ['--version']).status === 0;
 if (process.env.CI && !hasSpirvTools) throw new Error('CI needs spirv-val.');
 
 const { emit } = vulkan;
-const seen = new WeakSet();
+const [seen, seenOnVulkan] = [new WeakSet(), new WeakSet()];
+
+function emitForTypicalDevice(specialization) {
+  try {
+    const kernels = kernelsOf(specialization.schedule(vulkan));
+    if (kernels.length > 0) vulkan.emit(kernels);
+  } catch (error) {
+    // The kernel or its options may ask for more than that device has.
+    if (!(error instanceof CompileError || error instanceof RangeError)) throw error;
+  }
+}
 
 if (hasSpirvTools) {
   vulkan.emit = (...args) => {
@@ -22,10 +33,12 @@ if (hasSpirvTools) {
     assert.equal(status, 0, String(stderr));
     return words;
   };
-  intercept(Specialization.prototype, 'on', function () {
-    if (seen.has(this)) return;
+  intercept(Specialization.prototype, 'on', function ({ backend }) {
+    if (backend !== 'vulkan' && !seen.has(this)) {
+      // By then a test that runs on each device has been to vulkan too.
+      queueMicrotask(() => seenOnVulkan.has(this) || emitForTypicalDevice(this));
+    }
     seen.add(this);
-    const kernels = kernelsOf(this.schedule(vulkan));
-    if (kernels.length > 0) vulkan.emit(kernels);
+    if (backend === 'vulkan') seenOnVulkan.add(this);
   });
 }
