@@ -6,8 +6,6 @@ import { numberOf } from '../ir/values.ts';
 import { findAll } from '../ir/walk.ts';
 import type { CachePreference, KernelLayout } from './driver.ts';
 
-export { paddedBytes, sharedArraysOf } from '../ir/shared-arrays.ts';
-
 function writtenBytes({ parameters, body }: Kernel): number[] {
   const ends = new Map<Value, number>();
   for (const { array, element, index } of findAll(body, 'store', 'atomic'))

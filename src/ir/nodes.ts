@@ -96,6 +96,8 @@ export type Query =
   | 'lane'
   /** A fresh f64 in [0, 1), until the pass that gives it a generator. */
   | 'random'
+  /** What the next launch's shared arrays of constant length will take, until the passes have added theirs. */
+  | 'fixedSharedBytes'
   /** Host code; `protocol.ts` explains these. */
   | 'status'
   | 'mailbox'

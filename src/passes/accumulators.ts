@@ -1,5 +1,5 @@
 // The accumulators of a loop's reductions as one thread holds them, and how a work-group folds them into one.
-import type { Builder } from '../ir/builder.ts';
+import type { Builder, OpenBody } from '../ir/builder.ts';
 import type { Reduction, Value } from '../ir/nodes.ts';
 import { isWide, type ScalarType } from '../ir/types.ts';
 import { constant, int, numberOf, scalarTypeOf } from '../ir/values.ts';
@@ -17,16 +17,6 @@ const FOLDERS = 16;
 const i32 = (value: number): Value => constant('i32', value);
 const u32 = (value: number): Value => constant('u32', value);
 
-export function allocateColumns(
-  b: Builder,
-  reductions: readonly Reduction[],
-  space: 'global' | 'shared',
-  length: Value,
-): Row {
-  const locals = reductions.flatMap(({ accumulator }) => accumulator);
-  return locals.map((local) => newCells(b, space, scalarTypeOf(local), length, `partial ${local.name}`));
-}
-
 function shuffled(b: Builder, value: Value, mask: number): Value {
   const type: ScalarType = scalarTypeOf(value);
   if (type === 'bool') return b.op('ne', b.shuffle(b.select(value, u32(1), u32(0)), mask), u32(0));
@@ -36,6 +26,29 @@ function shuffled(b: Builder, value: Value, mask: number): Value {
   if (!isWide(type)) return b.convert(type, half(value));
   const high = b.convert('u64', half(b.op('shr', value, i32(32))));
   return b.convert(type, b.op('or', b.op('shl', high, i32(32)), b.convert('u64', half(value))));
+}
+
+/** Shared rows for folding, which all the reductions of a kernel use in turn. They are made where this is. */
+export class Scratch {
+  readonly #home: OpenBody;
+  readonly #columns = new Map<string, Value>();
+
+  constructor(readonly b: Builder) {
+    this.#home = b.current;
+  }
+
+  rows(purpose: string, model: Row, count: number): Row {
+    const { b } = this;
+    return model.map((value, column) => {
+      const key = `${purpose} ${column} ${value.type}`;
+      if (!this.#columns.has(key))
+        this.#columns.set(
+          key,
+          b.within(this.#home, () => newCells(b, 'shared', scalarTypeOf(value), int(count), purpose)),
+        );
+      return this.#columns.get(key)!;
+    });
+  }
 }
 
 export class Accumulators {
@@ -66,12 +79,16 @@ export class Accumulators {
    * Leaves the group's total with every thread, folded in a fixed order. All threads finish from the same partial
    * results, so they agree even where an operator has to choose between equals.
    */
-  foldGroup({ thread, size, maxSize, lanes }: WorkGroup): void {
+  foldGroup({ thread, size, maxSize, lanes }: WorkGroup, scratch: Scratch = new Scratch(this.b)): void {
     if (maxSize === 1) return;
     const { b } = this;
     const laneBits = i32(Math.log2(lanes));
     const count = lanes > 1 ? b.op('shr', size, laneBits) : b.op('min', size, i32(FOLDERS));
-    const partials = this.#sharedRows(numberOf(count) ?? (lanes > 1 ? maxSize / lanes : FOLDERS));
+    const partials = scratch.rows(
+      'partial results',
+      this.#identity,
+      numberOf(count) ?? (lanes > 1 ? maxSize / lanes : FOLDERS),
+    );
     if (lanes > 1) {
       b.phase(() => {
         for (let mask = lanes / 2; mask >= 1; mask /= 2)
@@ -80,7 +97,7 @@ export class Accumulators {
         b.if(isFirstLane, () => this.write(partials, b.op('shr', thread, laneBits)));
       });
     } else {
-      const all = this.#sharedRows(maxSize);
+      const all = scratch.rows('results', this.#identity, maxSize);
       b.phase(() => this.write(all, thread));
       b.phase(() =>
         b.if(b.op('lt', thread, count), () => {
@@ -91,10 +108,6 @@ export class Accumulators {
     }
     this.#hold(this.#read(partials, i32(0)));
     b.for(i32(1), count, (index) => this.#foldIn(this.#read(partials, index)));
-  }
-
-  #sharedRows(count: number): Row {
-    return allocateColumns(this.b, this.reductions, 'shared', int(count));
   }
 
   #held(): Row {

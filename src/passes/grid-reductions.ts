@@ -4,8 +4,9 @@
 import type { Builder } from '../ir/builder.ts';
 import type { Access, Reduction, Value } from '../ir/nodes.ts';
 import { STATUS_ARRIVED } from '../ir/protocol.ts';
-import { constant } from '../ir/values.ts';
-import { type Accumulators, allocateColumns } from './accumulators.ts';
+import { constant, scalarTypeOf } from '../ir/values.ts';
+import type { Accumulators } from './accumulators.ts';
+import { newCells } from './cells.ts';
 import { askAxes, decideOnce, isLeader, linearNumber, type WorkGroup } from './work-group.ts';
 
 const i32 = (value: number): Value => constant('i32', value);
@@ -22,7 +23,9 @@ export class GroupResults {
     readonly groups: readonly Value[],
   ) {
     this.#count = groups.reduce((product, count) => b.op('mul', product, count));
-    this.#list = allocateColumns(b, reductions, 'global', this.#count);
+    this.#list = reductions
+      .flatMap(({ accumulator }) => accumulator)
+      .map((local) => newCells(b, 'global', scalarTypeOf(local), this.#count, `partial ${local.name}`));
     this.#status = b.ask('status', 'array');
   }
 

@@ -124,7 +124,7 @@ export class Statements {
       () => code`flips[tickets[${value} & 3]++ & ${BINS - 1}] ^= 9;`,
     ];
     const wide = [
-      () => code`doubles[${bin}] -= ${value} | 0;`,
+      () => code`doubles[${bin}] -= ${value} ${this.make.precision === 'f32' ? '& 15' : '| 0'};`,
       () => code`longs[${bin}] += BigInt(${value} | 0) << 20n;`,
     ];
     return dice.oneOf(...narrow, ...(this.wide ? wide : []));

@@ -112,6 +112,21 @@ testMatchesJavaScript(
 );
 
 testMatchesJavaScript(
+  'an array whose length comes from data leaves room for many reductions',
+  (lengths, out) => {
+    for (const g of groups(lengths.length)) {
+      const tile = new Int32Array(lengths[g]);
+      for (const t of threads(tile.length)) tile[t] = t * t;
+      let [sum, least, most] = [0, Infinity, 0];
+      for (const t of threads(tile.length))
+        [sum, least, most] = [sum + tile[t], Math.min(least, -tile[t]), Math.max(most, tile[t])];
+      out[g] = sum + least * 2 + most;
+    }
+  },
+  () => [Int32Array.of(3, 700), new Float64Array(2)],
+);
+
+testMatchesJavaScript(
   'the last group has a shorter array',
   (data) => {
     for (const first of groups(0, data.length, 100)) {

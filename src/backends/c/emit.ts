@@ -3,7 +3,7 @@ import type { Access, Allocate, Atomic, Kernel, Operation, Query } from '../../i
 import { type Element, ELEMENT_BYTES, type Float, isFloat, isWide, registerType, type Type } from '../../ir/types.ts';
 import { constant, numberOf } from '../../ir/values.ts';
 import { PARAMETER_BYTES } from '../driver.ts';
-import { sharedArraysOf } from '../layout.ts';
+import { sharedArraysOf } from '../../ir/shared-arrays.ts';
 import { FLOAT_FUNCTIONS, missing, Printer } from './printer.ts';
 
 const TYPES: Partial<Record<Type | Element, string>> = {

@@ -5,7 +5,8 @@ import { type Element, ELEMENT_BYTES, type Float, isFloat, isWide, registerType,
 import { constant, numberOf, spaceOf } from '../../ir/values.ts';
 import { accessesIn, contains, findAll, flatten } from '../../ir/walk.ts';
 import { FLOAT_FUNCTIONS, missing, Printer } from '../c/printer.ts';
-import { layoutOf, paddedBytes, sharedArraysOf } from '../layout.ts';
+import { paddedBytes, sharedArraysOf } from '../../ir/shared-arrays.ts';
+import { layoutOf } from '../layout.ts';
 import { slotsFit } from './arguments.ts';
 import { Preamble } from './preamble.ts';
 

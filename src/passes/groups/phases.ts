@@ -8,7 +8,7 @@ import type { Body, For, Label, Launch, Local, Program, Remark, Statement, Value
 import { Rewriter } from '../../ir/rewriter.ts';
 import { constant, int, isGlobal, mayOverlap, numberOf, scalarTypeOf, TRUE, FALSE } from '../../ir/values.ts';
 import { contains, definitionOf, exitsOf, flatten, localsIn, operandsOf, writtenArrays } from '../../ir/walk.ts';
-import { Accumulators } from '../accumulators.ts';
+import { Accumulators, Scratch } from '../accumulators.ts';
 import { loadCell, newCells, storeCell } from '../cells.ts';
 import { gridLoops } from '../nests.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
@@ -31,6 +31,7 @@ class PhaseWriter extends Rewriter {
   readonly #last: ReadonlySet<Statement>;
   readonly #changes: (array: Value) => boolean;
   #group!: WorkGroup;
+  #scratch!: Scratch;
   /** Where the flags are made, by which a failing thread stops its group. */
   #start: OpenBody | undefined;
   readonly #flags: Value[] = [];
@@ -83,6 +84,7 @@ class PhaseWriter extends Rewriter {
     const threads = this.original.shape.slice(3);
     const group = (this.#group = workGroup(b, threads, numberOf(threads[0]), this.subgroupSize));
     this.#start = b.current;
+    this.#scratch = new Scratch(b);
     const code = this.body(body);
     this.#start = undefined;
     const lowerFlags = (): void => this.#flags.forEach((flag) => storeCell(b, flag, ZERO, FALSE));
@@ -119,7 +121,7 @@ class PhaseWriter extends Rewriter {
     this.#phase(loop.body, this.#last.has(loop), () =>
       isEveryThread ? visit(b.convert(scalarTypeOf(count), thread)) : strideThrough(b, thread, size, count, visit),
     );
-    if (reductions.length > 0) accumulators.foldGroup(this.#group);
+    if (reductions.length > 0) accumulators.foldGroup(this.#group, this.#scratch);
   }
 
   #needsLeader(statement: Statement): boolean {

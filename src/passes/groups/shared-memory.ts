@@ -2,7 +2,7 @@
 import { Query, SymbolicBounds } from '../../analysis/bounds.ts';
 import { analyzeRanges, type Ranges } from '../../analysis/ranges.ts';
 import { OutOfMemoryError } from '../../errors.ts';
-import { Builder } from '../../ir/builder.ts';
+import type { Builder } from '../../ir/builder.ts';
 import type {
   Allocate,
   Body,
@@ -18,14 +18,11 @@ import type {
 import { Rewriter } from '../../ir/rewriter.ts';
 import { sharedArraysOf } from '../../ir/shared-arrays.ts';
 import { ELEMENT_BYTES, MAX_LENGTH, SHARED_ALIGNMENT } from '../../ir/types.ts';
-import { int } from '../../ir/values.ts';
-import { mapBodies } from '../../ir/walk.ts';
+import { FALSE, int } from '../../ir/values.ts';
 import { compileError, describePosition } from '../../source/diagnostics.ts';
 import type { Position } from '../../source/position.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
 
-/** An array whose length depends on data gets what is left, less this much for reductions and votes. */
-const RESERVED_BYTES = 4096;
 const ADVICE = 'Make the arrays in the `groups` body smaller, and use more groups.';
 
 const shortage = (need: unknown, limit: unknown): string =>
@@ -49,10 +46,10 @@ function padded(b: Builder, { element }: Allocate, length: Value): Value {
   return b.op('mul', b.op('max', b.op('divCeil', length, unit), int(1)), unit);
 }
 
-/** The host's length for each array that is sized at launch. */
+/** The host's length for each array that is sized at launch. One without a known bound gets a share of what is left. */
 function capacities(b: Builder, launch: Launch, host: Ranges, limit: number): Map<Allocate, Value> {
   const { body } = launch;
-  const { fixedBytes, sized } = sharedArraysOf(launch);
+  const { sized } = sharedArraysOf(launch);
   const bounds = new SymbolicBounds(
     b,
     body,
@@ -61,7 +58,7 @@ function capacities(b: Builder, launch: Launch, host: Ranges, limit: number): Ma
   );
   const varying = sized.filter(({ length }) => bounds.varies(length));
   const lengths = new Map<Allocate, Value>();
-  let left: Value = int(limit - fixedBytes - RESERVED_BYTES);
+  let left: Value = b.op('sub', int(limit), b.ask('fixedSharedBytes', 'int'));
   for (const array of sized.filter((each) => !varying.includes(each))) {
     // A length that is no length at all gets JavaScript's error, from the code that makes the array.
     const length = padded(b, array, b.select(b.op('inBounds', array.length, int(MAX_LENGTH)), array.length, int(0)));
@@ -72,11 +69,14 @@ function capacities(b: Builder, launch: Launch, host: Ranges, limit: number): Ma
     const bound = bounds.bound(bounds.expand(array.length), 'max', undefined, new Query(true));
     return bound && bounds.emit(bound);
   };
-  varying.forEach((array, position) => {
-    const share = b.op('divFloor', left, int((varying.length - position) * ELEMENT_BYTES[array.element]));
-    const most = mostOf(array) ?? share;
-    const fits = b.op('le', bytesOf(b, array, most), left);
-    lengths.set(array, padded(b, array, b.select(fits, most, share)));
+  const bounded = varying
+    .map((array) => ({ array, most: mostOf(array) }))
+    .toSorted((x, y) => Number(!x.most) - Number(!y.most));
+  bounded.forEach(({ array, most }, position) => {
+    const units = b.op('divFloor', left, int((varying.length - position) * SHARED_ALIGNMENT));
+    const share = b.op('mul', units, int(SHARED_ALIGNMENT / ELEMENT_BYTES[array.element]));
+    const fits = most ? b.op('le', bytesOf(b, array, padded(b, array, most)), left) : FALSE;
+    lengths.set(array, padded(b, array, b.select(fits, most ?? share, share)));
     left = b.op('sub', left, bytesOf(b, array, lengths.get(array)!));
   });
   return lengths;
@@ -121,36 +121,51 @@ export function sizeSharedArrays(program: Program, { target }: PassContext): Pro
   });
 }
 
-function limited(dispatch: Dispatch, limit: number): Body {
-  const { kernel, args, variant, position } = dispatch;
-  const { fixedBytes, sized } = sharedArraysOf(kernel);
-  // The general variant may need a little more, and might never run.
-  if (fixedBytes > limit && variant === 'fast') throw compileError(shortage(fixedBytes, limit), position, ADVICE);
-  const b = new Builder();
-  const test = b.body(() => {
-    const bytes = sized.map((array) => bytesOf(b, array, args[(array.length as Input).slot]));
+class Limiter extends Rewriter {
+  /** The dispatch that each statement of the host leads up to. */
+  readonly #next = new Map<Statement, Dispatch>();
+
+  constructor(readonly limit: number) {
+    super();
+  }
+
+  override inline(body: Body): void {
+    let next: Dispatch | undefined;
+    for (const statement of body.toReversed()) {
+      if (statement.kind === 'dispatch') next = statement;
+      else if (statement.kind === 'ask' && next) this.#next.set(statement, next);
+    }
+    super.inline(body);
+  }
+
+  override statement(statement: Statement): Value | void {
+    if (statement.kind === 'ask' && statement.query === 'fixedSharedBytes')
+      return int(sharedArraysOf(this.#next.get(statement)?.kernel ?? { body: [] }).fixedBytes);
+    return super.statement(statement.kind === 'dispatch' ? this.#limited(statement) : statement);
+  }
+
+  #limited(dispatch: Dispatch): Dispatch {
+    const { b, limit } = this;
+    const { kernel, args, variant, position, remarks } = dispatch;
+    const { fixedBytes, sized } = sharedArraysOf(kernel);
+    // The general variant may need a little more, and might never run.
+    if (fixedBytes > limit && variant === 'fast') throw compileError(shortage(fixedBytes, limit), position, ADVICE);
+    const bytes = sized.map((array) => bytesOf(b, array, this.value(args[(array.length as Input).slot])));
     const need = bytes.reduce((sum, each) => b.op('add', sum, each), int(fixedBytes));
     b.check(
       b.op('le', need, int(limit)),
       failure(position, ([total]) => shortage(total, limit)),
       [need],
     );
-  });
-  const amounts = [
-    ...(fixedBytes > 0 ? [`${fixedBytes} bytes of shared memory`] : []),
-    ...(sized.length > 0 ? ['shared memory that is sized at launch'] : []),
-  ];
-  return [
-    ...test,
-    { ...dispatch, remarks: [...dispatch.remarks, ...amounts.map((text): Remark => ({ kind: 'grid', text }))] },
-  ];
+    const amounts = [
+      ...(fixedBytes > 0 ? [`${fixedBytes} bytes of shared memory`] : []),
+      ...(sized.length > 0 ? ['shared memory that is sized at launch'] : []),
+    ];
+    return { ...dispatch, remarks: [...remarks, ...amounts.map((text): Remark => ({ kind: 'grid', text }))] };
+  }
 }
 
 /** Comes last, since passes add shared arrays of their own. */
 export function limitSharedMemory(program: Program, { target }: PassContext): Program {
-  const visit = (body: Body): Body =>
-    body.flatMap((statement) =>
-      statement.kind === 'dispatch' ? limited(statement, target.sharedMemory) : [mapBodies(statement, visit)],
-    );
-  return { ...program, body: visit(program.body) };
+  return new Limiter(target.sharedMemory).program(program);
 }
