@@ -9,8 +9,13 @@ import type { SourceReader } from '../source/reader.ts';
 
 export type Observer = (stage: string, program: Program) => void;
 
-/** Checks the IR's rules after each stage. */
-export const verifyEachStage: Observer = (stage, { body }) => verify(body, stage);
+const verified = new WeakSet<Program>();
+
+/** Checks the IR's rules after each stage that has changed it. */
+export const verifyEachStage: Observer = (stage, program) => {
+  if (!verified.has(program)) verify(program.body, stage);
+  verified.add(program);
+};
 
 export class Compiler {
   readonly #routines = new Map<string, Routine>();

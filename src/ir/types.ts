@@ -40,6 +40,21 @@ export const ELEMENT_BYTES: Readonly<Record<Element, number>> = {
   f64: 8,
 };
 
+/** How the host holds each element. */
+export const ELEMENT_ARRAYS = {
+  i8: Int8Array,
+  u8: Uint8Array,
+  i16: Int16Array,
+  u16: Uint16Array,
+  word: Uint32Array,
+  i32: Int32Array,
+  u32: Uint32Array,
+  i64: BigInt64Array,
+  u64: BigUint64Array,
+  f32: Float32Array,
+  f64: Float64Array,
+};
+
 /** Each shared array starts at a multiple of so many bytes. */
 export const SHARED_ALIGNMENT = 16;
 

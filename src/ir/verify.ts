@@ -4,7 +4,7 @@ import type { Body, Kernel, Label, Local, Operation, Statement, Value } from './
 import { isComparison, isLibraryFunction } from './operators.ts';
 import { printBody } from './print.ts';
 import { isFloat, isHostOnly, isMachineInteger, registerType, type Type } from './types.ts';
-import { bodiesOf, definitionOf, flatten, operandsOf } from './walk.ts';
+import { bodiesOf, definitionOf, findAll, flatten, operandsOf } from './walk.ts';
 
 function isWellTyped({ operator, type, args }: Operation): boolean {
   const [first, second] = args;
@@ -55,6 +55,10 @@ function typeFault(statement: Statement): string | undefined {
       const data = operandsOf(statement).slice(2);
       return data.every(({ type }) => type === registerType(element)) ? undefined : 'an element has the wrong type';
     }
+    case 'shuffle':
+      return statement.value.type === 'u32' ? undefined : 'a shuffle is not of a u32';
+    case 'phase':
+      return findAll(statement.body, 'barrier', 'phase').length === 0 ? undefined : 'threads meet within a phase';
     case 'if':
     case 'check':
       return statement.condition.type === 'bool' ? undefined : 'a condition is not a bool';

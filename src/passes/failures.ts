@@ -1,5 +1,5 @@
 // Turns the checks of device code into the exchange that `ir/protocol.ts` describes. A thread that fails
-// leaves its work but not the kernel, so it still meets the barriers of a reduction.
+// leaves its work but not the kernel, so it still meets the barriers of a reduction. In a phase, it leaves only the phase.
 import type { Builder } from '../ir/builder.ts';
 import type {
   Access,

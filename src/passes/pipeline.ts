@@ -64,13 +64,15 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   keepScalarsOnDevice,
   fuseMultiplyAdds,
   makeVariants,
+  // What a group has: threads, registers and shared memory.
   sizeGroups,
   keepPartsInRegisters,
   sizeSharedArrays,
-  // In which machine operations.
+  // Where a target has no f64, what can do without.
   expectSmallRoundings,
   accumulateWithoutDoubles,
   boundCounters,
+  // In which machine operations.
   expandBigInts,
   narrowIntegers,
   makeAtomics,
@@ -78,16 +80,19 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   unrollLoops,
   shareBases,
   approximate,
+  // As the code of one thread.
   divideIntoPhases,
   dissolveSmallArrays,
   mapToThreads,
   placeBarriers,
   showDivergence,
+  // With only the operators that the target has, and no checks.
   requireWideAtomics,
   expandOperators,
   makeOperatorsExact,
   emulateDoubleLoops,
   recordFailures,
+  // In the memory and control flow that the target has, and clear of its driver's faults.
   moveLargeArrays,
   reachThroughWords,
   keepSubnormals,
@@ -96,6 +101,7 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   limitNesting,
   detectLoopCap,
   makeBreaksNear,
+  // As kernels.
   outlineKernels,
   emulateDoubles,
   limitSharedMemory,

@@ -19,7 +19,7 @@ import type {
 } from '../ir/nodes.ts';
 import type { Operator } from '../ir/operators.ts';
 import type { Signature } from '../ir/signature.ts';
-import { ELEMENT_BYTES, isWide } from '../ir/types.ts';
+import { ELEMENT_ARRAYS, ELEMENT_BYTES, isWide } from '../ir/types.ts';
 import { constant, scalarTypeOf } from '../ir/values.ts';
 import { contains, findAll, freeValues } from '../ir/walk.ts';
 import { CallMemory } from './call-memory.ts';
@@ -40,15 +40,7 @@ export interface PlanContext {
 const ON_NUMBERS: Partial<Record<Operator, string>> = { add: '+', sub: '-', mul: '*', div: '/', rem: '%' };
 const COMPARISONS: Partial<Record<Operator, string>> = { lt: '<', le: '<=', eq: '===', ne: '!==' };
 const ON_BOOLEANS: Partial<Record<Operator, string>> = { and: '&&', or: '||' };
-const VIEWS = {
-  bool: Int32Array,
-  i32: Int32Array,
-  u32: Uint32Array,
-  i64: BigInt64Array,
-  u64: BigUint64Array,
-  f32: Float32Array,
-  f64: Float64Array,
-};
+const VIEWS = { ...ELEMENT_ARRAYS, bool: Int32Array };
 
 class PlanWriter {
   readonly #code = new GeneratedCode();
@@ -222,7 +214,7 @@ class PlanWriter {
 
   #allocate(array: Allocate): void {
     if (typeof array.contents !== 'string') {
-      const data = (VIEWS[array.element as keyof typeof VIEWS] as typeof Float64Array).from(array.contents as number[]);
+      const data = (VIEWS[array.element] as typeof Float64Array).from(array.contents as number[]);
       return this.#define(array, `${this.#memory}.attach(${this.#code.constant(data)})`);
     }
     const { body } = this.context.program;

@@ -1,8 +1,9 @@
 import { add, compilationsIn, gather, ints, testKernels, throwsEachTime } from './support.ts';
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { kernel, parallel } from '../../src/index.ts';
-import { backends } from '../support/devices.ts';
+import { device as select, kernel, parallel, parallelFor } from '../../src/index.ts';
+import { backends, testOnEachDevice } from '../support/devices.ts';
+import { intercept } from '../support/intercept.ts';
 
 test('wrong options are refused by name', () => {
   const refusals = [
@@ -16,6 +17,8 @@ test('wrong options are refused by name', () => {
     [{ boundsChecks: Object.create(null) }, /`boundsChecks` must be/],
     [{ specialize: 'n' }, /`specialize` must be/],
     [{ specialize: [-1] }, /`specialize` must be/],
+    [{ groupSize: 0 }, /`groupSize` must be a whole number above zero, not 0/],
+    [{ cachePreference: 'L2' }, /`cachePreference` must be 'none', 'shared', 'l1' or 'equal'/],
     [{ seed: 0.5 }, /`seed` must be a whole number/],
   ];
   for (const [options, message] of refusals) assert.throws(() => kernel(add, options), { name: 'TypeError', message });
@@ -108,4 +111,24 @@ test('a seed gives the same numbers on every compiling device', { skip: backends
   const [first, second] = backends.map((device) => kernel(draw, { device, seed: 7 })());
   assert.deepEqual(first, second);
   assert.notEqual(first[0], first[1]);
+});
+
+testOnEachDevice('groupSize and cachePreference reach the driver', (backend) => {
+  const { driver } = select(backend).queue;
+  const launched = [];
+  const load = driver.load;
+  driver.load = (code) => ({
+    entry(layout) {
+      const entry = load.call(driver, code).entry(layout);
+      intercept(entry, 'launch', () => launched.push([layout.cachePreference, ...entry.shape.subarray(3)]));
+      return entry;
+    },
+  });
+  try {
+    const x = new Int32Array(1000);
+    parallelFor(x.length, (i) => void (x[i] = i), { device: backend, groupSize: 96, cachePreference: 'equal' });
+    assert.deepEqual([launched, x[999]], [[['equal', backend === 'cpu' ? 1 : 96, 1, 1]], 999]);
+  } finally {
+    delete driver.load;
+  }
 });

@@ -1,4 +1,13 @@
-import { type Explanation, kernel, type KernelOptions, parallel, parallelFor, toDevice } from 'derecho';
+import {
+  type Explanation,
+  groups,
+  kernel,
+  type KernelOptions,
+  parallel,
+  parallelFor,
+  threads,
+  toDevice,
+} from 'derecho';
 import { typeOf } from './equal.js';
 
 const x = new Float32Array(4);
@@ -12,6 +21,7 @@ typeOf(k.async(resident, 2)).is<Promise<number>>();
 typeOf(k.explain(x, 2)).is<Explanation>();
 typeOf(k.explain(x, 2).precision).is<'f32' | 'f64'>();
 typeOf(k.emit('ptx', x, 2)).is<string[]>();
+typeOf(k.emit('spirv', x, 2)).is<Uint32Array[]>();
 k satisfies typeof weigh;
 // @ts-expect-error: too few arguments
 k(x);
@@ -64,6 +74,10 @@ kernel(weigh, { precision: 'f16' });
 kernel(weigh, { fastmath: true });
 
 for (const i of parallel(0, 10, 2)) typeOf(i).is<number>();
+for (const g of groups(4)) for (const t of threads(0, g)) typeOf(t).is<number>();
+kernel(weigh, { groupSize: 128, cachePreference: 'shared' });
+// @ts-expect-error: no such preference
+kernel(weigh, { cachePreference: 'l2' });
 // @ts-expect-error: a range needs an end
 parallel();
 

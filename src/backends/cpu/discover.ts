@@ -6,8 +6,9 @@ import { CpuDriver } from './driver.ts';
 import { describeProcessor, usableMemory, usableThreads } from './processor.ts';
 import { buildThreadPool, loadThreadPool } from './thread-pool.ts';
 
-/** A group is one call of the kernel, and its shared memory is that call's stack. */
-const KERNEL_STACK_BYTES = 256 * 1024;
+/** A group is one call of the kernel, and its shared memory is that call's stack. It holds as much as a GPU's group can
+ * in shared memory and registers together. */
+const KERNEL_STACK_BYTES = 512 * 1024;
 
 export function hostLimits(memory: number, computeUnits: number): DeviceLimits {
   return {

@@ -10,6 +10,7 @@ import { constant, int, isGlobal, mayOverlap, numberOf, scalarTypeOf, TRUE, FALS
 import { contains, definitionOf, exitsOf, flatten, localsIn, operandsOf, writtenArrays } from '../../ir/walk.ts';
 import { Accumulators, Scratch } from '../accumulators.ts';
 import { loadCell, newCells, storeCell } from '../cells.ts';
+import { usualGroupSize } from '../distribution.ts';
 import { gridLoops } from '../nests.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
 import { isLeader, strideThrough, type WorkGroup, workGroup } from '../work-group.ts';
@@ -186,7 +187,7 @@ class PhaseWriter extends Rewriter {
 export function divideIntoPhases(program: Program, { target }: PassContext): Program {
   return replaceLaunches(program, (launch, b) => {
     if (!isGroupLaunch(launch) || target.distribution === 'tasks') return void b.add(launch);
-    const writer = new PhaseWriter(b, launch, target.subgroupSize);
+    const writer = new PhaseWriter(b, launch, target.subgroupSize <= usualGroupSize(target) ? target.subgroupSize : 1);
     const body = writer.body(launch.body);
     const remarks = threadLoops(launch.body).flatMap(({ reductions, position }) =>
       reductions.map(({ operator, accumulator }): Remark => ({

@@ -2,7 +2,7 @@
 // accesses as they are.
 import type { Builder } from '../../ir/builder.ts';
 import type { Access, Allocate, Body, Statement, Value } from '../../ir/nodes.ts';
-import { type Element, ELEMENT_BYTES, isWide, type Literal } from '../../ir/types.ts';
+import { type Element, ELEMENT_ARRAYS, ELEMENT_BYTES, isWide, type Literal } from '../../ir/types.ts';
 import { int, isGlobal, numberOf, spaceOf } from '../../ir/values.ts';
 import { accessesIn } from '../../ir/walk.ts';
 import type { Target } from '../pass.ts';
@@ -56,24 +56,10 @@ export function chooseUnits(body: Body, target: Target): Units {
   return { unitOf, rerouted };
 }
 
-const TYPED_ARRAYS = {
-  i8: Int8Array,
-  u8: Uint8Array,
-  i16: Int16Array,
-  u16: Uint16Array,
-  word: Uint32Array,
-  i32: Int32Array,
-  u32: Uint32Array,
-  i64: BigInt64Array,
-  u64: BigUint64Array,
-  f32: Float32Array,
-  f64: Float64Array,
-};
-
 function repack(contents: readonly Literal[], from: Element, to: Element): Literal[] {
   const buffer = new ArrayBuffer(unitsFor(contents.length, from, to) * ELEMENT_BYTES[to]);
-  new TYPED_ARRAYS[from](buffer).set(contents.map((item) => (isWide(from) ? BigInt(item) : Number(item))) as never[]);
-  return [...new TYPED_ARRAYS[to](buffer)];
+  new ELEMENT_ARRAYS[from](buffer).set(contents.map((item) => (isWide(from) ? BigInt(item) : Number(item))) as never[]);
+  return [...new ELEMENT_ARRAYS[to](buffer)];
 }
 
 function unitsFor(length: number, from: Element, to: Element): number {
