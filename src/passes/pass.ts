@@ -7,8 +7,8 @@ import { choosesVariant, deferRefusal } from './deferred-refusals.ts';
 
 /** What a driver is known to get wrong. The passes in `driver-faults/` explain each. */
 export interface DriverFaults {
-  /** In a kernel with barriers, it may run on all threads what only the first should. */
-  readonly missesDivergence?: boolean;
+  /** It goes wrong with barriers in branches and loops. */
+  readonly conditionalBarriers?: boolean;
   /** It ends all loops of a thread after so many rounds. */
   readonly loopRounds?: number;
   /** It goes wrong where branches and loops nest deeper. */

@@ -6,12 +6,12 @@ import { makeAtomics } from './atomics.ts';
 import { placeBarriers } from './barriers.ts';
 import { expandBigInts } from './bigints/expand.ts';
 import { countLoops } from './counted-loops.ts';
-import { showDivergence } from './driver-faults/divergence.ts';
 import { avoidFloatFaults } from './driver-faults/floats.ts';
 import { shareBases } from './displacements.ts';
 import { moveLargeArrays } from './driver-faults/large-arrays.ts';
 import { detectLoopCap } from './driver-faults/loop-cap.ts';
 import { keepLoopValues, limitNesting } from './driver-faults/masks.ts';
+import { keepOneBarrier } from './driver-faults/one-barrier.ts';
 import { keepSubnormals } from './driver-faults/subnormals.ts';
 import { expandBody, expandOperators } from './expand.ts';
 import { recordFailures } from './failures.ts';
@@ -85,7 +85,6 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   dissolveSmallArrays,
   mapToThreads,
   placeBarriers,
-  showDivergence,
   // With only the operators that the target has, and no checks.
   requireWideAtomics,
   expandOperators,
@@ -104,6 +103,7 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   // As kernels.
   outlineKernels,
   emulateDoubles,
+  keepOneBarrier,
   limitSharedMemory,
 };
 

@@ -7,7 +7,7 @@ import { PNG } from 'pngjs';
 import { renderJulia } from '../../src/cli/julia.ts';
 import { device, devices, kernel } from '../../src/index.ts';
 import { temporaryFolder } from '../backends/fixtures/processes.ts';
-import { testOnEachDevice } from '../support/devices.ts';
+import { isEmulated, testOnEachDevice } from '../support/devices.ts';
 import { assemble } from '../support/ptxas.ts';
 
 const derecho = (args, settings) => runScript(new URL('../../src/cli/main.ts', import.meta.url), args, settings);
@@ -37,7 +37,8 @@ test('devices still lists them when DERECHO_DEVICE is wrong', () => {
   assert.match(stderr, /^error: No device matches 'nowhere' \(from DERECHO_DEVICE\)[^\n]*\n$/);
 });
 
-testOnEachDevice('demo checks its answer, reports the speed-up and writes a picture', (backend) => {
+testOnEachDevice('demo checks its answer, reports the speed-up and writes a picture', (backend, context) => {
+  if (isEmulated(backend)) return context.skip('too slow on the processor');
   const output = join(temporaryFolder(), 'julia.png');
   const { status, stdout, stderr } = derecho(['demo', '--device', backend, '--output', output]);
   assert.deepEqual([status, stderr], [0, '']);

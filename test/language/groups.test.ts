@@ -192,6 +192,21 @@ testMatchesJavaScript(
   () => [new Int32Array(4), 9],
 );
 
+testMatchesJavaScript(
+  'thread loops stand under many conditions in a row',
+  (steps, out) => {
+    for (const g of groups(3)) {
+      const [x, y] = [new Int32Array(40), new Int32Array(40)];
+      const mix = (step, to, from) => {
+        if (steps[step] > g) for (const t of threads(40)) to[t] = from[39 - t] + t * step;
+      };
+      for (const step of [0, 2, 4, 6, 8]) (mix(step, x, y), mix(step + 1, y, x));
+      for (const t of threads(40)) out[g * 40 + t] = x[t] - y[t];
+    }
+  },
+  () => [integers(Int32Array, 10, 5, 0, 4), new Int32Array(120)],
+);
+
 function settle(data, rounds, width) {
   let longest = 0;
   for (const g of groups(rounds.length)) {

@@ -140,3 +140,11 @@ test('without a fence, a second launch finishes a reduction', () => {
 test('a large group tells the assembler its size', () => {
   assert.match(kernel(rowSums, { groupSize: 1024 }).emit('ptx', floats(), floats(8), 512)[0], /\.maxntid 1024, 1, 1/);
 });
+
+test('for PoCL, all the barriers of a kernel become one', () => {
+  const barriers = (faults) => {
+    const { launches } = compileFor('opencl', blocked, [floats(), floats(), floats(), 64], {}, { faults });
+    return countOf(launches[0].kernel.body, /barrier/);
+  };
+  assert.deepEqual([barriers({}), barriers({ conditionalBarriers: true })], [2, 1]);
+});

@@ -9,16 +9,14 @@ import { assemble } from './ptxas.ts';
 const compiler = new Compiler(inspectorReader, verifyEachStage);
 
 /** The scheduled program, and for each launch the kernel of its best variant. It needs no device. */
-export function compileFor(backend, fn, args, options = {}) {
+export function compileFor(backend, fn, args, options = {}, targetChanges = {}) {
   assemble(kernel(fn, options), args);
   const { program: lowered } = compiler.lower(
     { fn, receiver: undefined, args },
     { precision: 'auto', boundsChecks: true, specialize: [], ...options },
   );
-  const program = compiler.schedule(lowered, BACKENDS.find(({ name }) => name === backend).target(), {
-    fastMath: false,
-    ...options,
-  });
+  const target = { ...BACKENDS.find(({ name }) => name === backend).target(), ...targetChanges };
+  const program = compiler.schedule(lowered, target, { fastMath: false, ...options });
   const dispatches = findAll(program.body, 'dispatch');
   const launches = dispatches.filter(({ variant }, at) => variant === 'fast' || dispatches[at - 1]?.variant !== 'fast');
   return { program, launches };

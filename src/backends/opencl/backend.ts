@@ -28,7 +28,7 @@ export const opencl: Backend = {
       arrayParameters: mostArrays(argumentBytes),
       hasAccess: (element) => hasStorage(features, element),
       typedArrays: false,
-      faults: { missesDivergence: isPocl },
+      faults: { conditionalBarriers: isPocl },
       hasAtomic(operator, element, space) {
         if (ELEMENT_BYTES[element] === 8 && !features.atomics64) return false;
         if (element === 'f64' && !features.f64) return false;
