@@ -22,7 +22,7 @@ import type {
 } from './nodes.ts';
 import { isComparison, type Operator } from './operators.ts';
 import { registerType, type ScalarType, type Type } from './types.ts';
-import { freshId, isConstant, keyOf, newIndex, newLabel, newLocal, scalarTypeOf } from './values.ts';
+import { constant, freshId, isConstant, keyOf, newIndex, newLabel, newLocal, scalarTypeOf } from './values.ts';
 
 /** A body that is still being built. */
 export interface OpenBody {
@@ -195,6 +195,14 @@ export class Builder {
     const index = newIndex(scalarTypeOf(start));
     const body = this.body(() => fill(index, label), true);
     this.add({ kind: 'for', label, index, start, end, body, order, reductions: [] });
+  }
+
+  /** A loop over the i32s below `width`, whose iterations are independent and become the lanes of vectors. */
+  lanes(width: number, fill: (lane: Value) => void): void {
+    const [label, index] = [newLabel(), newIndex('i32')];
+    const [start, end] = [constant('i32', 0), constant('i32', width)];
+    const body = this.body(() => fill(index), true);
+    this.add({ kind: 'for', label, index, start, end, body, order: 'serial', reductions: [], inLanes: true });
   }
 
   phase(fill: () => void, recover?: () => void): void {

@@ -14,6 +14,8 @@ interface Definition extends Node {
   /** Greater than the id of everything that the value is computed from. */
   readonly id: number;
   readonly type: Type;
+  /** Makes it a vector of so many values of its type; see `lanes.ts`. */
+  readonly lanes?: number;
 }
 
 export interface Constant {
@@ -61,6 +63,7 @@ export interface Access {
 
 export interface Load extends Definition, Access {
   readonly kind: 'load';
+  readonly mask?: Value;
 }
 
 export type AtomicOperator = 'add' | 'and' | 'or' | 'xor' | 'min' | 'max' | 'exchange' | 'compareExchange';
@@ -129,6 +132,7 @@ export interface Local {
   readonly id: number;
   readonly type: Type;
   readonly name: string;
+  readonly lanes?: number;
 }
 
 export interface Label {
@@ -152,6 +156,8 @@ export interface Store extends Node, Access {
   readonly value: Value;
   /** Loads that the same assignment made. If one is of this element, the store is a shared update. */
   readonly updates: readonly Value[];
+  readonly lanes?: number;
+  readonly mask?: Value;
 }
 
 export interface If extends Node {
@@ -203,6 +209,8 @@ export interface For extends Node {
   /** All but `serial` are parallel. `optional` marks loops that the user did not write, such as the one in `fill`. */
   readonly order: 'serial' | 'parallel' | 'groups' | 'threads' | 'optional';
   readonly reductions: readonly Reduction[];
+  /** A serial loop from zero to a constant, whose iterations are independent and will run in step as vector lanes. */
+  readonly inLanes?: boolean;
 }
 
 /**

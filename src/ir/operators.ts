@@ -98,7 +98,17 @@ export type AbstractOperator =
   /** Whether two arrays share no byte. Host only. */
   | 'disjoint';
 
-export type Operator = MachineOperator | ApproximateOperator | AbstractOperator;
+/** Of vector code, which `lanes.ts` describes. */
+export type LaneOperator =
+  /** The vector of the i32s 0, 1, 2, ... */
+  | 'laneNumbers'
+  /** Whether a `bool` holds in some lane, and the number of the first such lane, which must exist. */
+  | 'anyLane'
+  | 'firstLane'
+  /** What a vector holds in the lane with this number. */
+  | 'inLane';
+
+export type Operator = MachineOperator | ApproximateOperator | AbstractOperator | LaneOperator;
 
 export function isLibraryFunction(operator: Operator): operator is LibraryFunction {
   return (LIBRARY_FUNCTIONS as readonly Operator[]).includes(operator);

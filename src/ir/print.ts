@@ -53,7 +53,7 @@ export function printBody(root: Body): string {
         const folds = reductions.map(
           ({ operator, accumulator }) => ` reduce ${operator} ${accumulator.map(variable).join()}`,
         );
-        return `for ${order} ${label(statement.label)} ${name(index)}: ${index.type} in ${name(start)}..${name(end)}${folds.join('')}`;
+        return `for ${statement.inLanes ? 'lanes' : order} ${label(statement.label)} ${name(index)}: ${index.type} in ${name(start)}..${name(end)}${folds.join('')}`;
       }
       case 'check':
         return `check ${statement.failure.reason} ${names([statement.condition, ...statement.operands])}`;

@@ -8,9 +8,9 @@ export function operandsOf(statement: Statement): readonly Value[] {
     case 'operation':
       return statement.args;
     case 'load':
-      return [statement.array, statement.index];
+      return [statement.array, statement.index, ...(statement.mask ? [statement.mask] : [])];
     case 'store':
-      return [statement.array, statement.index, statement.value];
+      return [statement.array, statement.index, statement.value, ...(statement.mask ? [statement.mask] : [])];
     case 'atomic':
       return [statement.array, statement.index, ...statement.args];
     case 'allocate':

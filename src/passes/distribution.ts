@@ -1,8 +1,7 @@
-// The three ways in which a grid's iterations are dealt out: for each, the launch's shape, which the host
+// The ways in which a grid's iterations are dealt out on a GPU: for each, the launch's shape, which the host
 // computes, and the loop by which a thread finds its own iterations along one axis.
 import type { Builder } from '../ir/builder.ts';
 import type { Axis, Body, Launch, Local, Value } from '../ir/nodes.ts';
-import type { ScalarType } from '../ir/types.ts';
 import { constant, int, numberOf, scalarTypeOf } from '../ir/values.ts';
 import { bodiesOf } from '../ir/walk.ts';
 import type { Target } from './pass.ts';
@@ -51,7 +50,7 @@ export function mostGroups({ groupCounts: limits }: Target, axis: number): numbe
 }
 
 /** At least one, and a number whatever the extent is. */
-function atLeastOne(b: Builder, extent: Value): Value {
+export function atLeastOne(b: Builder, extent: Value): Value {
   return b.select(b.op('lt', int(1), extent), b.op('min', extent, int(2 ** 53)), int(1));
 }
 
@@ -158,14 +157,10 @@ export function acrossGroups({ shape, variant }: Launch): (host: Builder, grid: 
   });
 }
 
-/** Work below this many statements is not worth handing to another core. */
-const TASK_GRAIN = 32_768;
-/** Many more tasks than cores even out iterations of unequal cost. */
-const TASKS_PER_CORE = 16;
 /** The guess at how often a loop of unknown length runs. */
 const TYPICAL_ROUNDS = 4096;
 
-function costOf(body: Body): number {
+export function costOf(body: Body): number {
   return body.reduce((cost, statement) => {
     const rounds =
       statement.kind === 'for'
@@ -175,41 +170,4 @@ function costOf(body: Body): number {
           : 1;
     return cost + 1 + Math.max(rounds, 1) * bodiesOf(statement).reduce((inner, nested) => inner + costOf(nested), 0);
   }, 0);
-}
-
-export function acrossCores(host: Builder, { extents, iteration, target }: Grid): Distribution {
-  const { computeUnits } = target;
-  const counts = extents.map((extent) => atLeastOne(host, extent));
-  const work = counts.reduce(
-    (product, count) => host.op('mul', product, count),
-    int(Math.min(costOf(iteration) + 1, TASK_GRAIN)),
-  );
-  let wanted = host.op(
-    'min',
-    host.op('divCeil', work, int(TASK_GRAIN)),
-    int(computeUnits > 1 ? TASKS_PER_CORE * computeUnits : 1),
-  );
-  const groups: Value[] = [int(1), int(1), int(1)];
-  const runs: Value[] = [];
-  // The outer axes are split first, which leaves each task long runs through memory.
-  for (let axis = counts.length - 1; axis >= 0; axis--) {
-    runs[axis] = host.op('divCeil', counts[axis], wanted);
-    groups[axis] = host.op('divCeil', counts[axis], runs[axis]);
-    wanted = host.op('max', host.op('divFloor', wanted, groups[axis]), int(1));
-  }
-
-  function iterate(b: Builder, axis: Axis, count: Value, visit: (index: Value) => void): void {
-    const run = b.convert('i64', runs[axis]);
-    const first = b.op('mul', b.convert('i64', b.ask(`group${axis}`, 'u32')), run);
-    const end = b.op('min', b.op('add', first, run), b.convert('i64', count));
-    const type: ScalarType = scalarTypeOf(count);
-    b.for(b.convert(type, first), b.convert(type, end), visit);
-  }
-  return {
-    groups,
-    threads: [int(1), int(1), int(1)],
-    groupSize: 1,
-    description: `up to ${TASKS_PER_CORE} tasks for each core`,
-    iterate,
-  };
 }

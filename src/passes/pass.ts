@@ -38,6 +38,9 @@ export interface Target {
   readonly sharedMemory: number;
   /** The threads among which a `shuffle` works: a power of two, and 1 where there is none. */
   readonly subgroupSize: number;
+  /** The size of a vector register, and how many there are, where one thread can run iterations as lanes. */
+  readonly vectorBytes?: number;
+  readonly vectorRegisters?: number;
   /** Whether a `fence` lets one group see what another has written. */
   readonly fence: boolean;
   readonly f64: boolean;

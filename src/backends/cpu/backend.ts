@@ -1,9 +1,18 @@
 import { ELEMENT_BYTES, isFloat } from '../../ir/types.ts';
 import type { Backend } from '../backend.ts';
 import { emitC } from '../c/emit.ts';
-import { ALL_FEATURES } from '../driver.ts';
+import { ALL_FEATURES, type FoundDevice } from '../driver.ts';
 import { hasStorage } from '../storage.ts';
-import { discoverCpu, hostLimits } from './discover.ts';
+import { type CpuDevice, discoverCpu, hostLimits } from './discover.ts';
+import type { Vectors } from './processor.ts';
+
+function vectorsOf(device: FoundDevice | undefined): Vectors {
+  const { vectorBytes, vectorRegisters } = (device as CpuDevice | undefined) ?? {
+    vectorBytes: 32,
+    vectorRegisters: 16,
+  };
+  return { vectorBytes, vectorRegisters };
+}
 
 export const cpu: Backend = {
   name: 'cpu',
@@ -15,6 +24,7 @@ export const cpu: Backend = {
     const { limits, features } = device ?? { limits: hostLimits(2 ** 33, 8), features: ALL_FEATURES };
     return {
       ...limits,
+      ...vectorsOf(device),
       distribution: 'tasks',
       fence: true,
       f64: features.f64,

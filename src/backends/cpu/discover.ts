@@ -3,12 +3,14 @@ import { DeviceError } from '../../errors.ts';
 import { ALL_FEATURES, type DeviceLimits, type Discovery, type Driver, type FoundDevice } from '../driver.ts';
 import { findCompiler, INSTALL_ADVICE, type Compiler } from './compiler.ts';
 import { CpuDriver } from './driver.ts';
-import { describeProcessor, usableMemory, usableThreads } from './processor.ts';
+import { describeProcessor, usableMemory, usableThreads, type Vectors } from './processor.ts';
 import { buildThreadPool, loadThreadPool } from './thread-pool.ts';
 
 /** A group is one call of the kernel, and its shared memory is that call's stack. It holds as much as a GPU's group can
  * in shared memory and registers together. */
 const KERNEL_STACK_BYTES = 512 * 1024;
+
+export interface CpuDevice extends FoundDevice, Vectors {}
 
 export function hostLimits(memory: number, computeUnits: number): DeviceLimits {
   return {
@@ -37,7 +39,7 @@ export function discoverCpu(): Discovery {
   }
 }
 
-function findDevice(): FoundDevice {
+function findDevice(): CpuDevice {
   const processor = describeProcessor();
   const limits = hostLimits(usableMemory(), usableThreads());
   const compiler = findCompiler(processor.identity);
@@ -48,6 +50,7 @@ function findDevice(): FoundDevice {
     name: processor.name,
     type: 'cpu',
     limits,
+    ...processor.vectors,
     features: { ...ALL_FEATURES, fma: processor.fma, floatAtomics: false },
     open: (): Driver => (driver ??= new CpuDriver(compiler, loadThreadPool(poolLibrary), limits)),
   };

@@ -11,11 +11,17 @@ const ARCHITECTURES_WITH_FMA: ReadonlySet<string> = new Set(['arm64', 'ppc64', '
 const IDENTIFYING_FIELD =
   /^(vendor_id|cpu family|model|model name|flags|features|cpu implementer|cpu part|cpu|isa)\s*:/i;
 
+export interface Vectors {
+  readonly vectorBytes: number;
+  readonly vectorRegisters: number;
+}
+
 export interface Processor {
   readonly name: string;
   /** Differs between processors that cannot run each other's native code. */
   readonly identity: string;
   readonly fma: boolean;
+  readonly vectors: Vectors;
 }
 
 export function describeProcessor(): Processor {
@@ -26,7 +32,14 @@ export function describeProcessor(): Processor {
     name,
     identity: [process.platform, process.arch, name, fields].join('\n'),
     fma: ARCHITECTURES_WITH_FMA.has(process.arch) || /\bfma\b/.test(fields),
+    vectors: vectorsOf(new Set(fields.split(/\s+/))),
   };
+}
+
+/** Only speed depends on this: the C compiler builds vectors of any size from those that it has. */
+function vectorsOf(flags: ReadonlySet<string>): Vectors {
+  if (flags.has('avx512dq') && flags.has('avx512vl')) return { vectorBytes: 64, vectorRegisters: 32 };
+  return { vectorBytes: flags.has('avx2') ? 32 : 16, vectorRegisters: process.arch === 'x64' ? 16 : 32 };
 }
 
 export function usableMemory(): number {
