@@ -99,16 +99,18 @@ function launchReports(program: Program, device: RuntimeDevice, inputs: readonly
   const unused = new Set<Dispatch>();
   const afterFailedGuard = new Set<Dispatch>();
   for (const { condition, consequent, alternate } of findAll(program.body, 'if')) {
-    const [fast, general] = [consequent, alternate].map((arm) =>
-      arm.filter((statement) => statement.kind === 'dispatch'),
-    );
+    const [first, second] = [consequent, alternate].map((arm) => findAll(arm, 'dispatch'));
     const [refusal] = alternate;
     if (refusal?.kind === 'check' && refusal.failure.reason === 'refusal' && predict(condition) === false)
       throw refusal.failure.raise([]);
-    if (fast[0]?.variant !== 'fast' || general.length === 0) continue;
+    // One loop's two variants, or two forms of its fast one.
+    const isChoice =
+      first.every(({ variant }) => variant === 'fast') &&
+      [...first, ...second].every(({ position }) => position === first[0]?.position);
+    if (!isChoice || first.length === 0 || second.length === 0) continue;
     const fails = predict(condition) === false;
-    for (const dispatch of fails ? fast : general) unused.add(dispatch);
-    if (fails) afterFailedGuard.add(general[0]);
+    for (const dispatch of fails ? first : second) unused.add(dispatch);
+    if (fails && second[0].variant === 'general') afterFailedGuard.add(second[0]);
   }
   const dispatches = findAll(program.body, 'dispatch').filter((dispatch) => !unused.has(dispatch));
   return dispatches.map((dispatch) => report(dispatch, device, predict, afterFailedGuard.has(dispatch)));

@@ -4,13 +4,15 @@ import { CompileError } from '../errors.ts';
 import { Builder } from '../ir/builder.ts';
 import type { Body, Failure, If } from '../ir/nodes.ts';
 import { FALSE } from '../ir/values.ts';
+import { findAll } from '../ir/walk.ts';
 
 const EXPLANATION =
   "Only the loop's general variant has this need. It runs because these arguments overlap, are too large for 32 bits, or cannot be proven in bounds.";
 
 /** Whether this is the test of a guard, with one loop's two variants in its arms. */
 export function choosesVariant({ consequent, alternate }: If): boolean {
-  const [fast, general] = [consequent, alternate].map((arm) => arm.find((statement) => statement.kind === 'launch'));
+  const general = alternate.find((statement) => statement.kind === 'launch');
+  const fast = general && findAll(consequent, 'launch')[0];
   return fast?.variant === 'fast' && general?.variant === 'general' && fast.position === general.position;
 }
 

@@ -78,7 +78,9 @@ function mapLaunch(launch: Launch, b: Builder, { target, groupSize }: PassContex
     });
   if (grid.length === 0) {
     const body = b.body(() => work(launch.body, new Rewriter(b)));
-    return void b.add<Launch>({ ...launch, body, shape: Array.from({ length: 6 }, () => int(1)) });
+    // A launch with a shape and no grid is already the code of one thread.
+    const shape = launch.shape.length > 0 ? launch.shape : Array.from({ length: 6 }, () => int(1));
+    return void b.add<Launch>({ ...launch, body, shape });
   }
 
   const [top] = grid;
