@@ -23,7 +23,18 @@ export interface DriverFaults {
   readonly foldsZeros?: boolean;
   /** Its `trunc` and `roundEven` of f64 work only as far as they would for f32. */
   readonly misroundsDoubles?: boolean;
+  /** An f64 quotient that is subnormal may be an ulp off. */
+  readonly misroundsTinyQuotients?: boolean;
+  /** It takes `max(max(x, -y), z)` of integers for `max(max(x, y), z)`, and `min` likewise. */
+  readonly dropsNegations?: boolean;
+  /** It takes the absolute value of an f32 to be at least zero, even of NaN. */
+  readonly ordersMagnitudes?: boolean;
+  /** It takes `x < 0 ? x : 0` for a minimum, which prefers -0. */
+  readonly mergesZeros?: boolean;
 }
+
+/** Those of the assembler behind all of NVIDIA's drivers. */
+export const NVIDIA_FAULTS: DriverFaults = { dropsNegations: true, ordersMagnitudes: true };
 
 /** What a back end has. Shared passes lower the rest. */
 export interface Target {

@@ -8,6 +8,7 @@ import { expandBigInts } from './bigints/expand.ts';
 import { countLoops } from './counted-loops.ts';
 import { avoidFloatFaults } from './driver-faults/floats.ts';
 import { shareBases } from './displacements.ts';
+import { hideFalseIdentities } from './driver-faults/identities.ts';
 import { moveLargeArrays } from './driver-faults/large-arrays.ts';
 import { detectLoopCap } from './driver-faults/loop-cap.ts';
 import { keepLoopValues, limitNesting } from './driver-faults/masks.ts';
@@ -96,6 +97,7 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   reachThroughWords,
   keepSubnormals,
   avoidFloatFaults,
+  hideFalseIdentities,
   keepLoopValues,
   limitNesting,
   detectLoopCap,

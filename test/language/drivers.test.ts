@@ -25,11 +25,42 @@ function laterZeros(x, out, factor) {
   }
 }
 
+function magnitudes(x, out) {
+  for (const i of parallel(x.length)) {
+    const [v, w] = [Math.abs(x[i]), Math.abs(x[(i + 1) % x.length])];
+    const tests = [v > -1, v !== -1, v + w >= 0, v * w >= 0, v * 2 >= 0, -v <= 0, v >= -w, (i > 3 ? v : w) >= 0];
+    tests.forEach((holds, at) => (out[24 * i + at] = holds ? 1 : 0));
+    let [largest, lowest, highest] = [-1, 0, -0];
+    for (let k = 0; k < 2; k++) {
+      const next = x[(i + k) % x.length];
+      if (Math.abs(next) > largest) largest = Math.abs(next);
+      if (next < lowest) lowest = next;
+      if (next > highest) highest = next;
+    }
+    out.set([largest, lowest, highest], 24 * i + 8);
+  }
+}
+
 for (const Floats of [Float32Array, Float64Array]) {
   const args = () => [Floats.from(EDGES), new Floats(24 * EDGES.length), 0];
   testMatchesJavaScript(`what holds for reals is not assumed of a ${Floats.name}`, identities, args);
   testMatchesJavaScript(`nor is it for zeros that turn up late in a ${Floats.name}`, laterZeros, args);
+  testMatchesJavaScript(`nor for magnitudes and extremes of a ${Floats.name}`, magnitudes, args);
 }
+
+testMatchesJavaScript(
+  'the largest of three integers heeds their signs',
+  (x, out) => {
+    for (const i of parallel(x.length - 2)) {
+      const [u, v, w] = [x[i], x[i + 1], x[i + 2]];
+      const larger = u > -w ? u : -w;
+      let lowest = u;
+      for (let k = 0; k < 3; k++) lowest = Math.min(lowest, k - x[i + k]);
+      out.set([Math.max(u, -v, w), Math.min(u, v * -1, w, 9), larger > v ? larger : v, lowest], 4 * i);
+    }
+  },
+  () => [Int16Array.from({ length: 64 }, (_, at) => ((at * at * 7) % 23) - 11), new Int32Array(256)],
+);
 
 testMatchesJavaScript(
   'doubles round to whole numbers at any size',

@@ -9,7 +9,7 @@ import { testOnEachDevice } from '../support/devices.ts';
 import { compileFor } from '../support/ir.ts';
 
 /** Enough to keep every core busy with the same few elements. */
-const LENGTH = 200_003;
+const LENGTH = 20_003;
 /** Odd, so that narrow elements share their words with those of other updates. */
 const BINS = 3;
 

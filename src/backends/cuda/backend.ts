@@ -1,4 +1,5 @@
 import { ELEMENT_BYTES, isFloat } from '../../ir/types.ts';
+import { NVIDIA_FAULTS } from '../../passes/pass.ts';
 import type { Backend } from '../backend.ts';
 import { ALL_FEATURES } from '../driver.ts';
 import { hasStorage } from '../storage.ts';
@@ -25,6 +26,7 @@ export const cuda: Backend = {
       parameters: 512,
       hasAccess: (element) => hasStorage(features, element),
       typedArrays: false,
+      faults: NVIDIA_FAULTS,
       hasAtomic(operator, element) {
         if (ELEMENT_BYTES[element] === 8 && !features.atomics64) return false;
         if (element === 'f64' && !features.f64) return false;

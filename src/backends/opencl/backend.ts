@@ -1,4 +1,5 @@
 import { ELEMENT_BYTES, isFloat } from '../../ir/types.ts';
+import { NVIDIA_FAULTS } from '../../passes/pass.ts';
 import type { Backend } from '../backend.ts';
 import { hasStorage } from '../storage.ts';
 import { mostArrays } from './arguments.ts';
@@ -13,7 +14,7 @@ export const opencl: Backend = {
   emit: emitOpenCl,
   show: String,
   target(device) {
-    const { limits, features, exactDivision, argumentBytes, isPocl } =
+    const { limits, features, exactDivision, argumentBytes, isPocl, isNvidia } =
       (device as OpenClDevice | undefined) ?? TYPICAL_DEVICE;
     return {
       ...limits,
@@ -28,7 +29,7 @@ export const opencl: Backend = {
       arrayParameters: mostArrays(argumentBytes),
       hasAccess: (element) => hasStorage(features, element),
       typedArrays: false,
-      faults: { conditionalBarriers: isPocl },
+      faults: isNvidia ? { ...NVIDIA_FAULTS, mergesZeros: true } : { conditionalBarriers: isPocl },
       hasAtomic(operator, element, space) {
         if (ELEMENT_BYTES[element] === 8 && !features.atomics64) return false;
         if (element === 'f64' && !features.f64) return false;

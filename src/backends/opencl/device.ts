@@ -7,6 +7,7 @@ import * as cl from './constants.ts';
 
 export interface OpenClDevice extends FoundDevice {
   readonly isPocl: boolean;
+  readonly isNvidia: boolean;
   /** Whether f32 division and square roots round correctly. Those of f64 always do. */
   readonly exactDivision: boolean;
   /** Of all the arguments of a kernel. */
@@ -20,7 +21,6 @@ export interface Probed {
   /** What a program's binary depends on besides its source and options. */
   readonly identity: string;
   readonly isDiscrete: boolean;
-  readonly isNvidia: boolean;
 }
 
 export const TYPICAL_DEVICE: Omit<OpenClDevice, 'open'> = {
@@ -41,6 +41,7 @@ export const TYPICAL_DEVICE: Omit<OpenClDevice, 'open'> = {
   exactDivision: true,
   argumentBytes: 4096,
   isPocl: false,
+  isNvidia: false,
 };
 
 /** Launches keep to this along z. */
@@ -108,11 +109,11 @@ export function probeDevice(api: OpenClApi, platform: bigint, handle: bigint): P
       exactDivision: (single & cl.CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) !== 0,
       argumentBytes: number(cl.CL_DEVICE_MAX_PARAMETER_SIZE),
       isPocl: platformName === 'Portable Computing Language',
+      isNvidia,
     },
     platform,
     handle,
     identity: [platformName, name, text(cl.CL_DEVICE_VERSION), text(cl.CL_DRIVER_VERSION)].join('\n'),
-    isNvidia,
     isDiscrete: number(cl.CL_DEVICE_HOST_UNIFIED_MEMORY) === 0,
   };
 }

@@ -58,7 +58,7 @@ export class OpenClDriver implements Driver {
     const { addresses, device, handle } = this.#queue;
     const block = addresses.find(address);
     const offset = address - block.start;
-    if (device.isNvidia && offset + bytes >= FILL_REACH)
+    if (device.description.isNvidia && offset + bytes >= FILL_REACH)
       return clearByKernel(this, device.description.limits.groupSize, address, bytes);
     // The longest pattern that fits is the quickest.
     const units = offset | bytes | PADDING;

@@ -87,13 +87,12 @@ export function convert(fn: FunctionWriter, to: ScalarType, from: Type, value: I
   return isWide(to) === isWide(from) ? value : fn.compute(isSigned(from) ? 'SConvert' : 'UConvert', to, value);
 }
 
-/** Without a sign, the absolute value. */
-function withSign(fn: FunctionWriter, type: Float, magnitude: Id, sign?: Id): Id {
+function withSign(fn: FunctionWriter, type: Float, magnitude: Id, sign: Id): Id {
   const [bits, signBit] = type === 'f32' ? (['u32', 1n << 31n] as const) : (['u64', 1n << 63n] as const);
   const masked = (value: Id, mask: bigint): Id =>
     fn.compute('BitwiseAnd', bits, fn.compute('Bitcast', bits, value), fn.module.constant(bits, mask));
   const size = masked(magnitude, signBit - 1n);
-  return fn.compute('Bitcast', type, sign ? fn.compute('BitwiseOr', bits, size, masked(sign, signBit)) : size);
+  return fn.compute('Bitcast', type, fn.compute('BitwiseOr', bits, size, masked(sign, signBit)));
 }
 
 export function writeOperation(
@@ -124,8 +123,6 @@ export function writeOperation(
     }
     default:
   }
-  // NVIDIA's compiler takes `FAbs` of an f32 to be at least zero, even of NaN.
-  if (operator === 'abs' && type === 'f32') return withSign(fn, type, x);
   // Vulkan leaves `SRem` undefined for negative operands.
   if (operator === 'rem' && isSigned(type))
     return fn.compute('ISub', type, x, fn.compute('IMul', type, fn.compute('SDiv', type, x, y), y));

@@ -1,6 +1,6 @@
 // What the compiler may ask of a Vulkan device. Vulkan promises little about floats, so the rest is known by driver.
 import { ELEMENT_BYTES, type Float, isFloat } from '../../ir/types.ts';
-import type { Target } from '../../passes/pass.ts';
+import { NVIDIA_FAULTS, type Target } from '../../passes/pass.ts';
 import { PARAMETER_BYTES } from '../driver.ts';
 import type { FloatMode, FloatModes } from '../spirv/function.ts';
 import { VK } from './constants.ts';
@@ -23,6 +23,7 @@ const DRIVERS: Partial<Record<number, Habits>> = {
     exact: ['fma f32', 'fma f64', 'div f32', 'div f64', 'sqrt f64'],
     approximations: true,
     optimizesLoops: false,
+    faults: { ...NVIDIA_FAULTS, misroundsTinyQuotients: true },
   },
   // It divides and takes roots with the processor's instructions, and splits `fma` in two.
   [VK.DRIVER_ID_MESA_LLVMPIPE]: {
@@ -62,7 +63,8 @@ export function targetOf(device: VulkanDescription): Target {
       const shared = space === 'shared';
       if (isFloat(element)) {
         const adds = shared ? device.sharedAtomicAdd : device.bufferAtomicAdd;
-        return operator === 'add' && features.floatAtomics && adds[element] && (element === 'f32' || features.f64);
+        const fits = element === 'f32' || (features.f64 && features.atomics64);
+        return operator === 'add' && features.floatAtomics && adds[element] && fits;
       }
       if (ELEMENT_BYTES[element] === 8) return features.atomics64 && (!shared || device.sharedAtomics64);
       return ELEMENT_BYTES[element] === 4;

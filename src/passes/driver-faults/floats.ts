@@ -4,9 +4,9 @@ import type { Program, Statement, Value } from '../../ir/nodes.ts';
 import type { Operator } from '../../ir/operators.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { isFloat } from '../../ir/types.ts';
-import { constant, match, scalarTypeOf } from '../../ir/values.ts';
+import { constant, match } from '../../ir/values.ts';
 import { type DriverFaults, mapDeviceCode, type PassContext } from '../pass.ts';
-import { hiddenZero } from './hidden.ts';
+import { disguised, hiddenZero } from './hidden.ts';
 
 const ARITHMETIC: Operator[] = ['add', 'sub', 'mul', 'div'];
 
@@ -16,11 +16,6 @@ const ARITHMETIC: Operator[] = ['add', 'sub', 'mul', 'div'];
  */
 function mayProveZero(value: Value): boolean {
   return value.kind === 'constant' ? value.value === 0 : !match(value, ...ARITHMETIC);
-}
-
-function disguised(b: Builder, value: Value, zero: Value): Value {
-  const bits = value.type === 'f32' ? 'u32' : 'u64';
-  return b.bitcast(scalarTypeOf(value), b.op('xor', b.bitcast(bits, value), b.convert(bits, zero)));
 }
 
 function rounded(b: Builder, operator: 'trunc' | 'roundEven', x: Value): Value {

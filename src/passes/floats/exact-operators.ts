@@ -2,6 +2,7 @@
 import type { Operation, Program, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { type Float, isFloat } from '../../ir/types.ts';
+import { constant } from '../../ir/values.ts';
 import { contains } from '../../ir/walk.ts';
 import { mapDeviceCode, type PassContext } from '../pass.ts';
 import { exactFma } from './exact-fma.ts';
@@ -15,6 +16,7 @@ function isReplaced(statement: Statement, { target, fastMath }: PassContext): st
   if (type === 'f64' && !target.f64) return false;
   if (operator === 'multiplyAdd') return true;
   if (operator === 'fma') return !target.isExact(operator, type);
+  if (operator === 'div' && type === 'f64' && target.faults?.misroundsTinyQuotients) return true;
   // An f64 quotient may be one of integers, which `fastMath` never touches.
   return (
     (operator === 'div' || operator === 'sqrt') && !target.isExact(operator, type) && !(fastMath && type === 'f32')
@@ -40,8 +42,14 @@ class Replacer extends Rewriter {
       return operator === 'div' ? refinedQuotient(b, x, y, hasFma) : refinedRoot(b, x, hasFma);
     }
     // Vulkan promises no more of f64 than the accuracy and range of f32, which is too little to refine.
-    const bits = b.bitcast('u64', x);
-    return b.bitcast(type, operator === 'div' ? softDivide(b, bits, b.bitcast('u64', y)) : softRoot(b, bits));
+    if (operator === 'sqrt') return b.bitcast(type, softRoot(b, b.bitcast('u64', x)));
+    const soft = (): Value => b.bitcast(type, softDivide(b, b.bitcast('u64', x), b.bitcast('u64', y)));
+    if (!target.isExact('div', type)) return soft();
+    const estimate = b.op('div', x, y);
+    const quotient = b.declare(type, 'quotient', estimate);
+    const isTiny = b.op('le', b.op('abs', estimate), constant(type, 2 ** -1022));
+    b.if(b.op('and', isTiny, b.op('ne', x, constant(type, 0))), () => b.set(quotient, soft()));
+    return b.get(quotient);
   }
 }
 
