@@ -4,8 +4,8 @@ import type { Argument, Workload } from './workload.ts';
 export interface Trial {
   /** Runs the workload once. It may only enqueue. */
   call(): unknown;
-  /** Blocks until every call is done. */
-  wait(): void;
+  /** Blocks until every call is done, or promises that. */
+  wait(): void | Promise<void>;
   /** One element of the array that is the argument at `position`. */
   read(position: number, index: number): number;
   dispose(): void;
@@ -18,10 +18,12 @@ export interface Contender {
   readonly name: string;
   /** The workloads it implements, where that is not all of them. */
   readonly only?: readonly string[];
-  /** Or the few that it does not. */
-  readonly except?: readonly string[];
   /** Builds whatever it needs. A rejection says why the contender is missing. */
   build(): Promise<Starter>;
+}
+
+export function competes({ only }: Contender, workload: Workload): boolean {
+  return only?.includes((workload.sameAs ?? workload).name) ?? true;
 }
 
 /** A trial of a function that works in place on host arrays and returns when it is done. */

@@ -1,6 +1,12 @@
 // Inputs are views of a few shared pools, because filling gigabytes takes longer than timing them.
 // Contenders work on copies, so nothing ever writes to a pool.
 
+import assert from 'node:assert/strict';
+import { kernel, parallel } from 'derecho';
+
+/** Beyond this many elements, a kernel fills a pool sooner than plain JavaScript, compilation included. */
+const LARGE = 2 ** 24;
+
 /** 32 well-mixed bits for each index of each stream. */
 export function randomBits(index: number, stream: number): number {
   let bits = Math.imul(index + 1, 0x9e3779b9) ^ Math.imul(stream + 1, 0x632be5ab);
@@ -9,23 +15,40 @@ export function randomBits(index: number, stream: number): number {
   return (bits ^ (bits >>> 16)) >>> 0;
 }
 
-const pools = new Map<number | 'blank', Float32Array>();
+function randomFloat(index: number, stream: number): number {
+  return (randomBits(index, stream) >>> 8) * 2 ** -24;
+}
 
-function pooled(key: number | 'blank', length: number, fill: (pool: Float32Array) => void): Float32Array {
-  let pool = pools.get(key);
-  if (pool === undefined || pool.length < length) {
-    pool = new Float32Array(length);
-    fill(pool);
-    pools.set(key, pool);
-  }
-  return pool.subarray(0, length);
+const fillRandomly = kernel(
+  (pool: Float32Array, stream: number) => {
+    for (const i of parallel(pool.length)) pool[i] = randomFloat(i, stream);
+  },
+  { device: 'auto' },
+);
+
+const pools = new Map<string, Float32Array | Float64Array>();
+
+function pooled<Pool extends Float32Array | Float64Array>(key: string, length: number, make: () => Pool): Pool {
+  if ((pools.get(key)?.length ?? -1) < length) pools.set(key, make());
+  return pools.get(key)!.subarray(0, length) as Pool;
 }
 
 /** Uniform values in [0, 1). Different streams are independent. */
 export function randomFloats(length: number, stream: number = 0): Float32Array {
-  return pooled(stream, length, (pool) => {
-    for (let i = 0; i < pool.length; i++) pool[i] = (randomBits(i, stream) >>> 8) / 2 ** 24;
+  return pooled(`floats ${stream}`, length, () => {
+    const pool = new Float32Array(length);
+    if (length <= LARGE) {
+      for (let i = 0; i < length; i++) pool[i] = randomFloat(i, stream);
+      return pool;
+    }
+    fillRandomly(pool, stream);
+    for (let i = length - 1; i >= 0; i -= 9973) assert.equal(pool[i], randomFloat(i, stream));
+    return pool;
   });
+}
+
+export function randomDoubles(length: number, stream: number = 0): Float64Array {
+  return pooled(`doubles ${stream}`, length, () => new Float64Array(randomFloats(length, stream)));
 }
 
 export function randomBytes(length: number): Uint8Array {
@@ -34,7 +57,18 @@ export function randomBytes(length: number): Uint8Array {
   return new Uint8Array(words.buffer, 0, length);
 }
 
+/** Whole numbers from 0 to below `end`. */
+export function randomIndices(length: number, end: number): Int32Array {
+  const indices = new Int32Array(length);
+  for (let i = 0; i < length; i++) indices[i] = (randomBits(i, 6) >>> 1) % end;
+  return indices;
+}
+
 /** An output full of NaN, so that an element left unwritten cannot pass for right. */
 export function blankFloats(length: number): Float32Array {
-  return pooled('blank', length, (pool) => pool.fill(NaN));
+  return pooled('blank floats', length, () => new Float32Array(length).fill(NaN));
+}
+
+export function blankDoubles(length: number): Float64Array {
+  return pooled('blank doubles', length, () => new Float64Array(length).fill(NaN));
 }

@@ -1,11 +1,13 @@
-import { type Device, devices, kernel, toDevice } from 'derecho';
+import { type Device, devices, kernel, type KernelOptions, toDevice } from 'derecho';
 import { arrayAt, type Contender, hostTrial, type Starter } from './contender.ts';
 import type { Argument } from './workload.ts';
+import { GROUPS, namesOf } from './workloads/index.ts';
 
 export const DERECHO = 'Derecho';
 export const UNCHECKED = 'Derecho, no bounds checks';
+export const ON_HOST = 'Derecho, host arrays';
 
-function onDeviceArrays(device: Device, options: { boundsChecks?: boolean }): Starter {
+export function onDeviceArrays(device: Device, options: KernelOptions = {}): Starter {
   return ({ loop }, args) => {
     const run = kernel(loop, { device, ...options });
     const resident = args.map((arg) => (typeof arg === 'number' ? arg : toDevice(arg, device)));
@@ -23,14 +25,18 @@ function onDeviceArrays(device: Device, options: { boundsChecks?: boolean }): St
   };
 }
 
-/** Derecho with default options, then the variants that show what bounds checks and host arrays cost. */
-export function derechoContenders(device: Device): Contender[] {
-  const onHostArrays: Starter = ({ loop }, args) => hostTrial(kernel(loop, { device }), args);
-  return [
-    { name: DERECHO, build: async () => onDeviceArrays(device, {}) },
-    { name: UNCHECKED, build: async () => onDeviceArrays(device, { boundsChecks: false }) },
-    { name: 'Derecho, host arrays', only: ['call'], build: async () => onHostArrays },
-  ];
+export function derecho(device: Device): Contender {
+  return { name: DERECHO, build: async () => onDeviceArrays(device) };
+}
+
+export function unchecked(device: Device): Contender {
+  const only = namesOf(GROUPS.main, GROUPS.forms);
+  return { name: UNCHECKED, only, build: async () => onDeviceArrays(device, { boundsChecks: false }) };
+}
+
+export function onHostArrays(device: Device): Contender {
+  const start: Starter = ({ loop }, args) => hostTrial(kernel(loop, { device }), args);
+  return { name: ON_HOST, only: namesOf(GROUPS.call, GROUPS.transfers), build: async () => start };
 }
 
 export function derechoOn(backend: string): string {
@@ -41,10 +47,11 @@ export function derechoOn(backend: string): string {
 export function onOtherBackend(device: Device, backend: string): Contender {
   return {
     name: derechoOn(backend),
+    only: namesOf(GROUPS.main, GROUPS.placed, GROUPS.call),
     async build() {
       const twin = devices().find((each) => each.backend === backend && each.name === device.name);
       if (twin === undefined) throw new Error(`${backend} has no device named ${device.name}`);
-      return onDeviceArrays(twin, {});
+      return onDeviceArrays(twin);
     },
   };
 }

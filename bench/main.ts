@@ -1,26 +1,36 @@
 // Times each workload's natural loop beside its peers: npm run bench -- --help
 
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { Command, InvalidArgumentError } from 'commander';
 import { type Device, device, DeviceError } from 'derecho';
-import { toMarkdown } from './markdown.ts';
 import { peersFor } from './peers/index.ts';
-import { allRows } from './results.ts';
-import { runBenchmarks } from './run.ts';
+import { toSvg } from './report/chart.ts';
+import { toMarkdown } from './report/markdown.ts';
+import { allOutcomes, type Results } from './results.ts';
+import { type Agenda, emptyResults, runBenchmarks } from './run.ts';
 import type { Workload } from './workload.ts';
-import { workloads } from './workloads/index.ts';
+import { type Group, groupOf, GROUPS, namesOf } from './workloads/index.ts';
 
 interface Options {
   readonly device?: Device;
-  readonly only?: readonly Workload[];
-  readonly peers: boolean;
+  readonly only?: readonly string[];
+  readonly peers?: string | false;
+  readonly quick?: true;
   readonly backends: boolean;
   readonly json?: string;
+  readonly chart?: string;
+  readonly from?: string;
 }
 
 const GPU_BACKENDS = ['cuda', 'opencl', 'vulkan'];
+const FIRST_CALL = 'first-call';
 
-const names = workloads.map(({ name }) => name);
+const workloads = Object.values(GROUPS).flat();
+
+/** A variation's name starts with its kind, as in `stencil/heat`. */
+function selectorsOf(workload: Workload): string[] {
+  return [workload.name, workload.name.split('/')[0], groupOf(workload)];
+}
 
 function parseDevice(selector: string): Device {
   try {
@@ -30,28 +40,82 @@ function parseDevice(selector: string): Device {
   }
 }
 
-function parseWorkloads(list: string): Workload[] {
-  const wanted = list.split(',');
-  if (!wanted.every((name) => names.includes(name))) throw new InvalidArgumentError(`Choose from ${names.join(', ')}.`);
-  return workloads.filter(({ name }) => wanted.includes(name));
+function parseSelection(list: string): string[] {
+  const known = new Set([...workloads.flatMap(selectorsOf), FIRST_CALL]);
+  const unknown = list.split(',').find((name) => !known.has(name));
+  if (unknown !== undefined) throw new InvalidArgumentError(`There is no ${unknown}; --help lists the names.`);
+  return list.split(',');
+}
+
+function agendaFor(options: Options): Agenda {
+  const target = options.device ?? device();
+  const standard: Group[] = ['main', 'forms', 'call'];
+  const only = options.only ?? [
+    ...standard,
+    ...(target.backend === 'cpu' ? [] : ['transfers']),
+    ...(target.type === 'gpu' ? ['placed'] : []),
+    FIRST_CALL,
+  ];
+  const chosen = workloads.filter((workload) => selectorsOf(workload).some((name) => only.includes(name)));
+  const wanted = options.peers === false ? [] : (options.peers ?? '').toLowerCase().split(',');
+  const hasOthers = options.backends && !options.quick && target.type === 'gpu';
+  return {
+    device: target,
+    workloads: chosen,
+    peers: peersFor(target).filter(({ name }) => wanted.some((part) => name.toLowerCase().includes(part))),
+    otherBackends: hasOthers ? GPU_BACKENDS.filter((name) => name !== target.backend) : [],
+    bounds: !options.quick,
+    growth: !options.quick,
+    limits: !options.quick && chosen.some((workload) => ['main', 'forms', 'variations'].includes(groupOf(workload))),
+    firstCall: only.includes(FIRST_CALL),
+  };
+}
+
+function save(results: Results, { json, chart }: Options): void {
+  if (json !== undefined) writeFileSync(json, `${JSON.stringify(results, undefined, 2)}\n`);
+  if (chart !== undefined) writeFileSync(chart, toSvg(results));
+}
+
+async function run(options: Options): Promise<Results> {
+  const agenda = agendaFor(options);
+  const results = emptyResults(agenda);
+  for (const signal of ['SIGINT', 'SIGTERM'])
+    process.once(signal, () =>
+      process.stdout.write(`${toMarkdown(results)}\n\nThe run was cut short.\n`, () => process.exit(1)),
+    );
+  for await (const line of runBenchmarks(agenda, results)) {
+    console.error(`${(performance.now() / 1000).toFixed(1).padStart(5)} s  ${line}`);
+    save(results, options);
+  }
+  return results;
 }
 
 const options = new Command('npm run bench --')
   .description('Verifies and times each workload on one device, beside its peers, and prints Markdown tables.')
   .option('--device <selector>', 'the device to measure, such as cuda or cpu (default: the best one)', parseDevice)
-  .option('--only <workloads>', `a comma-separated choice of ${names.join(', ')}`, parseWorkloads)
+  .option(
+    '--only <names>',
+    'a comma-separated choice of the groups and workloads below (default: all but the variations)',
+    parseSelection,
+  )
+  .option('--peers <names>', 'only the peers whose names contain one of these, such as openmp,blas')
   .option('--no-peers', 'leave out the peers')
   .option('--no-backends', "leave out a GPU's other back ends")
-  .option('--json <file>', 'also write the results as JSON')
+  .option('--quick', 'leave out the other back ends, the cost of bounds checks, the limits and the growth')
+  .option('--json <file>', 'also write the results as JSON, after each row')
+  .option('--chart <file>', 'also draw them as SVG')
+  .option('--from <file>', 'measure nothing, and report the results in a JSON file')
+  .addHelpText(
+    'after',
+    ['', ...Object.entries(GROUPS).map(([group, list]) => `${group}: ${namesOf(list).join(', ')}`), FIRST_CALL].join(
+      '\n',
+    ),
+  )
   .parse()
   .opts<Options>();
 
-const target = options.device ?? device();
-const peers = options.peers ? peersFor(target) : [];
-const others = options.backends && target.type === 'gpu' ? GPU_BACKENDS.filter((name) => name !== target.backend) : [];
-const results = await runBenchmarks(target, options.only ?? workloads, peers, others);
+const results =
+  options.from === undefined ? await run(options) : (JSON.parse(readFileSync(options.from, 'utf8')) as Results);
+save(results, options);
 console.log(toMarkdown(results));
-if (options.json !== undefined) writeFileSync(options.json, `${JSON.stringify(results, undefined, 2)}\n`);
-
-const outcomes = allRows(results).flatMap((row) => Object.values(row.outcomes));
-if (outcomes.some((outcome) => outcome !== undefined && 'failed' in outcome)) process.exitCode = 1;
+if (allOutcomes(results).some(([, , outcome]) => 'failed' in outcome)) process.exitCode = 1;

@@ -1,4 +1,5 @@
 import type { Starter, Trial } from './contender.ts';
+import type { Timing } from './results.ts';
 import type { Problem } from './verify.ts';
 
 export const BATCHES = 7;
@@ -6,30 +7,69 @@ export const BATCHES = 7;
 /** Long enough that starting a batch and waiting for its end, some 10 µs, vanish beside it. */
 const BATCH_MS = 10;
 
-function timeBatch(trial: Trial, calls: number): number {
+/** A peer whose call takes this long, and this many times as long as Derecho's, is timed only once: no verdict is near. */
+export const OUTCLASSED = { ms: 50, ratio: 5 };
+
+type Timed = Pick<Trial, 'call' | 'wait'>;
+
+async function timeBatch(trial: Timed, calls: number): Promise<number> {
   const start = performance.now();
   for (let call = 0; call < calls; call++) trial.call();
-  trial.wait();
+  await trial.wait();
   return performance.now() - start;
 }
 
-/** Milliseconds for one warm call: the median of several batches. Throws if the answer is wrong. */
-export function measure(start: Starter, problem: Problem): number {
-  const trial = start(problem.workload, problem.args);
+/** The calls that fill a batch, given a first batch of one. Finding them also warms up. */
+async function batchLength(trial: Timed, firstMs: number): Promise<number> {
+  let calls = 1;
+  // The second look keeps one stall from ending the search early.
+  for (let ms = firstMs; ms < BATCH_MS || (ms < 5 * BATCH_MS && (await timeBatch(trial, calls)) < BATCH_MS);) {
+    calls = Math.ceil(calls * Math.min(4, Math.max(1.1, (1.1 * BATCH_MS) / ms)));
+    ms = await timeBatch(trial, calls);
+  }
+  return calls;
+}
+
+/** Milliseconds for one warm call of each trial. Their batches take turns, so that a drift in speed meets them alike. */
+export async function medianTimes(trials: readonly Timed[]): Promise<number[]> {
+  const lengths: number[] = [];
+  for (const trial of trials) lengths.push(await batchLength(trial, await timeBatch(trial, 1)));
+  const times = trials.map(() => new Float64Array(BATCHES));
+  for (let batch = 0; batch < BATCHES; batch++)
+    for (const [at, trial] of trials.entries()) times[at][batch] = (await timeBatch(trial, lengths[at])) / lengths[at];
+  return times.map((each) => each.toSorted()[BATCHES >> 1]);
+}
+
+/** Returns how long the call took. */
+async function callAndVerify(trial: Trial, problem: Problem): Promise<number> {
+  const start = performance.now();
+  const returned = trial.call();
+  await trial.wait();
+  const ms = performance.now() - start;
+  problem.verify(trial, await returned);
+  return ms;
+}
+
+/** Times contenders side by side, and throws if an answer is wrong. `rivalMs` is Derecho's time, if this is a peer. */
+export async function measure(
+  starters: readonly Starter[],
+  problem: Problem,
+  rivalMs: number = Infinity,
+): Promise<Timing[]> {
+  const trials: Trial[] = [];
+  const outclassed = Math.max(OUTCLASSED.ms, OUTCLASSED.ratio * rivalMs);
   try {
-    const verify = (): void => {
-      const returned = trial.call();
-      trial.wait();
-      problem.verify(trial, returned);
-    };
-    verify();
-    // Finding the batch's length also warms up. The second try keeps one stall from ending the search early.
-    let calls = 1;
-    while (timeBatch(trial, calls) < BATCH_MS || (calls > 1 && timeBatch(trial, calls) < BATCH_MS)) calls *= 2;
-    const times = Float64Array.from({ length: BATCHES }, () => timeBatch(trial, calls) / calls).toSorted();
-    if (!problem.workload.accumulates) verify();
-    return times[BATCHES >> 1];
+    for (const start of starters) {
+      const trial = start(problem.workload, problem.args);
+      trials.push(trial);
+      // A first call may be slow for other reasons, so a second one decides.
+      const ms = (await callAndVerify(trial, problem)) > outclassed ? await timeBatch(trial, 1) : 0;
+      if (ms > outclassed) return [{ ms, once: true }];
+    }
+    const times = await medianTimes(trials);
+    if (!problem.workload.accumulates) for (const trial of trials) await callAndVerify(trial, problem);
+    return times.map((ms) => ({ ms }));
   } finally {
-    trial.dispose();
+    for (const trial of trials) trial.dispose();
   }
 }

@@ -1,59 +1,77 @@
-import { DERECHO } from './derecho.ts';
+import type { Group } from './workloads/index.ts';
 
-/** Milliseconds for a call, or why there is no figure. Only `failed` fails the run. */
-export type Outcome = { readonly ms: number } | { readonly missing: string } | { readonly failed: string };
+/** Milliseconds for a call. `once` marks a single call of a far slower peer. */
+export interface Timing {
+  readonly ms: number;
+  readonly once?: true;
+}
 
-/** By the name of each contender that implements the workload. */
-export type Outcomes = Readonly<Partial<Record<string, Outcome>>>;
+/** A timing, or why there is none. Only `failed` fails the run. */
+export type Outcome = Timing | { readonly missing: string } | { readonly failed: string };
 
-/** Derecho's time divided by each other contender's, and under `FASTEST` by the fastest peer's. */
-export type Ratios = Readonly<Partial<Record<string, number>>>;
+/** The most bytes and operations in a second. */
+export interface Limits {
+  readonly bytes: number;
+  readonly f32: number;
+  readonly f64: number;
+}
 
-export const FASTEST = 'Fastest peer';
+/** What a call has to do at least. */
+export interface Work {
+  readonly bytes: number;
+  readonly flops: number;
+  readonly precision: 'f32' | 'f64';
+}
 
 export interface Row {
   readonly workload: string;
+  readonly group: Group;
   readonly size: string;
-  readonly outcomes: Outcomes;
-  readonly ratios: Ratios;
+  readonly work: Work;
+  /** By the name of each contender that implements the workload. */
+  readonly outcomes: Partial<Record<string, Outcome>>;
+  /** Derecho again, with about a tenth of the work. */
+  tenth?: { readonly size: number; readonly workRatio: number; readonly outcome: Outcome };
 }
 
+/** It fills up as the run goes on. */
 export interface Results {
   readonly date: string;
-  readonly device: { readonly id: string; readonly backend: string; readonly name: string };
+  readonly device: {
+    readonly id: string;
+    readonly backend: string;
+    readonly name: string;
+    readonly type: 'gpu' | 'cpu';
+  };
   readonly host: { readonly processor: string; readonly cores: number; readonly node: string };
   readonly peers: readonly string[];
   /** Those that also ran Derecho, on the same card. */
   readonly otherBackends: readonly string[];
-  /** The natural loops. */
-  readonly rows: readonly Row[];
-  /** Of each ratio, over the rows that have it. */
-  readonly geometricMeans: Ratios;
-  /** Workloads that use `groups` and `threads`. They stay out of the means. */
-  readonly placed: readonly Row[];
-  /** The cost of a call, which does too. */
-  readonly call: Row | undefined;
+  readonly rows: Row[];
+  limits?: Limits | { readonly missing: string };
+  firstCall?: { readonly cold: Outcome; readonly cached: Outcome };
 }
 
-export function allRows({ rows, placed, call }: Results): Row[] {
-  return [...rows, ...placed, ...(call === undefined ? [] : [call])];
+export function msOf(outcome: Outcome | undefined): number | undefined {
+  return outcome !== undefined && 'ms' in outcome ? outcome.ms : undefined;
 }
 
-export function ratiosOf(outcomes: Outcomes, peers: readonly string[]): Ratios {
-  const own = outcomes[DERECHO];
-  if (own === undefined || !('ms' in own)) return {};
-  const ratios: Record<string, number> = {};
-  for (const [name, outcome] of Object.entries(outcomes))
-    if (name !== DERECHO && outcome !== undefined && 'ms' in outcome) ratios[name] = own.ms / outcome.ms;
-  const againstPeers = peers.flatMap((peer) => ratios[peer] ?? []);
-  return againstPeers.length === 0 ? ratios : { ...ratios, [FASTEST]: Math.max(...againstPeers) };
+export function rowsOf({ rows }: Results, ...groups: Group[]): Row[] {
+  return rows.filter(({ group }) => groups.includes(group));
 }
 
-export function geometricMeansOf(rows: readonly Row[]): Ratios {
-  const means: Record<string, number> = {};
-  for (const name of new Set(rows.flatMap((row) => Object.keys(row.ratios)))) {
-    const ratios = rows.flatMap((row) => row.ratios[name] ?? []);
-    means[name] = ratios.reduce((product, ratio) => product * ratio) ** (1 / ratios.length);
-  }
-  return means;
+/** Every outcome, with the names of its contender and of what was measured. */
+export function allOutcomes({ rows, firstCall }: Results): [contender: string, subject: string, outcome: Outcome][] {
+  return [
+    ...rows.flatMap(({ workload, outcomes, tenth }) =>
+      Object.entries({ ...outcomes, ...(tenth && { 'Derecho, at a tenth': tenth.outcome }) }).map(
+        ([name, outcome]): [string, string, Outcome] => [name, workload, outcome!],
+      ),
+    ),
+    ...Object.entries(firstCall ?? {}).map(([name, outcome]): [string, string, Outcome] => [
+      `Derecho, ${name}`,
+      'the first call',
+      outcome,
+    ]),
+  ];
 }

@@ -1,72 +1,157 @@
 import { availableParallelism, cpus } from 'node:os';
+import { setImmediate } from 'node:timers/promises';
 import type { Device } from 'derecho';
-import type { Contender, Starter } from './contender.ts';
-import { derechoContenders, onOtherBackend } from './derecho.ts';
-import { formatOutcome } from './markdown.ts';
+import { competes, type Contender, type Starter } from './contender.ts';
+import { DERECHO, derecho, onDeviceArrays, onHostArrays, onOtherBackend, unchecked } from './derecho.ts';
+import { measureFirstCall } from './first-call.ts';
+import { buildLimits, measureLimits } from './limits.ts';
 import { measure } from './measure.ts';
-import { geometricMeansOf, type Outcome, ratiosOf, type Results, type Row } from './results.ts';
+import { formatOutcome } from './report/format.ts';
+import { msOf, type Outcome, type Results, type Row } from './results.ts';
 import { pose, type Problem } from './verify.ts';
 import type { Workload } from './workload.ts';
+import { groupOf } from './workloads/index.ts';
 
-function competes({ only, except }: Contender, { name }: Workload): boolean {
-  return only?.includes(name) ?? !except?.includes(name);
+/** What a run measures. */
+export interface Agenda {
+  readonly device: Device;
+  readonly workloads: readonly Workload[];
+  readonly peers: readonly Contender[];
+  readonly otherBackends: readonly string[];
+  readonly bounds: boolean;
+  readonly limits: boolean;
+  readonly growth: boolean;
+  readonly firstCall: boolean;
 }
+
+/** Every workload can be set up at this size. A kernel is compiled once for all sizes. */
+const TOKEN_SIZE = 128;
+
+type Build = Starter | { readonly missing: string };
 
 function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+function orMissing<T>(promise: Promise<T>): Promise<T | { missing: string }> {
+  return promise.catch((error: unknown) => ({ missing: messageOf(error) }));
+}
+
 /** A failure is recorded and not thrown, so that one wrong kernel does not cost the other figures. */
-function attempt(build: PromiseSettledResult<Starter>, problem: Problem): Outcome {
-  if (build.status === 'rejected') return { missing: messageOf(build.reason) };
+async function attempt(builds: readonly Build[], problem: Problem, rivalMs?: number): Promise<Outcome[]> {
+  // Lets a signal through.
+  await setImmediate();
+  if (!builds.every((build) => typeof build === 'function')) return builds as Outcome[];
   try {
-    return { ms: measure(build.value, problem) };
+    return await measure(builds, problem, rivalMs);
   } catch (error) {
     console.error(error);
-    return { failed: messageOf(error) };
+    return builds.map(() => ({ failed: messageOf(error) }));
   }
 }
 
-/** Times Derecho and the peers on each workload in turn. Progress goes to standard error. */
-export async function runBenchmarks(
-  device: Device,
-  workloads: readonly Workload[],
-  peers: readonly Contender[],
-  otherBackends: readonly string[],
-): Promise<Results> {
-  const isNeeded = (contender: Contender): boolean => workloads.some((workload) => competes(contender, workload));
-  const others = otherBackends.map((backend) => onOtherBackend(device, backend));
-  const contenders = [...derechoContenders(device), ...others, ...peers].filter(isNeeded);
-  const peerNames = peers.filter(isNeeded).map(({ name }) => name);
+/** Has Derecho compile its kernels now. Whatever fails here fails again, and is reported, when it is measured. */
+async function compileAhead(contender: Contender, build: Build, workloads: readonly Workload[]): Promise<void> {
+  if (typeof build !== 'function') return;
+  for (const workload of workloads.filter((each) => competes(contender, each))) {
+    await setImmediate();
+    try {
+      const trial = build(workload, workload.setUp(TOKEN_SIZE).args);
+      trial.call();
+      await trial.wait();
+      trial.dispose();
+    } catch {}
+  }
+}
 
-  // The compilers run while the data is made, and all have finished before anything is timed.
-  const building = Promise.allSettled(contenders.map((contender) => contender.build()));
-  const problems = workloads.map((workload) => pose(workload, workload.size[device.type]));
-  const builds = await building;
+function emptyRow({ workload, size, args, bytes, flops }: Problem): Row {
+  const precision = args.some((arg) => arg instanceof Float64Array) ? 'f64' : 'f32';
+  return {
+    workload: workload.name,
+    group: groupOf(workload),
+    size: workload.describe(size),
+    work: { bytes, flops, precision },
+    outcomes: {},
+  };
+}
 
-  const measured = problems.map((problem): Row => {
-    const { workload, size } = problem;
-    const outcomes: Record<string, Outcome> = {};
-    for (const [index, contender] of contenders.entries()) {
-      if (!competes(contender, workload)) continue;
-      const outcome = attempt(builds[index], problem);
-      outcomes[contender.name] = outcome;
-      console.error(`${workload.name}, ${contender.name}: ${formatOutcome(outcome)}${'ms' in outcome ? ' ms' : ''}`);
-    }
-    return { workload: workload.name, size: workload.describe(size), outcomes, ratios: ratiosOf(outcomes, peerNames) };
-  });
+async function measureTenth({ workload, size }: Problem, device: Device): Promise<Row['tenth']> {
+  const { order = 1 } = workload;
+  const smaller = 4 * Math.round(size / 10 ** (1 / order) / 4);
+  const [outcome] = await attempt([onDeviceArrays(device)], pose(workload, smaller));
+  return { size: smaller, workRatio: (size / smaller) ** order, outcome };
+}
 
-  const placed = measured.filter((_, at) => workloads[at].placedByHand);
-  const rows = measured.filter((row) => row.workload !== 'call' && !placed.includes(row));
+export function emptyResults({ device: { id, backend, name, type }, peers, otherBackends }: Agenda): Results {
   return {
     date: new Date().toISOString().slice(0, 10),
-    device: { id: device.id, backend: device.backend, name: device.name },
+    device: { id, backend, name, type },
     host: { processor: cpus()[0].model, cores: availableParallelism(), node: process.versions.node },
-    peers: peerNames,
+    peers: peers.map((peer) => peer.name),
     otherBackends,
-    rows,
-    geometricMeans: geometricMeansOf(rows),
-    placed,
-    call: measured.find((row) => row.workload === 'call'),
+    rows: [],
   };
+}
+
+/** Fills in the results, and yields a line after each step. The figures that matter most come first. */
+export async function* runBenchmarks(agenda: Agenda, results: Results): AsyncGenerator<string> {
+  const { device, workloads, peers } = agenda;
+  const isNeeded = (contender: Contender): boolean => workloads.some((workload) => competes(contender, workload));
+  const sideBySide = [derecho(device), ...(agenda.bounds ? [unchecked(device)] : [])];
+  const others = agenda.otherBackends.map((backend) => onOtherBackend(device, backend));
+  const onHost = onHostArrays(device);
+
+  // The peers' compilers run beside Derecho's and the making of data, and all have finished before anything is timed.
+  const builds = new Map(
+    [...peers, ...sideBySide, onHost, ...others].filter(isNeeded).map((each) => [each, orMissing(each.build())]),
+  );
+  const limits = agenda.limits ? orMissing(buildLimits(device)) : undefined;
+  const problems: Problem[] = [];
+  const prepared = (async () => {
+    await setImmediate();
+    for (const workload of workloads) problems.push(pose(workload, workload.size[device.type]));
+    for (const each of [...sideBySide, ...others].filter(isNeeded))
+      await compileAhead(each, await builds.get(each)!, workloads);
+    await Promise.all([...builds.values(), limits]);
+  })();
+  if (agenda.firstCall) results.firstCall = await measureFirstCall(device, prepared);
+  await prepared;
+  yield results.firstCall
+    ? `first call: ${formatOutcome(results.firstCall.cold)} ms, cached ${formatOutcome(results.firstCall.cached)}`
+    : 'compiled';
+
+  const library = await limits;
+  if (library) results.limits = 'missing' in library ? library : await orMissing(measureLimits(library));
+
+  const rows = problems.map(emptyRow);
+  /** The contenders of a heat are timed side by side. */
+  async function race(at: number, heats: readonly (readonly Contender[])[]): Promise<string[]> {
+    const [problem, { outcomes }] = [problems[at], rows[at]];
+    const figures: string[] = [];
+    for (const heat of heats) {
+      const entrants = heat.filter((each) => competes(each, problem.workload));
+      const starters = await Promise.all(entrants.map((each) => builds.get(each)!));
+      const timed = await attempt(starters, problem, peers.includes(heat[0]) ? msOf(outcomes[DERECHO]) : undefined);
+      for (const [position, { name }] of entrants.entries())
+        figures.push(`${name} ${formatOutcome((outcomes[name] = timed[position]))}`);
+    }
+    return figures;
+  }
+
+  for (const [at, row] of rows.entries()) {
+    const figures = await race(at, [sideBySide, [onHost], ...peers.map((peer) => [peer])]);
+    results.rows.push(row);
+    yield `${row.workload}, ms: ${figures.join('; ')}`;
+  }
+  for (const [at, row] of rows.entries()) {
+    const figures = await race(
+      at,
+      others.map((other) => [other]),
+    );
+    if (agenda.growth && (row.group === 'main' || row.group === 'forms')) {
+      row.tenth = await measureTenth(problems[at], device);
+      figures.push(`at a tenth ${formatOutcome(row.tenth?.outcome)}`);
+    }
+    if (figures.length > 0) yield `${row.workload}, ms: ${figures.join('; ')}`;
+  }
 }

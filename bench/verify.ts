@@ -9,6 +9,8 @@ export interface Problem {
   readonly workload: Workload;
   readonly size: number;
   readonly args: readonly Argument[];
+  readonly flops: number;
+  readonly bytes: number;
   verify(trial: Trial, returned: unknown): void;
 }
 
@@ -18,9 +20,13 @@ function sampleIndices(length: number): number[] {
   return [0, length - 1, ...Array.from({ length: SAMPLES - 2 }, (_, sample) => randomBits(sample, 4) % length)];
 }
 
+function bytesOf(args: readonly Argument[]): number {
+  return args.reduce<number>((total, arg) => total + (typeof arg === 'number' ? 0 : arg.byteLength), 0);
+}
+
 /** Builds the arguments and computes the sampled reference values, once for all contenders. */
 export function pose(workload: Workload, size: number): Problem {
-  const { args, expect } = workload.setUp(size);
+  const { args, expect, flops = 0, bytes = bytesOf(args) } = workload.setUp(size);
   const references = expect.map(({ output, at }) => {
     const samples = sampleIndices(output === 'returned' ? 1 : output.length).map((index) => ({
       index,
@@ -53,5 +59,5 @@ export function pose(workload: Workload, size: number): Problem {
     }
   }
 
-  return { workload, size, args, verify };
+  return { workload, size, args, flops, bytes, verify };
 }

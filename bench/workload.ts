@@ -1,4 +1,4 @@
-export type NumericArray = Float32Array | Int32Array | Uint8Array;
+export type NumericArray = Float32Array | Float64Array | Int32Array | Uint8Array;
 
 /** Native peers take a whole number as `int`, any other as `float`, and an array as a pointer. */
 export type Argument = NumericArray | number;
@@ -9,17 +9,28 @@ export interface Expectation {
   readonly at: (index: number) => number;
 }
 
+export interface Instance<Args extends Argument[]> {
+  readonly args: [...Args];
+  readonly expect: readonly Expectation[];
+  /** Where arithmetic may be the limit: the float operators and `Math` calls that the loop spells out. */
+  readonly flops?: number;
+  /** The least memory traffic, where that is not each array once. */
+  readonly bytes?: number;
+}
+
 export interface Workload<Args extends Argument[] = Argument[]> {
   readonly name: string;
   /** The natural loop. Native peers export a function of the same name and signature. */
   loop(this: void, ...args: Args): number | void;
-  /** Whether `loop` uses `groups` and `threads` instead, which keeps it out of the means. */
-  readonly placedByHand?: boolean;
+  /** The workload whose peers it is held against, if it only spells that one differently. */
+  readonly sameAs?: Workload;
   /** The functions that `loop` calls. */
   readonly helpers?: Readonly<Record<string, unknown>>;
   readonly size: { readonly gpu: number; readonly cpu: number };
+  /** The power of the size with which the work grows. Default 1. */
+  readonly order?: number;
   describe(size: number): string;
-  setUp(size: number): { readonly args: [...Args]; readonly expect: readonly Expectation[] };
+  setUp(size: number): Instance<Args>;
   /** The error allowed, relative to an element's magnitude plus that of a typical one. */
   readonly tolerance: number;
   /** The share of elements that may miss the tolerance, where rounding is amplified without bound. */
@@ -41,6 +52,10 @@ export function powerOfTwo(size: number): string {
 
 export function square(side: number): string {
   return `${side}²`;
+}
+
+export function cube(side: number): string {
+  return `${side}³`;
 }
 
 export function sumOver(count: number, term: (index: number) => number): number {

@@ -1,6 +1,9 @@
 import type { LibraryHandle } from 'koffi';
 import { arrayAt, type Contender, type Starter } from '../contender.ts';
+import { namesOf, products } from '../workloads/index.ts';
 import { buildLibrary, nativeLoop } from './native.ts';
+
+export const CUBLAS = 'cuBLAS';
 
 /** Trials on device memory, through the functions of cuda/harness.cuh. */
 function onDeviceMemory(library: LibraryHandle): Starter {
@@ -34,9 +37,12 @@ function onDeviceMemory(library: LibraryHandle): Starter {
   };
 }
 
+export function buildCuda(source: string, ...flags: string[]): Promise<LibraryHandle> {
+  return buildLibrary('nvcc', source, ['-O3', '-arch=native', '-Xcompiler=-fPIC', ...flags]);
+}
+
 function builder(source: string, ...flags: string[]): Contender['build'] {
-  return async () =>
-    onDeviceMemory(await buildLibrary('nvcc', source, ['-O3', '-arch=native', '-Xcompiler=-fPIC', ...flags]));
+  return async () => onDeviceMemory(await buildCuda(source, ...flags));
 }
 
 export const cudaPeers: readonly Contender[] = [
@@ -63,7 +69,7 @@ export const cudaPeers: readonly Contender[] = [
     build: builder('cuda/plain.cu'),
   },
   { name: 'CUDA, tuned', only: ['saxpy', 'softmax', 'transpose', 'nbody', 'matmul'], build: builder('cuda/tuned.cu') },
-  { name: 'cuBLAS', only: ['dot', 'matvec', 'matmul'], build: builder('cuda/cublas.cu', '-lcublas') },
+  { name: CUBLAS, only: ['dot', 'matvec', ...namesOf(products)], build: builder('cuda/cublas.cu', '-lcublas') },
   { name: 'CUB', only: ['sum', 'histogram'], build: builder('cuda/cub.cu') },
   { name: 'cuSPARSE', only: ['spmv'], build: builder('cuda/cusparse.cu', '-lcusparse') },
 ];

@@ -1,8 +1,9 @@
 import { compileFunction } from 'node:vm';
 import { type Contender, hostTrial } from '../contender.ts';
 import type { Workload } from '../workload.ts';
+import { GROUPS, namesOf } from '../workloads/index.ts';
 
-const PARALLEL_LOOP = /for\s*\(const (\w+) of (?:parallel|groups|threads)\((?:([^,()]+),)?([^,()]+)\)\)/g;
+const PARALLEL_LOOP = /for\s*\(const (\w+) of parallel\((?:([^,()]+),)?([^,()]+)\)\)/g;
 
 /**
  * The workload's own text with a counting `for` in place of each range, so that JavaScript does not pay for
@@ -21,5 +22,6 @@ function withCountingLoops({ loop, helpers = {} }: Workload): Workload['loop'] {
 
 export const javascriptPeer: Contender = {
   name: 'JavaScript',
+  only: namesOf(GROUPS.main, GROUPS.call),
   build: async () => (workload, args) => hostTrial(withCountingLoops(workload), args),
 };

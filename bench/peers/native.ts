@@ -35,8 +35,9 @@ function nativeType(arg: Argument): string {
 /** The library's function that has the name and signature of the workload's loop. */
 export function nativeLoop(
   library: LibraryHandle,
-  { loop, returns }: Workload,
+  workload: Workload,
   args: readonly Argument[],
 ): (...args: unknown[]) => unknown {
+  const { loop, returns } = workload.sameAs ?? workload;
   return library.func(loop.name, returns ? 'float' : 'void', args.map(nativeType));
 }

@@ -54,6 +54,7 @@ export default workload({
         { output: call, at: (i) => priceOne(i).call },
         { output: put, at: (i) => priceOne(i).put },
       ],
+      flops: 62 * n,
     };
   },
   tolerance: 1e-5,

@@ -16,6 +16,7 @@ export default workload({
   name: 'convolve',
   loop: convolve,
   size: { gpu: 16384, cpu: 2048 },
+  order: 2,
   describe: square,
   setUp(n) {
     const a = randomFloats(n * n, 0);
@@ -26,7 +27,7 @@ export default workload({
       const term = byCell(5, (u, v) => weights[u * 5 + v] * a[(i + u - 2) * n + j + v - 2]);
       return sumOver(25, term);
     });
-    return { args: [a, weights, out, n], expect: [{ output: out, at }] };
+    return { args: [a, weights, out, n], expect: [{ output: out, at }], flops: 50 * (n - 4) ** 2 };
   },
   tolerance: 1e-6,
 });

@@ -23,6 +23,7 @@ export default workload({
   name: 'dft',
   loop: dft,
   size: { gpu: 32768, cpu: 4096 },
+  order: 2,
   describe: String,
   setUp(n) {
     const [re, im] = [randomFloats(n, 0), randomFloats(n, 1)];
@@ -36,6 +37,7 @@ export default workload({
         { output: outRe, at: (k) => sumOver(n, (t) => re[t] * cosine(t * k) + im[t] * sine(t * k)) },
         { output: outIm, at: (k) => sumOver(n, (t) => im[t] * cosine(t * k) - re[t] * sine(t * k)) },
       ],
+      flops: 11 * n * n,
     };
   },
   // The terms mostly cancel, so rounding is large beside what is left.

@@ -14,6 +14,7 @@ export default workload({
   name: 'jacobi',
   loop: jacobi,
   size: { gpu: 16384, cpu: 8192 },
+  order: 2,
   describe: square,
   setUp(n) {
     const a = randomFloats(n * n);

@@ -1,6 +1,9 @@
 import { parallel } from 'derecho';
-import { blankFloats } from '../data.ts';
-import { byCell, square, workload } from '../workload.ts';
+import { blankFloats, randomBits } from '../data.ts';
+import { byCell, square, sumOver, workload } from '../workload.ts';
+
+/** The points from which the number of steps is estimated. */
+const SAMPLES = 2 ** 16;
 
 function escapeSteps(cr: number, ci: number): number {
   let zr = 0;
@@ -26,11 +29,13 @@ export default workload({
   loop: mandelbrot,
   helpers: { escapeSteps },
   size: { gpu: 8192, cpu: 1024 },
+  order: 2,
   describe: square,
   setUp(n) {
     const out = blankFloats(n * n);
     const at = byCell(n, (y, x) => escapeSteps(-2 + (3 * x) / n, -1.5 + (3 * y) / n));
-    return { args: [out, n], expect: [{ output: out, at }] };
+    const meanSteps = sumOver(SAMPLES, (sample) => at(randomBits(sample, 5) % (n * n))) / SAMPLES;
+    return { args: [out, n], expect: [{ output: out, at }], flops: 10 * meanSteps * n * n };
   },
   tolerance: 0,
   outliers: 0.015,

@@ -14,6 +14,7 @@ export default workload({
   name: 'matvec',
   loop: matvec,
   size: { gpu: 16384, cpu: 8192 },
+  order: 2,
   describe: square,
   setUp(n) {
     const a = randomFloats(n * n, 0);

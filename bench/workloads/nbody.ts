@@ -29,6 +29,7 @@ export default workload({
   name: 'nbody',
   loop: nbody,
   size: { gpu: 131072, cpu: 8192 },
+  order: 2,
   describe: String,
   setUp(n) {
     const bodies = randomFloats(4 * n);
@@ -39,7 +40,7 @@ export default workload({
       return bodies[4 * j + 3] / (squared * Math.sqrt(squared));
     }
     const at = byCell(4, (i, axis) => (axis === 3 ? 0 : sumOver(n, (j) => pull(i, j) * gap(i, j, axis))));
-    return { args: [bodies, out, n], expect: [{ output: out, at }] };
+    return { args: [bodies, out, n], expect: [{ output: out, at }], flops: 20 * n * n };
   },
   tolerance: 1e-4,
 });

@@ -15,7 +15,7 @@ export default workload({
     const a = 0.3;
     const x = randomFloats(n, 0);
     const y = randomFloats(n, 1);
-    return { args: [a, x, y, n], expect: [{ output: y, at: (i) => y[i] + a * x[i] }] };
+    return { args: [a, x, y, n], expect: [{ output: y, at: (i) => y[i] + a * x[i] }], bytes: 12 * n };
   },
   tolerance: 1e-6,
   accumulates: true,

@@ -18,7 +18,7 @@ function spmv(
 }
 
 /** Row lengths follow a power law, from 4 to 4096 with a mean near 14. Each row's columns ascend in random steps. */
-function unevenRows(n: number): { rowStart: Int32Array; columns: Int32Array } {
+export function unevenRows(n: number): { rowStart: Int32Array; columns: Int32Array } {
   const rowStart = new Int32Array(n + 1);
   for (let i = 0; i < n; i++) {
     const uniform = (randomBits(i, 2) + 1) / 2 ** 32;

@@ -33,4 +33,4 @@ function tiledMatmul(a: Float32Array, b: Float32Array, c: Float32Array, n: numbe
     }
 }
 
-export default workload({ ...matrixProduct, name: 'tiled', loop: tiledMatmul, placedByHand: true });
+export default workload({ ...matrixProduct, name: 'tiled', loop: tiledMatmul });

@@ -10,6 +10,7 @@ export default workload({
   name: 'transpose',
   loop: transpose,
   size: { gpu: 16384, cpu: 4096 },
+  order: 2,
   describe: square,
   setUp(n) {
     const a = randomFloats(n * n);

@@ -27,3 +27,16 @@ EXPORT void matvec(In a, In x, Out y, int n) {
 EXPORT void matmul(In a, In b, Out c, int n) {
   check(cublasSgemm(handle(), CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, b, n, a, n, &zero, c, n));
 }
+
+static void product(cublasOperation_t ofA, cublasOperation_t ofB, In a, In b, Out c, int m, int n, int depth) {
+  int strideA = ofA == CUBLAS_OP_N ? depth : m, strideB = ofB == CUBLAS_OP_N ? n : depth;
+  check(cublasSgemm(handle(), ofB, ofA, n, m, depth, &one, b, strideB, a, strideA, &zero, c, n));
+}
+
+#define PRODUCT(name, ofA, ofB) \
+  EXPORT void name(In a, In b, Out c, int m, int n, int depth) { product(ofA, ofB, a, b, c, m, n, depth); }
+
+PRODUCT(productNN, CUBLAS_OP_N, CUBLAS_OP_N)
+PRODUCT(productNT, CUBLAS_OP_N, CUBLAS_OP_T)
+PRODUCT(productTN, CUBLAS_OP_T, CUBLAS_OP_N)
+PRODUCT(productTT, CUBLAS_OP_T, CUBLAS_OP_T)
