@@ -63,6 +63,7 @@ export interface Access {
 
 export interface Load extends Definition, Access {
   readonly kind: 'load';
+  readonly stride?: number;
   readonly mask?: Value;
 }
 
@@ -157,6 +158,7 @@ export interface Store extends Node, Access {
   /** Loads that the same assignment made. If one is of this element, the store is a shared update. */
   readonly updates: readonly Value[];
   readonly lanes?: number;
+  readonly stride?: number;
   readonly mask?: Value;
 }
 

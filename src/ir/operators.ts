@@ -102,11 +102,8 @@ export type AbstractOperator =
 export type LaneOperator =
   /** The vector of the i32s 0, 1, 2, ... */
   | 'laneNumbers'
-  /** Whether a `bool` holds in some lane, and the number of the first such lane, which must exist. */
-  | 'anyLane'
-  | 'firstLane'
-  /** What a vector holds in the lane with this number. */
-  | 'inLane';
+  /** Whether a mask has any lane set. */
+  | 'anyLane';
 
 export type Operator = MachineOperator | ApproximateOperator | AbstractOperator | LaneOperator;
 

@@ -1,4 +1,5 @@
-import type { Access, Body, Label, Local, Statement, Value } from './nodes.ts';
+import { lanesOf } from './lanes.ts';
+import type { Access, Body, Label, Load, Local, Statement, Store, Value } from './nodes.ts';
 
 /** The IR as text, for people and tests. Names are numbered by first appearance, so equal trees print alike. */
 export function printBody(root: Body): string {
@@ -20,6 +21,10 @@ export function printBody(root: Body): string {
   const label = (target: Label): string => numbered('L', target);
   const place = ({ array, element, index }: Access): string => `${element} ${name(array)}[${name(index)}]`;
 
+  const typeOf = (thing: Value | Local): string => thing.type + (lanesOf(thing) ? `x${lanesOf(thing)}` : '');
+  const across = ({ lanes, stride, mask }: Load | Store): string =>
+    lanes ? ` across ${lanes} by ${stride}${mask ? ` where ${name(mask)}` : ''}` : '';
+
   function header(statement: Statement): string {
     switch (statement.kind) {
       case 'operation':
@@ -27,7 +32,7 @@ export function printBody(root: Body): string {
       case 'get':
         return variable(statement.local);
       case 'load':
-        return `load ${place(statement)}`;
+        return `load ${place(statement)}${across(statement)}`;
       case 'atomic':
         return `atomic ${statement.operator} ${place(statement)}, ${names(statement.args)}`;
       case 'allocate':
@@ -37,11 +42,11 @@ export function printBody(root: Body): string {
       case 'shuffle':
         return `shuffle ${name(statement.value)}, ${statement.mask}`;
       case 'declare':
-        return `declare ${variable(statement.local)}: ${statement.local.type}`;
+        return `declare ${variable(statement.local)}: ${typeOf(statement.local)}`;
       case 'set':
         return `${variable(statement.local)} = ${name(statement.value)}`;
       case 'store':
-        return `store ${place(statement)}, ${name(statement.value)}`;
+        return `store ${place(statement)}, ${name(statement.value)}${across(statement)}`;
       case 'if':
         return `if ${name(statement.condition)}`;
       case 'block':
@@ -80,7 +85,7 @@ export function printBody(root: Body): string {
 
   function print(body: Body, indent: string): void {
     for (const statement of body) {
-      const defined = 'id' in statement ? `${name(statement)}: ${statement.type} = ` : '';
+      const defined = 'id' in statement ? `${name(statement)}: ${typeOf(statement)} = ` : '';
       lines.push(indent + defined + header(statement));
       const inner = `${indent}  `;
       if (statement.kind === 'dispatch') print(statement.kernel.body, inner);

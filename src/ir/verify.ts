@@ -1,9 +1,11 @@
 // The rules of the IR, as a checker. Tests run it after every pass.
 import { InternalError } from '../errors.ts';
+import { laneFault } from './lanes.ts';
 import type { Body, Kernel, Label, Local, Operation, Statement, Value } from './nodes.ts';
 import { isComparison, isLibraryFunction } from './operators.ts';
 import { printBody } from './print.ts';
 import { isFloat, isHostOnly, isMachineInteger, registerType, type Type } from './types.ts';
+import { isConstant } from './values.ts';
 import { bodiesOf, definitionOf, findAll, flatten, operandsOf } from './walk.ts';
 
 function isWellTyped({ operator, type, args }: Operation): boolean {
@@ -28,6 +30,8 @@ function isWellTyped({ operator, type, args }: Operation): boolean {
       return type === 'bool' && allAre('int');
     case 'disjoint':
       return type === 'bool' && allAre('array');
+    case 'anyLane':
+      return type === 'bool' && allAre('bool');
     case 'misalignment':
       return type === 'u32' && allAre('array');
     case 'and':
@@ -52,7 +56,7 @@ function typeFault(statement: Statement): string | undefined {
       const { array, index, element } = statement;
       if (array.type !== 'array') return 'an access is not to an array';
       if (index.type !== 'int' && !isMachineInteger(index.type)) return 'an index is not an integer';
-      const data = operandsOf(statement).slice(2);
+      const data = statement.kind === 'store' ? [statement.value] : statement.kind === 'atomic' ? statement.args : [];
       return data.every(({ type }) => type === registerType(element)) ? undefined : 'an element has the wrong type';
     }
     case 'shuffle':
@@ -64,6 +68,7 @@ function typeFault(statement: Statement): string | undefined {
       return statement.condition.type === 'bool' ? undefined : 'a condition is not a bool';
     case 'for': {
       const { index, start, end } = statement;
+      if (statement.inLanes && (!isConstant(start, 0) || end.kind !== 'constant')) return 'lanes have no fixed number';
       return start.type === index.type && end.type === index.type ? undefined : 'a loop mixes types';
     }
     default:
@@ -102,7 +107,7 @@ export function verify(root: Body, stage: string): void {
       if ((statement.kind === 'get' || statement.kind === 'set') && !visible.has(statement.local))
         fail('a local is out of scope', statement);
       if (statement.kind === 'break' && !visible.has(statement.label)) fail('a label is out of scope', statement);
-      const fault = typeFault(statement) ?? (statement.kind === 'dispatch' ? kernelFault(statement.kernel) : undefined);
+      const fault = typeFault(statement) ?? laneFault(statement) ?? (statement.kind === 'dispatch' ? kernelFault(statement.kernel) : undefined);
       if (fault) fail(fault, statement);
       if (statement.kind === 'dispatch') verifyBody(statement.kernel.body, new Set());
 

@@ -30,6 +30,7 @@ import { limitSharedMemory, sizeSharedArrays } from './groups/shared-memory.ts';
 import { sizeGroups } from './groups/size.ts';
 import { dissolveSmallArrays } from './groups/small-arrays.ts';
 import { hoistInvariantLoads } from './invariant-loads.ts';
+import { vectorize } from './lanes/vectorize.ts';
 import { mapToThreads } from './mapping.ts';
 import { narrowBody, narrowIntegers } from './narrow.ts';
 import { makeBreaksNear } from './near-breaks.ts';
@@ -107,6 +108,7 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   emulateDoubles,
   keepOneBarrier,
   limitSharedMemory,
+  vectorize,
 };
 
 export function runPasses(

@@ -20,7 +20,7 @@ import type {
 import type { Operator } from '../../ir/operators.ts';
 import { type Element, type Float, isFloat, isWide, type Type } from '../../ir/types.ts';
 
-const INFIX: Partial<Record<Operator, string>> = {
+export const INFIX: Partial<Record<Operator, string>> = {
   add: '+',
   sub: '-',
   mul: '*',
@@ -89,11 +89,11 @@ export abstract class Printer {
   }
 
   protected body(body: Body): void {
-    for (const statement of body) this.#statement(statement);
+    for (const statement of body) this.statement(statement);
   }
 
   protected value(value: Value): string {
-    return value.kind === 'constant' ? this.literal(value) : this.#name(value, value.kind === 'input' ? 'p' : 'v');
+    return value.kind === 'constant' ? this.literal(value) : this.name(value, value.kind === 'input' ? 'p' : 'v');
   }
 
   protected define(value: Value, initial: string): void {
@@ -123,14 +123,13 @@ export abstract class Printer {
     return number < 0 || Object.is(number, -0) ? `(-${magnitude})` : magnitude;
   }
 
-  #name(thing: Value | Local | Label, prefix: string): string {
+  protected name(thing: Value | Local | Label, prefix: string): string {
     if (!this.#names.has(thing)) this.#names.set(thing, `${prefix}${this.#names.size}`);
     return this.#names.get(thing)!;
   }
 
-  #expression(operation: Operation): string {
-    const { operator, type, args } = operation;
-    const operands = args.map((arg) => this.value(arg));
+  protected expression(operation: Operation, operands: readonly string[]): string {
+    const { operator, type } = operation;
     const builtIn = this.builtIn(operation, operands);
     if (builtIn) return builtIn;
     const [x, y, z] = operands;
@@ -157,12 +156,12 @@ export abstract class Printer {
     }
   }
 
-  #statement(statement: Statement): void {
+  protected statement(statement: Statement): void {
     switch (statement.kind) {
       case 'operation':
-        return this.define(statement, this.#expression(statement));
+        return this.define(statement, this.expression(statement, statement.args.map((arg) => this.value(arg))));
       case 'get':
-        return this.define(statement, this.#name(statement.local, 'l'));
+        return this.define(statement, this.name(statement.local, 'l'));
       case 'load':
         return this.define(statement, this.load(statement));
       case 'ask':
@@ -172,9 +171,9 @@ export abstract class Printer {
       case 'allocate':
         return this.allocate(statement);
       case 'declare':
-        return this.line(`${this.typeName(statement.local.type)} ${this.#name(statement.local, 'l')} = 0;`);
+        return this.line(`${this.typeName(statement.local.type)} ${this.name(statement.local, 'l')} = 0;`);
       case 'set':
-        return this.line(`${this.#name(statement.local, 'l')} = ${this.value(statement.value)};`);
+        return this.line(`${this.name(statement.local, 'l')} = ${this.value(statement.value)};`);
       case 'store':
         return this.line(`${this.element(statement)} = ${this.value(statement.value)};`);
       case 'if':
@@ -185,9 +184,9 @@ export abstract class Printer {
       case 'for':
         if (statement.kind === 'for') this.beforeLoop(statement);
         this.block(this.#header(statement), () => this.body(statement.body));
-        return this.#names.has(statement.label) ? this.line(`${this.#name(statement.label, 'end')}:;`) : undefined;
+        return this.#names.has(statement.label) ? this.line(`${this.name(statement.label, 'end')}:;`) : undefined;
       case 'break':
-        return this.line(`goto ${this.#name(statement.label, 'end')};`);
+        return this.line(`goto ${this.name(statement.label, 'end')};`);
       case 'barrier':
       case 'fence':
         return this.line(`${this.synchronize(statement.kind)};`);

@@ -18,7 +18,7 @@ export const cpu: Backend = {
   name: 'cpu',
   format: 'c',
   discover: discoverCpu,
-  emit: emitC,
+  emit: (kernels, device) => emitC(kernels, vectorsOf(device).vectorBytes),
   show: String,
   target(device) {
     const { limits, features } = device ?? { limits: hostLimits(2 ** 33, 8), features: ALL_FEATURES };

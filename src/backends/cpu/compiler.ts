@@ -15,6 +15,8 @@ const FLAGS = [
   '-fno-math-errno',
   '-fno-trapping-math',
   '-fno-strict-aliasing',
+  // Vectors pass only between functions that are inlined.
+  '-Wno-psabi',
   '-shared',
   '-fPIC',
   '-pthread',
@@ -117,7 +119,8 @@ function describeFile(path: string): string {
 function nativeFlags(): string[] {
   switch (process.arch) {
     case 'x64':
-      return ['-march=native'];
+      // Unless told, compilers split vectors of 512 bits in two.
+      return ['-march=native', '-mprefer-vector-width=512'];
     case 'arm64':
       // Apple's clang targets Apple's processors unasked, and its older versions refuse the flag.
       return process.platform === 'darwin' ? [] : ['-mcpu=native'];

@@ -1,0 +1,116 @@
+// Kernels as C, with the built-in functions of gcc and clang. A call of a kernel is one work-group, of one thread.
+import type { Access, Allocate, Atomic, Operation, Query } from '../../ir/nodes.ts';
+import { type Element, ELEMENT_BYTES, type Float, isFloat, isWide, registerType, type Type } from '../../ir/types.ts';
+import { constant, numberOf } from '../../ir/values.ts';
+import { PARAMETER_BYTES } from '../driver.ts';
+import { sharedArraysOf } from '../../ir/shared-arrays.ts';
+import { FLOAT_FUNCTIONS, missing, Printer } from './printer.ts';
+
+const TYPES: Partial<Record<Type | Element, string>> = {
+  bool: 'int',
+  i8: 'int8_t',
+  u8: 'uint8_t',
+  i16: 'int16_t',
+  u16: 'uint16_t',
+  word: 'uint32_t',
+  i32: 'int32_t',
+  u32: 'uint32_t',
+  i64: 'int64_t',
+  u64: 'uint64_t',
+  f32: 'float',
+  f64: 'double',
+  array: 'char *',
+};
+
+const GROUPS = ['group0', 'group1', 'group2'];
+
+export const typeName = (type: Type | Element): string => TYPES[type] ?? missing(type);
+
+export const floatBuiltIn = (name: string, type: Float): string => `__builtin_${name}${type === 'f32' ? 'f' : ''}`;
+
+export class CPrinter extends Printer {
+  print(): string {
+    const { name, parameters, body, disjoint } = this.kernel;
+    const declared = parameters.map(
+      (parameter) =>
+        `${this.typeName(parameter.type)}${parameter.type === 'array' && disjoint ? 'restrict' : ''} ${this.value(parameter)}`,
+    );
+    const read = parameters.map(
+      ({ type, slot }) => `*(${this.typeName(type)} const *)(slots + ${slot * PARAMETER_BYTES})`,
+    );
+    const groups = GROUPS.map((group) => `uint32_t ${group}`);
+    // Compilers only honour `restrict` on parameters.
+    this.block(`static void ${name}_body(${[...declared, ...groups].join(', ')})`, () => {
+      // No `goto` may pass the declaration of an array of variable length.
+      for (const array of sharedArraysOf(this.kernel).sized)
+        this.#reserve(array, `${this.value(array.length)} * ${ELEMENT_BYTES[array.element]}`);
+      this.body(body);
+    });
+    this.block(`void ${name}(const char *slots, ${groups.join(', ')})`, () =>
+      this.line(`${name}_body(${[...read, ...GROUPS].join(', ')});`),
+    );
+    return this.text;
+  }
+
+  protected typeName(type: Type | Element): string {
+    return typeName(type);
+  }
+
+  protected nonFinite(type: Float, value: number): string {
+    return Number.isNaN(value) ? `${floatBuiltIn('nan', type)}("")` : `${floatBuiltIn('inf', type)}()`;
+  }
+
+  protected builtIn({ operator, type, args }: Operation, operands: readonly string[]): string | undefined {
+    const [x, y] = operands;
+    const floatFunction = FLOAT_FUNCTIONS[operator];
+    if (floatFunction && isFloat(type)) return `${floatBuiltIn(floatFunction, type)}(${operands.join(', ')})`;
+    switch (operator) {
+      case 'clz':
+        return `${x} ? __builtin_clz(${x}) : 32`;
+      case 'mulHigh':
+        return isWide(type) ? `(unsigned __int128)${x} * ${y} >> 64` : `(uint64_t)${x} * ${y} >> 32`;
+      case 'bitcast':
+        return `((union { ${this.typeName(args[0].type)} from; ${this.typeName(type)} to; }){${x}}).to`;
+      default:
+        return undefined;
+    }
+  }
+
+  protected pointerType({ element }: Access): string {
+    return `${this.typeName(element)} *`;
+  }
+
+  protected ask(query: Query): string {
+    return GROUPS.includes(query) ? query : missing(query);
+  }
+
+  protected atomic(atomic: Atomic): string {
+    const { operator, element, args } = atomic;
+    const operands = [
+      `&${this.element(atomic)}`,
+      ...args.map((arg) => `(${this.typeName(element)})${this.value(arg)}`),
+    ];
+    if (operator === 'compareExchange') return `__sync_val_compare_and_swap(${operands.join(', ')})`;
+    const name = operator === 'exchange' ? 'exchange_n' : `fetch_${operator}`;
+    return `__atomic_${name}(${operands.join(', ')}, __ATOMIC_SEQ_CST)`;
+  }
+
+  protected allocate(array: Allocate): void {
+    const { element, contents } = array;
+    const storage = `${this.value(array)}_storage`;
+    const length = numberOf(array.length);
+    if (typeof contents !== 'string') {
+      const items = contents.map((item) => this.literal(constant(registerType(element), item)));
+      this.line(`static const ${this.typeName(element)} ${storage}[] = {${items.join(', ')}};`);
+    } else if (length !== undefined) this.#reserve(array, String(Math.max(length * ELEMENT_BYTES[element], 1)));
+    this.define(array, `(char *)${storage}`);
+  }
+
+  protected synchronize(kind: 'barrier' | 'fence'): string {
+    return kind === 'fence' ? '__atomic_thread_fence(__ATOMIC_SEQ_CST)' : missing(kind);
+  }
+
+  #reserve(array: Allocate, bytes: string): void {
+    this.line(`_Alignas(16) char ${this.value(array)}_storage[${bytes}];`);
+  }
+}
