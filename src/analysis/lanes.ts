@@ -36,7 +36,7 @@ export class LaneShapes {
   constructor(index: Value, body: Body) {
     this.#strides.set(index, 1);
     this.#survey(body, undefined);
-    for (let known = -1; known < this.#varying.size + this.#divergent.size; ) {
+    for (let known = -1; known < this.#varying.size + this.#divergent.size;) {
       known = this.#varying.size + this.#divergent.size;
       for (const statement of this.#statements) this.#visit(statement);
     }

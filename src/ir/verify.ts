@@ -107,7 +107,10 @@ export function verify(root: Body, stage: string): void {
       if ((statement.kind === 'get' || statement.kind === 'set') && !visible.has(statement.local))
         fail('a local is out of scope', statement);
       if (statement.kind === 'break' && !visible.has(statement.label)) fail('a label is out of scope', statement);
-      const fault = typeFault(statement) ?? laneFault(statement) ?? (statement.kind === 'dispatch' ? kernelFault(statement.kernel) : undefined);
+      const fault =
+        typeFault(statement) ??
+        laneFault(statement) ??
+        (statement.kind === 'dispatch' ? kernelFault(statement.kernel) : undefined);
       if (fault) fail(fault, statement);
       if (statement.kind === 'dispatch') verifyBody(statement.kernel.body, new Set());
 

@@ -6,7 +6,7 @@ import { Rewriter } from '../ir/rewriter.ts';
 import { arrayName, int } from '../ir/values.ts';
 import { Accumulators } from './accumulators.ts';
 import { Bins, findTallies } from './bins.ts';
-import { acrossCores } from './cores.ts';
+import { mapToCores } from './cores/map.ts';
 import { acrossGroups, acrossThreads, type Distribution, usualGroupSize } from './distribution.ts';
 import { withRoomForArrays } from './driver-faults/large-arrays.ts';
 import { GroupResults } from './grid-reductions.ts';
@@ -83,11 +83,13 @@ function mapLaunch(launch: Launch, b: Builder, { target, groupSize }: PassContex
     return void b.add<Launch>({ ...launch, body, shape });
   }
 
+  if (target.distribution === 'tasks') return mapToCores(launch, grid, b, target);
+
   const [top] = grid;
   const reduces = top.reductions.length > 0;
-  const isPinned = isGroupLaunch(launch) && target.distribution === 'grid';
+  const isPinned = isGroupLaunch(launch);
   const tallies = isPinned ? new Map() : findTallies(launch);
-  const distribute = isPinned ? acrossGroups(launch) : target.distribution === 'grid' ? acrossThreads : acrossCores;
+  const distribute = isPinned ? acrossGroups(launch) : acrossThreads;
   const distribution = distribute(b, {
     extents: launch.extents.slice(0, grid.length).toReversed(),
     iteration: grid.at(-1)!.body,

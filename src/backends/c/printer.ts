@@ -159,7 +159,13 @@ export abstract class Printer {
   protected statement(statement: Statement): void {
     switch (statement.kind) {
       case 'operation':
-        return this.define(statement, this.expression(statement, statement.args.map((arg) => this.value(arg))));
+        return this.define(
+          statement,
+          this.expression(
+            statement,
+            statement.args.map((arg) => this.value(arg)),
+          ),
+        );
       case 'get':
         return this.define(statement, this.name(statement.local, 'l'));
       case 'load':

@@ -1,7 +1,7 @@
 // Kernels as C, with the built-in functions of gcc and clang. A call of a kernel is one work-group, of one thread.
 import type { Access, Allocate, Atomic, Operation, Query } from '../../ir/nodes.ts';
 import { type Element, ELEMENT_BYTES, type Float, isFloat, isWide, registerType, type Type } from '../../ir/types.ts';
-import { constant, numberOf } from '../../ir/values.ts';
+import { constant, numberOf, spaceOf } from '../../ir/values.ts';
 import { PARAMETER_BYTES } from '../driver.ts';
 import { sharedArraysOf } from '../../ir/shared-arrays.ts';
 import { FLOAT_FUNCTIONS, missing, Printer } from './printer.ts';
@@ -90,6 +90,9 @@ export class CPrinter extends Printer {
       `&${this.element(atomic)}`,
       ...args.map((arg) => `(${this.typeName(element)})${this.value(arg)}`),
     ];
+    // No other thread sees a private array.
+    if (operator === 'add' && spaceOf(atomic.array) === 'private')
+      return `(${this.element(atomic)} += ${operands[1]}) - ${operands[1]}`;
     if (operator === 'compareExchange') return `__sync_val_compare_and_swap(${operands.join(', ')})`;
     const name = operator === 'exchange' ? 'exchange_n' : `fetch_${operator}`;
     return `__atomic_${name}(${operands.join(', ')}, __ATOMIC_SEQ_CST)`;

@@ -165,7 +165,10 @@ export class VectorLibrary {
   #define(purpose: string, part: Part, { result, parameters, portable, native }: Routine): string {
     const name = `${purpose}_${this.type(part)}`;
     const body = native ? `#if ${native[0]}\n  ${native[1]}\n#else\n  ${portable}\n#endif` : `  ${portable}`;
-    this.#definitions.set(name, `static inline __attribute__((always_inline)) ${result} ${name}(${parameters}) {\n${body}\n}`);
+    this.#definitions.set(
+      name,
+      `static inline __attribute__((always_inline)) ${result} ${name}(${parameters}) {\n${body}\n}`,
+    );
     return name;
   }
 }

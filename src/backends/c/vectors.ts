@@ -104,7 +104,8 @@ export class VectorPrinter extends CPrinter {
     const [from, names] = [this.#partOf(value), this.#names(value)];
     return times(lanes / to.count, (place) => {
       if (to.count < from.count) return `${library.widen(from, element)}(${names[place >> 1]}, ${place & 1})`;
-      if (to.count > from.count) return `${library.narrow(from, element)}(${names[2 * place]}, ${names[2 * place + 1]})`;
+      if (to.count > from.count)
+        return `${library.narrow(from, element)}(${names[2 * place]}, ${names[2 * place + 1]})`;
       return from.element === element ? names[place] : `__builtin_convertvector(${names[place]}, ${library.type(to)})`;
     });
   }
@@ -135,7 +136,10 @@ export class VectorPrinter extends CPrinter {
         return this.#names(args[0]).map((name) => cast(part, name));
       case 'select': {
         const bits = (x: string): string => cast(maskOf(part), x);
-        return each([maskOf(part).element, element, element], (mask, x, y) => `${library.blend(maskOf(part))}(${mask}, ${bits(x)}, ${bits(y)})`);
+        return each(
+          [maskOf(part).element, element, element],
+          (mask, x, y) => `${library.blend(maskOf(part))}(${mask}, ${bits(x)}, ${bits(y)})`,
+        );
       }
       case 'not':
         return each([element], (x) => `~${x}`);
@@ -153,12 +157,18 @@ export class VectorPrinter extends CPrinter {
       case 'shr': {
         const limit = 8 * ELEMENT_BYTES[element] - 1;
         const count = (y: string): string => `(${lanesOf(args[1]) ? y : this.value(args[1])} & ${limit})`;
-        return each([operator === 'shl' ? wrapping : element], (x, y) => `${x} ${operator === 'shl' ? '<<' : '>>'} ${count(y)}`);
+        return each(
+          [operator === 'shl' ? wrapping : element],
+          (x, y) => `${x} ${operator === 'shl' ? '<<' : '>>'} ${count(y)}`,
+        );
       }
       default:
         if (operator === 'div' && isFloat(element)) return each([element], infix);
         return this.#fromLanes(element, lanes, (lane) =>
-          this.expression(operation, args.map((arg) => this.#lane(arg, lane))),
+          this.expression(
+            operation,
+            args.map((arg) => this.#lane(arg, lane)),
+          ),
         );
     }
   }
@@ -195,14 +205,20 @@ export class VectorPrinter extends CPrinter {
     const { mask, value } = store;
     if (!this.#isDense(store)) {
       for (let lane = 0; lane < lanes; lane++)
-        this.line(`${mask ? `if (${this.#lane(mask, lane)}) ` : ''}${this.#cell(store, lane)} = ${this.#lane(value, lane)};`);
+        this.line(
+          `${mask ? `if (${this.#lane(mask, lane)}) ` : ''}${this.#cell(store, lane)} = ${this.#lane(value, lane)};`,
+        );
       return;
     }
     const part = this.#part(store.element, lanes);
     const masks = mask && this.#as(mask, maskOf(part).element, lanes);
     this.#as(value, part.element, lanes).forEach((stored, place) => {
       const to = `&${this.#cell(store, place * part.count)}`;
-      this.line(masks ? `${library.maskedStore(part)}(${to}, ${masks[place]}, ${stored});` : `*(${library.type(part)} *)${to} = ${stored};`);
+      this.line(
+        masks
+          ? `${library.maskedStore(part)}(${to}, ${masks[place]}, ${stored});`
+          : `*(${library.type(part)} *)${to} = ${stored};`,
+      );
     });
   }
 }

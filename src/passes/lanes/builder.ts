@@ -27,7 +27,13 @@ export class VectorBuilder extends Builder {
   /** `first`, `first + stride`, and so on, of a 32-bit integer. */
   ramp(first: Value, stride: number, lanes: number): Value {
     if (stride === 0) return first;
-    const numbers = this.define<Operation>({ kind: 'operation', operator: 'laneNumbers', type: 'i32', args: [], lanes });
+    const numbers = this.define<Operation>({
+      kind: 'operation',
+      operator: 'laneNumbers',
+      type: 'i32',
+      args: [],
+      lanes,
+    });
     return this.op('add', first, this.convert(scalarTypeOf(first), this.op('mul', numbers, constant('i32', stride))));
   }
 

@@ -27,7 +27,10 @@ class PartWriter extends Rewriter {
     for (const array of arrays) {
       const sizes = accesses.filter((access) => access.array === array).map(({ element }) => ELEMENT_BYTES[element]);
       this.#interleaves.set(array, new Set(sizes).size === 1);
-      this.values.set(array, b.allocate({ ...array, element: 'u8', length: int(bytesOf(array) * numberOf(loop.end)!) }));
+      this.values.set(
+        array,
+        b.allocate({ ...array, element: 'u8', length: int(bytesOf(array) * numberOf(loop.end)!) }),
+      );
     }
   }
 

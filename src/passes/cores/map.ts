@@ -1,0 +1,141 @@
+// Rewrites a launch with a grid as the code of one task on a CPU, with the iterations of one axis as lanes where that pays.
+import type { Builder } from '../../ir/builder.ts';
+import type { Axis, Body, For, Launch, Remark, Statement, Value } from '../../ir/nodes.ts';
+import { Rewriter } from '../../ir/rewriter.ts';
+import { arrayName, int, scalarTypeOf } from '../../ir/values.ts';
+import { Accumulators } from '../accumulators.ts';
+import { findTallies } from '../bins.ts';
+import { GroupResults } from '../grid-reductions.ts';
+import { type LanePlan, planLanes } from '../lanes/plan.ts';
+import { OpenReduction, type Run, spreadOverLanes } from '../lanes/spread.ts';
+import type { Target } from '../pass.ts';
+import { workGroup } from '../work-group.ts';
+import { binCount, TaskBins } from './bins.ts';
+import { divideIntoTasks, TASKS_PER_CORE, workOf } from './tasks.ts';
+
+/** Which loop of the grid has the lanes. */
+interface GridPlan extends LanePlan {
+  readonly loop: For;
+}
+
+class TaskWriter extends Rewriter {
+  bins!: TaskBins;
+
+  override statement(statement: Statement): Value | void {
+    if (statement.kind !== 'atomic' || !this.bins.has(statement.array)) return super.statement(statement);
+    return this.bins.add(this.access(statement), this.value(statement.args[0]));
+  }
+
+  /** The task's share of a loop of the grid, given the host's length of a run. */
+  runOf(loop: For, axis: Axis, length: Value, iteration: Body): Run {
+    const { b } = this;
+    const invariant = (value: Value): Value =>
+      value.kind === 'operation' && iteration.includes(value)
+        ? b.operation(value.operator, value.type, value.args.map(invariant))
+        : this.value(value);
+    const first = b.op('mul', b.convert('i64', b.ask(`group${axis}`, 'u32')), b.convert('i64', length));
+    const end = b.op('min', b.op('add', first, b.convert('i64', length)), b.convert('i64', invariant(loop.end)));
+    return { first: b.convert(scalarTypeOf(loop.index), first), end: b.convert(scalarTypeOf(loop.index), end) };
+  }
+
+  /** Nests the loops around the iteration. `repeat` writes one loop. */
+  nest(
+    [loop, ...inner]: readonly For[],
+    iteration: Body,
+    repeat: (loop: For, visit: (index: Value) => void) => void,
+  ): void {
+    if (!loop) return this.inline(iteration);
+    return repeat(loop, (index) => {
+      this.values.set(loop.index, index);
+      this.nest(inner, iteration, repeat);
+    });
+  }
+
+  walk(runs: Map<For, Run>, iteration: Body, plan: GridPlan | undefined, reductions: readonly OpenReduction[]): void {
+    const { b } = this;
+    const grid = [...runs.keys()];
+    const count = (loop: For, visit: (index: Value) => void): void =>
+      b.for(runs.get(loop)!.first, runs.get(loop)!.end, visit);
+    if (!plan) return this.nest(grid, iteration, count);
+    const rest = spreadOverLanes(b, runs.get(plan.loop)!, plan.width, reductions, (eachIteration) =>
+      this.nest(grid, iteration, (loop, visit) => (loop === plan.loop ? eachIteration(visit) : count(loop, visit))),
+    );
+    runs.set(plan.loop, rest);
+    return b.if(b.op('lt', rest.first, rest.end), () => this.nest(grid, iteration, count));
+  }
+}
+
+/** The fastest axis that gains, or why the fastest of all does not. */
+function planGrid(
+  grid: readonly For[],
+  iteration: Body,
+  { vectorBytes }: Target,
+  remarks: Remark[],
+): GridPlan | undefined {
+  const accumulators = new Set(grid[0].reductions.flatMap(({ accumulator }) => accumulator));
+  const plans = grid
+    .toReversed()
+    .map((loop) => ({ loop, plan: planLanes(loop, iteration, accumulators, vectorBytes!) }));
+  for (const { loop, plan } of plans) {
+    if (typeof plan === 'string') continue;
+    remarks.push({
+      kind: 'applied',
+      text: `runs ${plan.width} iterations at a time as vector lanes`,
+      position: loop.position,
+    });
+    return { ...plan, loop };
+  }
+  remarks.push({ kind: 'missed', text: `runs one iteration at a time, because ${plans[0].plan}` });
+  return undefined;
+}
+
+export function mapToCores(launch: Launch, grid: readonly For[], b: Builder, target: Target): void {
+  const [top] = grid;
+  const iteration = grid.flatMap(({ body }) => body.filter((statement) => !grid.includes(statement as For)));
+  const dimensions = `${grid.length} ${grid.length === 1 ? 'dimension' : 'dimensions'}`;
+  const remarks: Remark[] = [
+    { kind: 'grid', text: `${dimensions}, up to ${TASKS_PER_CORE} tasks for each core` },
+    ...launch.remarks,
+  ];
+  const plan = launch.variant === 'fast' ? planGrid(grid, iteration, target, remarks) : undefined;
+  const tallies = findTallies(launch);
+  for (const array of tallies.keys())
+    remarks.push({ kind: 'applied', text: `counts into bins of each task's own for \`${arrayName(array)}\`` });
+
+  const axes = grid.toReversed();
+  const widths = axes.map((loop) => (loop === plan?.loop ? plan.width : 1));
+  const extents = launch.extents.slice(0, grid.length).toReversed();
+  const tasks = divideIntoTasks(b, extents, widths, workOf(b, iteration, launch.body), target.computeUnits);
+  const bins = binCount(
+    b,
+    tasks.runs.reduce((product, run) => b.op('mul', product, run)),
+    tallies.size,
+  );
+  const results = new GroupResults(b, top.reductions, tasks.counts);
+  const threads = [1, 1, 1].map(int);
+
+  const writer = new TaskWriter(b);
+  const place = launch.body.indexOf(top);
+  const body = b.body(() => {
+    writer.bins = new TaskBins(b, tallies, b.convert('i32', bins));
+    writer.inline(launch.body.slice(0, place));
+    const totals = new Accumulators(
+      b,
+      top.reductions.map(({ operator, accumulator }) => ({
+        operator,
+        accumulator: accumulator.map((local) => writer.local(local)),
+      })),
+    );
+    const reductions = top.reductions.map((reduction) => new OpenReduction(writer, reduction));
+    b.labelled('block', () => {
+      const runOf = (loop: For): Run =>
+        writer.runOf(loop, axes.indexOf(loop) as Axis, tasks.runs[axes.indexOf(loop)], iteration);
+      writer.walk(new Map(grid.map((loop) => [loop, runOf(loop)])), iteration, plan, reductions);
+    });
+    writer.bins.flush();
+    if (reductions.length > 0)
+      results.postAndGather(totals, workGroup(b, threads, 1, 1), () => writer.inline(launch.body.slice(place + 1)));
+  });
+  b.position = launch.position;
+  b.add<Launch>({ ...launch, body, shape: [...tasks.counts, ...threads], remarks });
+}

@@ -1,0 +1,165 @@
+// Estimates what one iteration of a loop costs as scalar code and as a lane, in instructions of the simplest kind.
+import { LaneShapes } from '../../analysis/lanes.ts';
+import type { Body, For, Labelled, Load, Operation, Statement, Store } from '../../ir/nodes.ts';
+import { isLibraryFunction } from '../../ir/operators.ts';
+import { type Element, ELEMENT_BYTES, isFloat, isWide, registerType, type Type } from '../../ir/types.ts';
+import { isConstant, numberOf } from '../../ir/values.ts';
+import { bodiesOf, contains, findAll, flatten, localsIn, operandsOf } from '../../ir/walk.ts';
+
+/** The guess at how often a loop of unknown length runs. It only has to outweigh the code around the loop. */
+const TYPICAL_ROUNDS = 64;
+const LIBRARY = 40;
+const DIVISION = 8;
+/** A round that waits for a float from the round before takes at least so long. */
+const FLOAT_LATENCY = 10;
+/** Of a branch on data, which a scalar processor sometimes mispredicts. */
+const BRANCH = 3;
+/** Moving one lane's element between a register and memory. */
+const ONE_ELEMENT = 2;
+const ATOMIC = 4;
+/** Where lanes run a loop for different lengths, about half of them wait. */
+const WAITING = 2;
+
+export const bytesIn = (type: Type): number =>
+  type === 'bool' || type === 'array' ? 4 : (ELEMENT_BYTES[type as Element] ?? 4);
+
+function weightOf({ operator, type }: Operation): number {
+  if (isLibraryFunction(operator) || (operator === 'rem' && isFloat(type))) return LIBRARY;
+  if (operator === 'div' || operator === 'rem' || operator === 'sqrt' || operator === 'wrap') return DIVISION;
+  return isFloat(type) && (operator === 'min' || operator === 'max') ? 4 : 1;
+}
+
+/** About how many statements the code will have once the math library is inlined. */
+export function sizeOf(body: Body): number {
+  const isCall = (statement: Statement): boolean => statement.kind === 'operation' && weightOf(statement) === LIBRARY;
+  const statements = flatten(body);
+  return statements.length + LIBRARY * statements.filter(isCall).length;
+}
+
+function hasNoVectorForm({ operator, type, args }: Operation): boolean {
+  if (operator === 'convert') return isWide(type) ? isFloat(args[0].type) : isFloat(type) && isWide(args[0].type);
+  return operator === 'clz' || (isWide(type) && (operator === 'div' || operator === 'rem' || operator === 'mulHigh'));
+}
+
+function roundsOf(loop: For | Labelled): number {
+  const rounds = loop.kind === 'for' ? (numberOf(loop.end) ?? NaN) - (numberOf(loop.start) ?? NaN) : NaN;
+  return Number.isNaN(rounds) ? TYPICAL_ROUNDS : Math.min(rounds, TYPICAL_ROUNDS);
+}
+
+/** Whether each round depends on a float from the round before. */
+export function carriesFloat(body: Body): boolean {
+  const declared = localsIn(body, 'declare');
+  return [...localsIn(body, 'set')].some((local) => isFloat(local.type) && !declared.has(local));
+}
+
+export class Costs {
+  readonly shapes: LaneShapes;
+
+  /** `inner` gives the cost of a round of a loop in the body that could have lanes of its own. */
+  constructor(
+    readonly loop: Pick<For, 'index' | 'body'>,
+    readonly vectorBytes: number,
+  ) {
+    this.shapes = new LaneShapes(loop.index, loop.body);
+  }
+
+  get inLanes(): number {
+    return this.#lanes(this.loop.body);
+  }
+
+  /** `ofRound` may know a better cost for a round of an inner loop. */
+  asScalar(ofRound: (loop: For) => number | undefined): number {
+    const cost = (body: Body): number =>
+      body.reduce((sum, statement) => {
+        const inside = bodiesOf(statement).reduce((total, inner) => total + cost(inner), 0);
+        if (statement.kind === 'if')
+          return sum + (this.shapes.isUniform(statement.condition) ? 1 : BRANCH) + inside / 2;
+        if (statement.kind !== 'for' && statement.kind !== 'loop') return sum + inside + this.#scalar(statement);
+        const better = statement.kind === 'for' ? ofRound(statement) : undefined;
+        return (
+          sum + roundsOf(statement) * (better ?? Math.max(inside + 1, carriesFloat(statement.body) ? FLOAT_LATENCY : 0))
+        );
+      }, 0);
+    return Math.max(cost(this.loop.body) + 1, carriesFloat(this.loop.body) ? FLOAT_LATENCY : 0);
+  }
+
+  /** Whether a C compiler is likely to vectorise the loop unasked. */
+  get isSimple(): boolean {
+    const { body } = this.loop;
+    const isHard = (statement: Statement): boolean =>
+      statement.kind === 'load' || statement.kind === 'store'
+        ? (this.shapes.strideOf(statement.index) ?? 2) > 1
+        : bodiesOf(statement).length > 0 || statement.kind === 'check' || statement.kind === 'atomic';
+    return !carriesFloat(body) && !contains(body, isHard);
+  }
+
+  /** The size of most of the values that vary. */
+  get usualBytes(): number {
+    const varying = findAll(this.loop.body, 'operation', 'load').filter(
+      (each) => this.shapes.strideOf(each) === undefined,
+    );
+    const wide = varying.filter((each) => [each, ...operandsOf(each)].some(({ type }) => bytesIn(type) === 8));
+    return 3 * wide.length > 2 * varying.length ? 8 : 4;
+  }
+
+  #scalar(statement: Statement): number {
+    switch (statement.kind) {
+      case 'operation':
+        // Compilers fold steps of an index into addresses.
+        return this.shapes.strideOf(statement) || (statement.type === 'i32' && statement.operator === 'add')
+          ? 0
+          : weightOf(statement);
+      case 'atomic':
+        return ATOMIC;
+      case 'load':
+      case 'store':
+      case 'check':
+        return 1;
+      default:
+        return 0;
+    }
+  }
+
+  /** A lane's share of one instruction on values of this type. */
+  #share(type: Type = 'i32'): number {
+    return bytesIn(type) / this.vectorBytes;
+  }
+
+  #lanes(body: Body): number {
+    return body.reduce((sum, statement) => sum + this.#laneCost(statement), 0);
+  }
+
+  #laneCost(statement: Statement): number {
+    const { shapes } = this;
+    const inside = bodiesOf(statement).reduce((total, inner) => total + this.#lanes(inner), 0);
+    switch (statement.kind) {
+      case 'operation': {
+        if (shapes.strideOf(statement) !== undefined) return this.#scalar(statement) * this.#share();
+        if (hasNoVectorForm(statement)) return weightOf(statement) + ONE_ELEMENT;
+        const share = Math.max(this.#share(statement.type), this.#share(statement.args[0].type));
+        return weightOf(statement) * share * (isWide(statement.type) && statement.operator === 'mul' ? 6 : 1);
+      }
+      case 'load':
+      case 'store':
+        return this.#access(statement);
+      case 'atomic':
+        return ATOMIC + 2 * ONE_ELEMENT + BRANCH;
+      case 'check':
+        return isConstant(statement.condition, false) ? 0 : 2 * this.#share();
+      case 'set':
+        return shapes.spares(statement) ? this.#share(statement.local.type) : 0;
+      case 'if':
+        return shapes.isUniform(statement.condition) ? this.#share() + inside / 2 : BRANCH * this.#share() + inside;
+      case 'for':
+      case 'loop':
+        return roundsOf(statement) * (inside + this.#share()) * (shapes.diverges(statement.label) ? WAITING : 1);
+      default:
+        return inside;
+    }
+  }
+
+  #access({ index, element }: Load | Store): number {
+    const stride = this.shapes.strideOf(index);
+    return stride === 0 || stride === 1 ? this.#share(registerType(element)) : stride ? ONE_ELEMENT / 2 : ONE_ELEMENT;
+  }
+}

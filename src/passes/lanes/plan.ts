@@ -1,0 +1,74 @@
+// Decides whether the iterations of a parallel loop become lanes, and how many at a time.
+import type { Body, For, Local, Statement } from '../../ir/nodes.ts';
+import { ELEMENT_BYTES } from '../../ir/types.ts';
+import { numberOf } from '../../ir/values.ts';
+import { contains, findAll, localsIn } from '../../ir/walk.ts';
+import { carriesFloat, Costs, sizeOf } from './costs.ts';
+import { isLaneLoop } from './vectorize.ts';
+
+/** Lanes must promise to cut the cost to this share, since the estimate is rough and they make more code. */
+const WORTHWHILE = 0.8;
+/** The C compiler's time grows faster than the code. */
+const MAX_STATEMENTS = 1200;
+/** Short code gets two registers of lanes, so that one's instructions fill the other's waits. */
+const DOUBLED_STATEMENTS = 100;
+/** All the lanes' own arrays should stay in the nearest cache. */
+const MAX_OWN_BYTES = 32 * 1024;
+const FEWEST_LANES = 4;
+
+export interface LanePlan {
+  readonly width: number;
+  /** Of one iteration. */
+  readonly cost: number;
+}
+
+/** Completes "runs one iteration at a time, because ...". */
+export type Refusal = string;
+
+const isAtomic = ({ kind }: Statement): boolean => kind === 'atomic';
+
+function obstacleIn(body: Body, accumulators: ReadonlySet<Local>): Refusal | undefined {
+  const declared = localsIn(body, 'declare');
+  if (contains(body, isLaneLoop)) return 'its iterations have lanes of their own';
+  // A lane that waits for another, as for a lock, would wait for ever.
+  if (findAll(body, 'loop').some((loop) => contains(loop.body, isAtomic)))
+    return 'it repeats an atomic operation until that succeeds';
+  if (findAll(body, 'allocate').some(({ space }) => space === 'shared')) return 'it makes a shared array';
+  if ([...declared].some(({ type }) => type === 'array')) return 'it chooses between arrays';
+  if ([...localsIn(body, 'set')].some((local) => !declared.has(local) && !accumulators.has(local)))
+    return 'it sets a variable from outside';
+  return sizeOf(body) > MAX_STATEMENTS ? 'its code is too long' : undefined;
+}
+
+function ownBytes(body: Body): number {
+  const arrays = findAll(body, 'allocate').filter(({ space }) => space === 'private');
+  return arrays.reduce((sum, { length, element }) => sum + numberOf(length)! * ELEMENT_BYTES[element], 0);
+}
+
+/** `body` is the whole iteration, and `accumulators` are those that the loop may fold into. */
+export function planLanes(
+  loop: For,
+  body: Body,
+  accumulators: ReadonlySet<Local>,
+  vectorBytes: number,
+): LanePlan | Refusal {
+  if (loop.index.type !== 'i32') return 'its index needs more than 32 bits';
+  const obstacle = obstacleIn(body, accumulators);
+  if (obstacle) return obstacle;
+  const costs = new Costs({ index: loop.index, body }, vectorBytes);
+  const scalar = costs.asScalar((inner) => {
+    const own = new Costs(inner, vectorBytes);
+    return own.isSimple ? own.inLanes : undefined;
+  });
+  const cost = costs.inLanes;
+  if (cost > WORTHWHILE * scalar)
+    return 'its neighbouring iterations differ too much in what they touch or do for lanes to gain';
+
+  const register = Math.max(vectorBytes / costs.usualBytes, FEWEST_LANES);
+  const waits = carriesFloat(body) || contains(body, ({ kind }) => kind === 'for' || kind === 'loop');
+  const count = numberOf(loop.end) ?? Infinity;
+  const wanted = waits && sizeOf(body) <= DOUBLED_STATEMENTS ? 2 * register : register;
+  const width = Math.min(wanted, 2 ** Math.floor(Math.log2(count)));
+  if (!(width >= FEWEST_LANES)) return 'it has too few iterations';
+  return width * ownBytes(body) > MAX_OWN_BYTES ? 'each iteration makes large arrays' : { width, cost };
+}
