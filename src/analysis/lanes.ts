@@ -29,7 +29,7 @@ export class LaneShapes {
   readonly #sparing = new Set<SetLocal>();
 
   readonly #statements: Statement[] = [];
-  readonly #scopes = new Map<Statement | Local, Scope | undefined>();
+  readonly #scopes = new Map<Statement | Local | Label, Scope | undefined>();
   readonly #lastRead = new Map<Local, number>();
 
   /** `index` is consecutive. A local that the body sets and does not declare is taken to vary. */
@@ -56,6 +56,11 @@ export class LaneShapes {
     return this.#varying.has(local);
   }
 
+  /** Whether the label or local is the body's own. */
+  holds(thing: Label | Local): boolean {
+    return this.#scopes.has(thing);
+  }
+
   /** Whether some lanes may leave the construct before others. */
   diverges(label: Label): boolean {
     return this.#divergent.has(label);
@@ -75,6 +80,7 @@ export class LaneShapes {
       this.#statements.push(statement);
       this.#scopes.set(statement, scope);
       if (statement.kind === 'declare') this.#scopes.set(statement.local, scope);
+      if ('label' in statement && statement.kind !== 'break') this.#scopes.set(statement.label, scope);
       if (statement.kind === 'get') this.#lastRead.set(statement.local, this.#statements.length);
       for (const inner of bodiesOf(statement)) {
         const nested: Scope = { owner: statement as Scope['owner'], outer: scope, end: 0 };
@@ -104,7 +110,7 @@ export class LaneShapes {
         return this.#visitBreak(statement, statement.label);
       case 'set':
         if (this.#reachesIdleLanes(statement)) this.#sparing.add(statement);
-        if (this.spares(statement) || !this.isUniform(statement.value) || !this.#scopes.has(statement.local))
+        if (this.spares(statement) || !this.isUniform(statement.value) || !this.holds(statement.local))
           this.#varying.add(statement.local);
         return undefined;
       default:

@@ -102,6 +102,9 @@ export type AbstractOperator =
 export type LaneOperator =
   /** The vector of the i32s 0, 1, 2, ... */
   | 'laneNumbers'
+  /** The lanes of the lower or upper halves of two vectors, in turns. */
+  | 'zipLow'
+  | 'zipHigh'
   /** Whether a mask has any lane set. */
   | 'anyLane';
 

@@ -130,6 +130,11 @@ export class VectorPrinter extends CPrinter {
     switch (operator) {
       case 'laneNumbers':
         return this.#fromLanes(element, lanes, String);
+      case 'zipLow':
+      case 'zipHigh':
+        return this.#fromLanes(element, lanes, (lane) =>
+          this.#lane(args[lane & 1], (lane + (operator === 'zipLow' ? 0 : lanes)) >> 1),
+        );
       case 'convert':
         return this.#as(args[0], element, lanes);
       case 'bitcast':

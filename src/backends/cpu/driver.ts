@@ -11,12 +11,16 @@ import type { ThreadPool } from './thread-pool.ts';
 
 /** A cache line, and the widest vector. */
 const ALIGNMENT = 64;
+/** Linux backs memory with pages of this size if asked, which spares scattered and strided accesses most misses of the TLB. */
+const HUGE_PAGE = 2 ** 21;
+const MADV_HUGEPAGE = 14;
 
 /** Holding a library keeps koffi from unloading it. */
 const loadedLibraries = new Map<string, LibraryHandle>();
 
 interface CMemory {
   readonly allocate: (alignment: number, bytes: number) => number;
+  readonly advise: (address: number, bytes: number, advice: number) => number;
   readonly free: (address: number) => void;
   readonly freeHook: bigint;
   readonly move: (target: number, source: number, bytes: number) => void;
@@ -27,6 +31,7 @@ function bindMemory(): CMemory {
   const symbols = processLibrary();
   return {
     allocate: symbols.func('uintptr_t aligned_alloc(size_t, size_t)'),
+    advise: symbols.func('int madvise(uintptr_t, size_t, int)'),
     free: symbols.func('void free(uintptr_t)'),
     freeHook: symbols.symbol('free'),
     move: symbols.func('void memmove(uintptr_t, uintptr_t, size_t)'),
@@ -70,6 +75,9 @@ export class CpuDriver implements Driver {
         `The cpu device is out of memory: ${bytes} bytes were asked for, and at most ${this.#freeBytes} are free.`,
       );
     }
+    const firstPage = Math.ceil(address / HUGE_PAGE) * HUGE_PAGE;
+    const hugePages = Math.floor((address + size - firstPage) / HUGE_PAGE);
+    if (hugePages > 0 && process.platform === 'linux') this.#memory.advise(firstPage, hugePages * HUGE_PAGE, MADV_HUGEPAGE);
     this.#blockSizes.set(address, size);
     this.#freeBytes -= size;
     this.#exitHooks.own(this.#memory.freeHook, address);

@@ -6,17 +6,12 @@ import { arrayName, int, scalarTypeOf } from '../../ir/values.ts';
 import { Accumulators } from '../accumulators.ts';
 import { findTallies } from '../bins.ts';
 import { GroupResults } from '../grid-reductions.ts';
-import { type LanePlan, planLanes } from '../lanes/plan.ts';
 import { OpenReduction, type Run, spreadOverLanes } from '../lanes/spread.ts';
 import type { Target } from '../pass.ts';
 import { workGroup } from '../work-group.ts';
 import { binCount, TaskBins } from './bins.ts';
+import { type GridPlan, planGrid } from './plan.ts';
 import { divideIntoTasks, TASKS_PER_CORE, workOf } from './tasks.ts';
-
-/** Which loop of the grid has the lanes. */
-interface GridPlan extends LanePlan {
-  readonly loop: For;
-}
 
 class TaskWriter extends Rewriter {
   bins!: TaskBins;
@@ -58,35 +53,13 @@ class TaskWriter extends Rewriter {
       b.for(runs.get(loop)!.first, runs.get(loop)!.end, visit);
     if (!plan) return this.nest(grid, iteration, count);
     const rest = spreadOverLanes(b, runs.get(plan.loop)!, plan.width, reductions, (eachIteration) =>
-      this.nest(grid, iteration, (loop, visit) => (loop === plan.loop ? eachIteration(visit) : count(loop, visit))),
+      this.nest(plan.order, iteration, (loop, visit) =>
+        loop === plan.loop ? eachIteration(visit) : count(loop, visit),
+      ),
     );
     runs.set(plan.loop, rest);
     return b.if(b.op('lt', rest.first, rest.end), () => this.nest(grid, iteration, count));
   }
-}
-
-/** The fastest axis that gains, or why the fastest of all does not. */
-function planGrid(
-  grid: readonly For[],
-  iteration: Body,
-  { vectorBytes }: Target,
-  remarks: Remark[],
-): GridPlan | undefined {
-  const accumulators = new Set(grid[0].reductions.flatMap(({ accumulator }) => accumulator));
-  const plans = grid
-    .toReversed()
-    .map((loop) => ({ loop, plan: planLanes(loop, iteration, accumulators, vectorBytes!) }));
-  for (const { loop, plan } of plans) {
-    if (typeof plan === 'string') continue;
-    remarks.push({
-      kind: 'applied',
-      text: `runs ${plan.width} iterations at a time as vector lanes`,
-      position: loop.position,
-    });
-    return { ...plan, loop };
-  }
-  remarks.push({ kind: 'missed', text: `runs one iteration at a time, because ${plans[0].plan}` });
-  return undefined;
 }
 
 export function mapToCores(launch: Launch, grid: readonly For[], b: Builder, target: Target): void {
@@ -103,9 +76,9 @@ export function mapToCores(launch: Launch, grid: readonly For[], b: Builder, tar
     remarks.push({ kind: 'applied', text: `counts into bins of each task's own for \`${arrayName(array)}\`` });
 
   const axes = grid.toReversed();
-  const widths = axes.map((loop) => (loop === plan?.loop ? plan.width : 1));
+  const multiples = axes.map((loop) => plan?.multiples.get(loop) ?? 1);
   const extents = launch.extents.slice(0, grid.length).toReversed();
-  const tasks = divideIntoTasks(b, extents, widths, workOf(b, iteration, launch.body), target.computeUnits);
+  const tasks = divideIntoTasks(b, extents, multiples, workOf(b, iteration, launch.body), target.computeUnits);
   const bins = binCount(
     b,
     tasks.runs.reduce((product, run) => b.op('mul', product, run)),

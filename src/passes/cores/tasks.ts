@@ -48,11 +48,11 @@ export function workOf(host: Builder, iteration: Body, launch: Body): Value {
   return host.op('min', costOf(iteration), int(TASK_GRAIN));
 }
 
-/** `extents` are the host's, fastest axis first. Along each axis, runs are multiples of its `widths` unless that idles too many cores. */
+/** `extents` are the host's, fastest axis first. Along each axis, a run keeps to `multiples` unless that idles too many cores. */
 export function divideIntoTasks(
   host: Builder,
   extents: readonly Value[],
-  widths: readonly number[],
+  multiples: readonly number[],
   work: Value,
   cores: number,
 ): Tasks {
@@ -64,8 +64,8 @@ export function divideIntoTasks(
   // The outer axes are split first, which leaves each task long runs through memory.
   for (let axis = lengths.length - 1; axis >= 0; axis--) {
     const even = host.op('divCeil', lengths[axis], wanted);
-    const whole = host.op('mul', host.op('divCeil', even, int(widths[axis])), int(widths[axis]));
-    const isEnough = host.op('le', int(widths[axis] * Math.ceil(cores / CORES_FOR_LANES)), lengths[axis]);
+    const whole = host.op('mul', host.op('divCeil', even, int(multiples[axis])), int(multiples[axis]));
+    const isEnough = host.op('le', int(multiples[axis] * Math.ceil(cores / CORES_FOR_LANES)), lengths[axis]);
     runs[axis] = host.select(isEnough, whole, even);
     counts[axis] = host.op('divCeil', lengths[axis], runs[axis]);
     wanted = host.op('max', host.op('divFloor', wanted, counts[axis]), int(1));

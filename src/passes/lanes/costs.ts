@@ -5,6 +5,7 @@ import { isLibraryFunction } from '../../ir/operators.ts';
 import { type Element, ELEMENT_BYTES, isFloat, isWide, registerType, type Type } from '../../ir/types.ts';
 import { isConstant, numberOf } from '../../ir/values.ts';
 import { bodiesOf, contains, findAll, flatten, localsIn, operandsOf } from '../../ir/walk.ts';
+import { rowsOf } from './rows.ts';
 
 /** The guess at how often a loop of unknown length runs. It only has to outweigh the code around the loop. */
 const TYPICAL_ROUNDS = 64;
@@ -16,6 +17,7 @@ const FLOAT_LATENCY = 10;
 const BRANCH = 3;
 /** Moving one lane's element between a register and memory. */
 const ONE_ELEMENT = 2;
+const ALONG_ROW = 0.75;
 const ATOMIC = 4;
 /** Where lanes run a loop for different lengths, about half of them wait. */
 const WAITING = 2;
@@ -54,13 +56,15 @@ export function carriesFloat(body: Body): boolean {
 
 export class Costs {
   readonly shapes: LaneShapes;
+  /** The accesses that go through strips. */
+  readonly alongRows: ReadonlySet<Load | Store>;
 
-  /** `inner` gives the cost of a round of a loop in the body that could have lanes of its own. */
   constructor(
     readonly loop: Pick<For, 'index' | 'body'>,
     readonly vectorBytes: number,
   ) {
     this.shapes = new LaneShapes(loop.index, loop.body);
+    this.alongRows = new Set(findAll(loop.body, 'for').flatMap((inner) => rowsOf(inner, this.shapes).flat()));
   }
 
   get inLanes(): number {
@@ -141,7 +145,7 @@ export class Costs {
       }
       case 'load':
       case 'store':
-        return this.#access(statement);
+        return this.alongRows.has(statement) ? ALONG_ROW : this.#access(statement);
       case 'atomic':
         return ATOMIC + 2 * ONE_ELEMENT + BRANCH;
       case 'check':

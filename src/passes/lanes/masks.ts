@@ -8,17 +8,17 @@
 // The only way out of the lanes' loop itself is a failed check. The first lane that gets there takes it, as a scalar.
 import { LaneShapes } from '../../analysis/lanes.ts';
 import type { Body, For, If, Label, Labelled, Local, Statement, Value } from '../../ir/nodes.ts';
-import { constant, numberOf, scalarTypeOf } from '../../ir/values.ts';
-import { bodiesOf, exitsOf, findAll, localsIn } from '../../ir/walk.ts';
+import { constant, isConstant, numberOf, scalarTypeOf } from '../../ir/values.ts';
+import { bodiesOf, exitsOf } from '../../ir/walk.ts';
 import type { VectorBuilder } from './builder.ts';
 import { oneByOne } from './one-by-one.ts';
+import { rowsOf } from './rows.ts';
 import { VectorWriter } from './values.ts';
 
 /** An arm of so many statements costs less than the test that would skip it. */
 const UNTESTED_STATEMENTS = 8;
 
 export class MaskWriter extends VectorWriter {
-  readonly #inside: ReadonlySet<Local | Label>;
   readonly #remaining = new Map<Label, Local>();
   /** The end of the nearest divergent construct. */
   #whenIdle!: Label;
@@ -28,8 +28,6 @@ export class MaskWriter extends VectorWriter {
     readonly loop: For,
   ) {
     super(b, new LaneShapes(loop.index, loop.body), numberOf(loop.end)!);
-    const labels = findAll(loop.body, 'block', 'loop', 'for').map(({ label }) => label);
-    this.#inside = new Set([...labels, ...localsIn(loop.body, 'declare')]);
   }
 
   write(): void {
@@ -72,8 +70,8 @@ export class MaskWriter extends VectorWriter {
   }
 
   #failsHere(statement: Statement): boolean {
-    if (statement.kind === 'set') return !this.#inside.has(statement.local);
-    return statement.kind === 'break' && !this.#inside.has(statement.label);
+    if (statement.kind === 'set') return !this.shapes.holds(statement.local);
+    return statement.kind === 'break' && !this.shapes.holds(statement.label);
   }
 
   /** Tells whether the code has any way for only some lanes to leave it. */
@@ -130,6 +128,8 @@ export class MaskWriter extends VectorWriter {
     if (construct.kind !== 'for') return b.labelled(construct.kind, round);
     const { index, start, end } = construct;
     if (!shapes.isUniform(start) || !shapes.isUniform(end)) return this.#countApart(construct, round);
+    const rows = isConstant(this.mask, true) ? rowsOf(construct, shapes) : [];
+    if (rows.length > 0) return this.inStrips(construct, rows);
     return b.for(this.value(start), this.value(end), (counted, label) =>
       round(label, () => this.values.set(index, counted)),
     );

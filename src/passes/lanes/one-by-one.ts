@@ -17,7 +17,7 @@ function cellsFor(b: VectorBuilder, { type }: Value | Local, lanes: number): Acc
   return { array, element, index: i32(0) };
 }
 
-function spill(b: VectorBuilder, vector: Value, lanes: number): Access {
+export function spill(b: VectorBuilder, vector: Value, lanes: number): Access {
   const cells = cellsFor(b, vector, lanes);
   b.storeLanes({ ...cells, lanes, stride: 1 }, vector.type === 'bool' ? b.select(vector, i32(1), i32(0)) : vector);
   return cells;

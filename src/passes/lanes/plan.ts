@@ -1,7 +1,7 @@
 // Decides whether the iterations of a parallel loop become lanes, and how many at a time.
-import type { Body, For, Local, Statement } from '../../ir/nodes.ts';
+import type { Body, For, Local, Remark, Statement } from '../../ir/nodes.ts';
 import { ELEMENT_BYTES } from '../../ir/types.ts';
-import { numberOf } from '../../ir/values.ts';
+import { arrayName, numberOf } from '../../ir/values.ts';
 import { contains, findAll, localsIn } from '../../ir/walk.ts';
 import { carriesFloat, Costs, sizeOf } from './costs.ts';
 import { isLaneLoop } from './vectorize.ts';
@@ -20,6 +20,7 @@ export interface LanePlan {
   readonly width: number;
   /** Of one iteration. */
   readonly cost: number;
+  readonly remarks: readonly Remark[];
 }
 
 /** Completes "runs one iteration at a time, because ...". */
@@ -45,6 +46,14 @@ function ownBytes(body: Body): number {
   return arrays.reduce((sum, { length, element }) => sum + numberOf(length)! * ELEMENT_BYTES[element], 0);
 }
 
+function remarksOn({ position }: For, width: number, { alongRows }: Costs): Remark[] {
+  const arrays = [...new Set([...alongRows].map(({ array }) => `\`${arrayName(array)}\``))];
+  const texts = [`runs ${width} iterations at a time as vector lanes`];
+  if (arrays.length > 0)
+    texts.push(`transposes blocks of ${arrays.join(' and ')}, so that the lanes use whole cache lines`);
+  return texts.map((text) => ({ kind: 'applied', text, position }));
+}
+
 /** `body` is the whole iteration, and `accumulators` are those that the loop may fold into. */
 export function planLanes(
   loop: For,
@@ -67,8 +76,10 @@ export function planLanes(
   const register = Math.max(vectorBytes / costs.usualBytes, FEWEST_LANES);
   const waits = carriesFloat(body) || contains(body, ({ kind }) => kind === 'for' || kind === 'loop');
   const count = numberOf(loop.end) ?? Infinity;
-  const wanted = waits && sizeOf(body) <= DOUBLED_STATEMENTS ? 2 * register : register;
+  const wanted = (+process.env.M! || (waits && sizeOf(body) <= DOUBLED_STATEMENTS ? 2 : 1)) * register;
   const width = Math.min(wanted, 2 ** Math.floor(Math.log2(count)));
   if (!(width >= FEWEST_LANES)) return 'it has too few iterations';
-  return width * ownBytes(body) > MAX_OWN_BYTES ? 'each iteration makes large arrays' : { width, cost };
+  return width * ownBytes(body) > MAX_OWN_BYTES
+    ? 'each iteration makes large arrays'
+    : { width, cost, remarks: remarksOn(loop, width, costs) };
 }

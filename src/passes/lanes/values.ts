@@ -2,18 +2,24 @@
 // stride, the first lane's is computed as a scalar too, which is all that an access needs.
 import type { LaneShapes } from '../../analysis/lanes.ts';
 import { lanesOf } from '../../ir/lanes.ts';
-import type { Load, Operation, Statement, Store, Value } from '../../ir/nodes.ts';
+import type { For, Load, Operation, Statement, Store, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { constant, isConstant, scalarTypeOf, TRUE } from '../../ir/values.ts';
+import { definedIn } from '../../ir/walk.ts';
 import type { VectorAccess, VectorBuilder } from './builder.ts';
 import { oneByOne } from './one-by-one.ts';
 import { vectorOperation } from './operators.ts';
+import { type Row, STRIP, Strip } from './rows.ts';
+
+const i32 = (value: number): Value => constant('i32', value);
 
 export class VectorWriter extends Rewriter {
   declare readonly b: VectorBuilder;
   /** The lanes that are at work. Wherever memory is touched or a scalar computed, there is at least one. */
   protected mask: Value = TRUE;
   readonly #firsts = new Map<Value, Value>();
+  /** The accesses that go to a strip instead. */
+  readonly #diverted = new Map<Statement, VectorAccess>();
 
   constructor(
     b: VectorBuilder,
@@ -58,6 +64,40 @@ export class VectorWriter extends Rewriter {
     this.values.set(value, this.b.ramp(first, this.shapes.strideOf(value)!, this.lanes));
   }
 
+  /** Writes a uniform loop that no lane leaves. */
+  protected inStrips(loop: For, rows: readonly Row[]): void {
+    const { b, lanes } = this;
+    const [start, end] = [this.value(loop.start), this.value(loop.end)];
+    const inside = definedIn(loop.body);
+    const atStart = (value: Value): Value =>
+      value.kind === 'operation' && inside.has(value)
+        ? vectorOperation(b, value, value.args.map(atStart), TRUE)
+        : value === loop.index
+          ? start
+          : this.value(value);
+    b.if(b.op('lt', start, end), () => {
+      const strips = rows.map(
+        (row) => new Strip(b, row, lanes, { ...this.access(row[0]), index: atStart(row[0].index) }),
+      );
+      // The rounds reach different elements, so their number fits.
+      const count = b.op('sub', end, start);
+      const last = b.op('shr', b.op('sub', count, i32(1)), i32(Math.log2(STRIP)));
+      b.for(i32(0), b.op('add', last, i32(1)), (number) => {
+        const offset = b.op('mul', number, i32(STRIP));
+        const rounds = b.op('min', b.op('sub', count, offset), i32(STRIP));
+        for (const strip of strips) if (strip.row[0].kind === 'load') strip.copy('in', offset, rounds);
+        b.for(i32(0), rounds, (round) => {
+          this.values.set(loop.index, b.op('add', b.op('add', start, offset), round));
+          for (const strip of strips)
+            for (const access of strip.row) this.#diverted.set(access, { ...strip.at(round), lanes, stride: 1 });
+          this.inline(loop.body);
+        });
+        for (const strip of strips)
+          if (strip.row.some(({ kind }) => kind === 'store')) strip.copy('out', offset, rounds);
+      });
+    });
+  }
+
   #operation(operation: Operation): Value | void {
     const { b, shapes } = this;
     const { operator, type, args } = operation;
@@ -80,6 +120,7 @@ export class VectorWriter extends Rewriter {
   #load(load: Load): Value | void {
     const { b, mask } = this;
     const stride = this.shapes.strideOf(load.index);
+    if (this.#diverted.has(load)) return b.loadLanes(this.#diverted.get(load)!);
     if (stride === 0 || !lanesOf(this.value(load.index))) return super.statement(load);
     if (stride === 1 || isConstant(mask, true)) return b.loadLanes(this.#place(load, stride), mask);
     // Some lane is in bounds, so the array has a first element for the idle ones to read.
@@ -89,6 +130,7 @@ export class VectorWriter extends Rewriter {
 
   #store(store: Store): void {
     const value = this.value(store.value);
+    if (this.#diverted.has(store)) return this.b.storeLanes(this.#diverted.get(store)!, value);
     if (!lanesOf(this.value(store.index)) && !lanesOf(value)) return void super.statement(store);
     return this.b.storeLanes(this.#place(store, this.shapes.strideOf(store.index) || undefined), value, this.mask);
   }

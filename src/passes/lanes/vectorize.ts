@@ -6,6 +6,7 @@ import { contains, mapBodies } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
 import type { PassContext } from '../pass.ts';
 import { VectorBuilder } from './builder.ts';
+import { keepLowBits } from './low-bits.ts';
 import { MaskWriter } from './masks.ts';
 import { separateOwnArrays } from './own-arrays.ts';
 
@@ -21,7 +22,7 @@ function vectorized(body: Body): Body {
     }
     if (statement.kind !== 'for' || !statement.inLanes) return [mapBodies(statement, vectorized)];
     const b = new VectorBuilder();
-    return b.body(() => new MaskWriter(b, separateOwnArrays(b, statement)).write());
+    return b.body(() => new MaskWriter(b, keepLowBits(separateOwnArrays(b, statement))).write());
   });
 }
 
