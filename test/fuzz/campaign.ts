@@ -34,6 +34,7 @@ const options = new Command('npm run fuzz --')
   .option('--device <selector>', 'the device to hold against JavaScript', 'cpu')
   .option('--first <seed>', 'the first seed', Number, 1)
   .option('--count <number>', 'how many programs', Number, 100)
+  .option('--step <number>', 'the distance between seeds, to keep to one kind of program', Number, 1)
   .option('--jobs <number>', 'how many processes', Number, 1)
   .option(
     '--mask <json>',
@@ -107,7 +108,7 @@ async function fuzz(seed: number, childFor: (settings: object) => Child): Promis
   if (++counts.done % PROGRESS_EVERY === 0) console.error(`${counts.done} done, ${failed.length} failed`);
 }
 
-let next = options.first;
+let started = 0;
 
 async function work(): Promise<void> {
   const args = [outfile, id, ...(options.mask ? [options.mask] : [])];
@@ -116,7 +117,7 @@ async function work(): Promise<void> {
     if (!children.has(settings)) children.set(settings, new Child(args, { ...env, ...settings }, options.seconds));
     return children.get(settings)!;
   };
-  while (next < options.first + options.count) await fuzz(next++, childFor);
+  while (started < options.count) await fuzz(options.first + options.step * started++, childFor);
   for (const child of children.values()) await child.stop();
 }
 

@@ -3,6 +3,7 @@ import { FEW_CELLS, MANY_CELLS, SIDE } from './arguments.ts';
 import { Dice } from './dice.ts';
 import { COMPARISONS, Expressions, type Scope } from './expressions.ts';
 import { groupBody } from './groups.ts';
+import { laneNest } from './lanes.ts';
 import { type Place, REDUCTIONS, Statements } from './statements.ts';
 import { type Code, code, type Fragment, sequence, statement } from './syntax.ts';
 
@@ -39,11 +40,11 @@ class Generator {
      * A `lean` program has short loops, mostly of reads: one guard covers a whole launch, so a long loop seldom runs
      * its fast variant.
      */
-    readonly style: 'lean' | 'full' | 'groups',
+    readonly style: 'lean' | 'full' | 'groups' | 'lanes',
     /** Small programs find the most faults for their cost, but some faults need a large one. */
     readonly large: boolean,
   ) {
-    this.cells = style === 'groups' ? MANY_CELLS : FEW_CELLS;
+    this.cells = style === 'groups' || style === 'lanes' ? MANY_CELLS : FEW_CELLS;
   }
 
   program(): Fragment {
@@ -65,6 +66,7 @@ class Generator {
 
   #phase(outer: Place): Code {
     const { dice } = this.write;
+    if (this.style === 'lanes') return code`{\n${laneNest(this.write, outer)}}`;
     const repeats = dice.chance(0.15);
     const place = repeats ? { ...outer, counters: ['pass'] } : outer;
     const before = this.style !== 'lean' && dice.chance(this.large ? 0.4 : 0.15) ? this.write.block(place, 1, 2) : '';
@@ -143,6 +145,7 @@ export function generateProgram(seed: number, narrow: boolean = false): Generate
   const dice = new Dice(seed);
   const precision = narrow || seed % 4 === 0 ? 'f32' : 'f64';
   const write = new Statements(dice, new Expressions(dice, precision), !narrow && seed % 8 !== 0);
-  const generator = new Generator(write, (['groups', 'lean', 'full'] as const)[seed % 3], dice.chance(0.08));
+  const style = seed % 7 === 6 ? 'lanes' : (['groups', 'lean', 'full'] as const)[seed % 3];
+  const generator = new Generator(write, style, dice.chance(0.08));
   return { body: generator.program(), precision, cells: generator.cells };
 }

@@ -77,7 +77,8 @@ export class CpuDriver implements Driver {
     }
     const firstPage = Math.ceil(address / HUGE_PAGE) * HUGE_PAGE;
     const hugePages = Math.floor((address + size - firstPage) / HUGE_PAGE);
-    if (hugePages > 0 && process.platform === 'linux') this.#memory.advise(firstPage, hugePages * HUGE_PAGE, MADV_HUGEPAGE);
+    if (hugePages > 0 && process.platform === 'linux')
+      this.#memory.advise(firstPage, hugePages * HUGE_PAGE, MADV_HUGEPAGE);
     this.#blockSizes.set(address, size);
     this.#freeBytes -= size;
     this.#exitHooks.own(this.#memory.freeHook, address);

@@ -43,9 +43,9 @@ export class CpuQueue {
   }
 }
 
-/** The thread pool's `Launch`: four 64-bit fields, then the shape. */
+/** The thread pool's `Launch`: four 64-bit fields, the shape, and one more that is the pool's own. */
 const SHAPE_OFFSET = 32;
-const LAUNCH_BYTES = SHAPE_OFFSET + 24;
+const LAUNCH_BYTES = SHAPE_OFFSET + 32;
 
 export class CpuEntry implements Entry {
   readonly parameters: ArrayBuffer;
@@ -57,7 +57,7 @@ export class CpuEntry implements Entry {
   constructor(queue: CpuQueue, kernel: bigint, parameterCount: number) {
     const launch = new ArrayBuffer(LAUNCH_BYTES);
     this.parameters = new ArrayBuffer(parameterCount * PARAMETER_BYTES);
-    this.shape = new Uint32Array(launch, SHAPE_OFFSET).fill(1);
+    this.shape = new Uint32Array(launch, SHAPE_OFFSET, 6).fill(1);
     this.#words = new Uint32Array(this.parameters);
     this.#queue = queue;
     this.#launch = koffi().address(launch);

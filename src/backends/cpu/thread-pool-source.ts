@@ -7,6 +7,9 @@
 //
 // Workers sleep on a semaphore, because posting one never blocks. A launch wakes two, and each that finds work
 // wakes two more. For a background launch, the queue's own stand-in thread plays the part of the caller.
+//
+// The compiler cannot tell how long every loop runs. So a kernel whose last launch was over in less time than it takes
+// to wake a worker starts on the caller alone, which offers the remaining groups only once that time has passed.
 
 export const THREAD_POOL_SOURCE: string = String.raw`
 #define _GNU_SOURCE
@@ -34,7 +37,7 @@ static void semaphore_give(Semaphore *s) { sem_post(s); }
 static void semaphore_take(Semaphore *s) { while (sem_wait(s) != 0) {} }
 #endif
 
-enum { CACHE_LINE = 128, STACK_BYTES = 8 << 20, SPIN_NANOSECONDS = 100000 };
+enum { CACHE_LINE = 128, STACK_BYTES = 8 << 20, SPIN_NANOSECONDS = 100000, BRIEF_NANOSECONDS = 3000 };
 
 /* Added to Queue.unfinished by a caller that goes to sleep. */
 #define CALLER_ASLEEP ((int64_t)1 << 62)
@@ -42,13 +45,14 @@ enum { CACHE_LINE = 128, STACK_BYTES = 8 << 20, SPIN_NANOSECONDS = 100000 };
 typedef struct Queue Queue;
 typedef void Kernel(const void *parameters, uint32_t x, uint32_t y, uint32_t z);
 
-/* Filled in by JavaScript. */
+/* Filled in by JavaScript, but for the last field. */
 typedef struct {
   Queue *queue;
   Kernel *kernel;
   const void *parameters;
   uint64_t parameter_bytes;
   uint32_t shape[6];
+  uint64_t was_brief;
 } Launch;
 
 struct Queue {
@@ -81,6 +85,12 @@ static struct {
 /* Held to add workers, and to open or close a queue. */
 static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
 
+static int64_t nanoseconds(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
 typedef struct { uint32_t turns; int64_t deadline; } Spin;
 
 /* Pauses, and says whether spinning is still worthwhile. A short spin never reads the clock. */
@@ -91,9 +101,7 @@ static bool keep_spinning(Spin *spin) {
   __asm__ volatile("isb");
 #endif
   if (++spin->turns % 64 != 0) return true;
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  int64_t now = (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+  int64_t now = nanoseconds();
   if (spin->deadline == 0) spin->deadline = now + SPIN_NANOSECONDS;
   return now < spin->deadline;
 }
@@ -113,17 +121,19 @@ static int64_t group_count(const Launch *launch) {
   return (int64_t)launch->shape[0] * launch->shape[1] * launch->shape[2];
 }
 
+static void run_group(const Launch *launch, int64_t ticket) {
+  const uint32_t width = launch->shape[0], height = launch->shape[1];
+  const uint64_t group = group_count(launch) - ticket, row = group < width ? 0 : group / width;
+  launch->kernel(launch->parameters, group - row * width, row < height ? row : row % height,
+                 row < height ? 0 : row / height);
+}
+
 /* Runs the ticket in hand, then others until none is left. */
 static void run_groups(Queue *queue, int64_t ticket) {
   const Launch launch = queue->launch;
-  const int64_t groups = group_count(&launch);
-  const uint32_t width = launch.shape[0], height = launch.shape[1];
   int64_t done = 0;
   for (; ticket > 0; ticket = atomic_fetch_sub(&queue->unclaimed, 1), done++) {
-    if (queue->closing) continue;
-    uint64_t group = groups - ticket, row = group < width ? 0 : group / width;
-    launch.kernel(launch.parameters, group - row * width, row < height ? row : row % height,
-                  row < height ? 0 : row / height);
+    if (!queue->closing) run_group(&launch, ticket);
   }
   if (atomic_fetch_sub(&queue->unfinished, done) == CALLER_ASLEEP + done) semaphore_give(&queue->finished);
 }
@@ -167,10 +177,17 @@ static int start_thread(void *(*body)(void *), void *argument) {
   return error;
 }
 
-static void run(const Launch *launch) {
-  const int64_t groups = group_count(launch);
+static void run(Launch *launch) {
+  int64_t groups = group_count(launch);
+  if (groups > 1 && launch->was_brief) {
+    const int64_t deadline = nanoseconds() + BRIEF_NANOSECONDS;
+    while (groups > 0 && launch->was_brief) {
+      run_group(launch, groups--);
+      launch->was_brief = nanoseconds() < deadline;
+    }
+  }
   if (groups <= 1) {
-    if (groups == 1) launch->kernel(launch->parameters, 0, 0, 0);
+    if (groups == 1) run_group(launch, 1);
     return;
   }
   Queue *queue = launch->queue;
@@ -180,7 +197,9 @@ static void run(const Launch *launch) {
   atomic_store_explicit(&queue->unclaimed, groups - 1, memory_order_release);
   pool.launches++;
   wake_helpers(groups - 1);
+  const int64_t start = nanoseconds();
   run_groups(queue, groups);
+  launch->was_brief = nanoseconds() - start < BRIEF_NANOSECONDS;
   for (Spin spin = {0, 0}; queue->unfinished != 0;) {
     if (keep_spinning(&spin)) continue;
     if (atomic_fetch_add(&queue->unfinished, CALLER_ASLEEP) != 0) semaphore_take(&queue->finished);
@@ -231,7 +250,7 @@ Queue *derecho_open(uint32_t threads) {
 }
 
 /* Both kinds of launch need an empty queue. */
-void derecho_launch(const Launch *launch) { run(launch); }
+void derecho_launch(Launch *launch) { run(launch); }
 
 bool derecho_launch_in_background(const Launch *launch) {
   Queue *queue = launch->queue;

@@ -78,7 +78,13 @@ export function mapToCores(launch: Launch, grid: readonly For[], b: Builder, tar
   const axes = grid.toReversed();
   const multiples = axes.map((loop) => plan?.multiples.get(loop) ?? 1);
   const extents = launch.extents.slice(0, grid.length).toReversed();
-  const tasks = divideIntoTasks(b, extents, multiples, workOf(b, iteration, launch.body), target.computeUnits);
+  const tasks = divideIntoTasks(
+    b,
+    extents,
+    multiples,
+    workOf(b, iteration, launch.body, plan !== undefined),
+    target.computeUnits,
+  );
   const bins = binCount(
     b,
     tasks.runs.reduce((product, run) => b.op('mul', product, run)),

@@ -11,8 +11,8 @@ const TASK_GRAIN = 32_768;
 export const TASKS_PER_CORE = 16;
 /** The guess at how often a loop runs whose length the host does not know. */
 const TYPICAL_ROUNDS = 4096;
-/** Lanes are commonly worth as much as so many cores. */
-const CORES_FOR_LANES = 4;
+/** How much quicker lanes commonly make a loop. */
+const LANE_GAIN = 4;
 
 export interface Tasks {
   /** Along x, y and z. */
@@ -22,7 +22,7 @@ export interface Tasks {
 }
 
 /** The statements that an iteration runs, as far as the host can tell. */
-export function workOf(host: Builder, iteration: Body, launch: Body): Value {
+export function workOf(host: Builder, iteration: Body, launch: Body, inLanes: boolean): Value {
   const inside = definedIn(launch);
   function known(value: Value): Value | undefined {
     if (numberOf(value) !== undefined) return int(Math.trunc(numberOf(value)!));
@@ -45,7 +45,7 @@ export function workOf(host: Builder, iteration: Body, launch: Body): Value {
           host.op('add', sum, host.op('mul', roundsOf(statement), costOf(bodiesOf(statement).flat()))),
         int(body.length + 1),
       );
-  return host.op('min', costOf(iteration), int(TASK_GRAIN));
+  return host.op('min', host.op('divCeil', costOf(iteration), int(inLanes ? LANE_GAIN : 1)), int(TASK_GRAIN));
 }
 
 /** `extents` are the host's, fastest axis first. Along each axis, a run keeps to `multiples` unless that idles too many cores. */
@@ -65,7 +65,7 @@ export function divideIntoTasks(
   for (let axis = lengths.length - 1; axis >= 0; axis--) {
     const even = host.op('divCeil', lengths[axis], wanted);
     const whole = host.op('mul', host.op('divCeil', even, int(multiples[axis])), int(multiples[axis]));
-    const isEnough = host.op('le', int(multiples[axis] * Math.ceil(cores / CORES_FOR_LANES)), lengths[axis]);
+    const isEnough = host.op('le', int(multiples[axis] * Math.ceil(cores / LANE_GAIN)), lengths[axis]);
     runs[axis] = host.select(isEnough, whole, even);
     counts[axis] = host.op('divCeil', lengths[axis], runs[axis]);
     wanted = host.op('max', host.op('divFloor', wanted, counts[axis]), int(1));

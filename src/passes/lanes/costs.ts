@@ -1,10 +1,19 @@
 // Estimates what one iteration of a loop costs as scalar code and as a lane, in instructions of the simplest kind.
 import { LaneShapes } from '../../analysis/lanes.ts';
-import type { Body, For, Labelled, Load, Operation, Statement, Store } from '../../ir/nodes.ts';
+import type { Body, For, Labelled, Load, Local, Operation, Statement, Store, Value } from '../../ir/nodes.ts';
 import { isLibraryFunction } from '../../ir/operators.ts';
 import { type Element, ELEMENT_BYTES, isFloat, isWide, registerType, type Type } from '../../ir/types.ts';
 import { isConstant, numberOf } from '../../ir/values.ts';
-import { bodiesOf, contains, findAll, flatten, localsIn, operandsOf } from '../../ir/walk.ts';
+import {
+  accessesIn,
+  bodiesOf,
+  contains,
+  findAll,
+  flatten,
+  localsIn,
+  operandsOf,
+  writtenArrays,
+} from '../../ir/walk.ts';
 import { rowsOf } from './rows.ts';
 
 /** The guess at how often a loop of unknown length runs. It only has to outweigh the code around the loop. */
@@ -39,8 +48,19 @@ export function sizeOf(body: Body): number {
 }
 
 function hasNoVectorForm({ operator, type, args }: Operation): boolean {
-  if (operator === 'convert') return isWide(type) ? isFloat(args[0].type) : isFloat(type) && isWide(args[0].type);
-  return operator === 'clz' || (isWide(type) && (operator === 'div' || operator === 'rem' || operator === 'mulHigh'));
+  if (operator === 'convert') return isWide(type) ? isFloat(args[0].type) : type === 'f32' && isWide(args[0].type);
+  return operator === 'clz' || (isWide(type) && operator === 'mulHigh');
+}
+
+/** How many instructions it takes in lanes for one in scalar code. */
+function expansionOf({ operator, type }: Operation): number {
+  if (isFloat(type)) return 1;
+  return operator === 'div' || operator === 'rem' ? 2 : operator === 'mul' && isWide(type) ? 6 : 1;
+}
+
+function carried(body: Body): Local[] {
+  const declared = localsIn(body, 'declare');
+  return [...localsIn(body, 'set')].filter((local) => !declared.has(local));
 }
 
 function roundsOf(loop: For | Labelled): number {
@@ -50,20 +70,21 @@ function roundsOf(loop: For | Labelled): number {
 
 /** Whether each round depends on a float from the round before. */
 export function carriesFloat(body: Body): boolean {
-  const declared = localsIn(body, 'declare');
-  return [...localsIn(body, 'set')].some((local) => isFloat(local.type) && !declared.has(local));
+  return carried(body).some(({ type }) => isFloat(type));
 }
 
 export class Costs {
   readonly shapes: LaneShapes;
   /** The accesses that go through strips. */
   readonly alongRows: ReadonlySet<Load | Store>;
+  readonly #indices: ReadonlySet<Value>;
 
   constructor(
     readonly loop: Pick<For, 'index' | 'body'>,
     readonly vectorBytes: number,
   ) {
     this.shapes = new LaneShapes(loop.index, loop.body);
+    this.#indices = new Set(accessesIn(loop.body).map(({ index }) => index));
     this.alongRows = new Set(findAll(loop.body, 'for').flatMap((inner) => rowsOf(inner, this.shapes).flat()));
   }
 
@@ -94,7 +115,8 @@ export class Costs {
       statement.kind === 'load' || statement.kind === 'store'
         ? (this.shapes.strideOf(statement.index) ?? 2) > 1
         : bodiesOf(statement).length > 0 || statement.kind === 'check' || statement.kind === 'atomic';
-    return !carriesFloat(body) && !contains(body, isHard);
+    const scans = carried(body).length > 0 && writtenArrays(body).size > 0;
+    return !carriesFloat(body) && !scans && !contains(body, isHard);
   }
 
   /** The size of most of the values that vary. */
@@ -110,7 +132,7 @@ export class Costs {
     switch (statement.kind) {
       case 'operation':
         // Compilers fold steps of an index into addresses.
-        return this.shapes.strideOf(statement) || (statement.type === 'i32' && statement.operator === 'add')
+        return this.shapes.strideOf(statement) || (statement.operator === 'add' && this.#indices.has(statement))
           ? 0
           : weightOf(statement);
       case 'atomic':
@@ -141,7 +163,7 @@ export class Costs {
         if (shapes.strideOf(statement) !== undefined) return this.#scalar(statement) * this.#share();
         if (hasNoVectorForm(statement)) return weightOf(statement) + ONE_ELEMENT;
         const share = Math.max(this.#share(statement.type), this.#share(statement.args[0].type));
-        return weightOf(statement) * share * (isWide(statement.type) && statement.operator === 'mul' ? 6 : 1);
+        return weightOf(statement) * share * expansionOf(statement);
       }
       case 'load':
       case 'store':

@@ -5,6 +5,7 @@ import type { For, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { isMachineInteger, isWide } from '../../ir/types.ts';
 import { match } from '../../ir/values.ts';
+import { eliminateDeadCode } from '../dead-code.ts';
 
 /** Bounds the work where operands are shared. */
 const MAX_DEPTH = 6;
@@ -26,5 +27,5 @@ class LowBitWriter extends Rewriter {
 }
 
 export function keepLowBits(loop: For): For {
-  return new LowBitWriter().body([loop])[0] as For;
+  return (eliminateDeadCode(new LowBitWriter().body([loop]))[0] as For | undefined) ?? { ...loop, body: [] };
 }

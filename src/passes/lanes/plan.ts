@@ -4,6 +4,7 @@ import { ELEMENT_BYTES } from '../../ir/types.ts';
 import { arrayName, numberOf } from '../../ir/values.ts';
 import { contains, findAll, localsIn } from '../../ir/walk.ts';
 import { carriesFloat, Costs, sizeOf } from './costs.ts';
+import { keepLowBits } from './low-bits.ts';
 import { isLaneLoop } from './vectorize.ts';
 
 /** Lanes must promise to cut the cost to this share, since the estimate is rough and they make more code. */
@@ -64,7 +65,7 @@ export function planLanes(
   if (loop.index.type !== 'i32') return 'its index needs more than 32 bits';
   const obstacle = obstacleIn(body, accumulators);
   if (obstacle) return obstacle;
-  const costs = new Costs({ index: loop.index, body }, vectorBytes);
+  const costs = new Costs(keepLowBits({ ...loop, body }), vectorBytes);
   const scalar = costs.asScalar((inner) => {
     const own = new Costs(inner, vectorBytes);
     return own.isSimple ? own.inLanes : undefined;
@@ -73,11 +74,11 @@ export function planLanes(
   if (cost > WORTHWHILE * scalar)
     return 'its neighbouring iterations differ too much in what they touch or do for lanes to gain';
 
-  const register = Math.max(vectorBytes / costs.usualBytes, FEWEST_LANES);
+  const register = vectorBytes / costs.usualBytes;
   const waits = carriesFloat(body) || contains(body, ({ kind }) => kind === 'for' || kind === 'loop');
   const count = numberOf(loop.end) ?? Infinity;
   const wanted = (+process.env.M! || (waits && sizeOf(body) <= DOUBLED_STATEMENTS ? 2 : 1)) * register;
-  const width = Math.min(wanted, 2 ** Math.floor(Math.log2(count)));
+  const width = Math.min(Math.max(wanted, FEWEST_LANES), 2 ** Math.floor(Math.log2(count)));
   if (!(width >= FEWEST_LANES)) return 'it has too few iterations';
   return width * ownBytes(body) > MAX_OWN_BYTES
     ? 'each iteration makes large arrays'
