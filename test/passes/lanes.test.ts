@@ -181,7 +181,7 @@ describe('the results of lanes', { skip }, () => {
         let found = -1;
         search: for (let j = i & 3; j < 9; j++) {
           for (let k = i; k < i + j; k++) {
-            if ((k + x[i]) % 7 === 3) continue search;
+            if (((k ^ x[i]) & 7) === 3) continue search;
             if (j * k > x[i]) break search;
             if (j + k === 40) break;
             found += k;

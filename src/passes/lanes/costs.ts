@@ -4,16 +4,7 @@ import type { Body, For, Labelled, Load, Local, Operation, Statement, Store, Val
 import { isLibraryFunction } from '../../ir/operators.ts';
 import { type Element, ELEMENT_BYTES, isFloat, isWide, registerType, type Type } from '../../ir/types.ts';
 import { isConstant, numberOf } from '../../ir/values.ts';
-import {
-  accessesIn,
-  bodiesOf,
-  contains,
-  findAll,
-  flatten,
-  localsIn,
-  operandsOf,
-  writtenArrays,
-} from '../../ir/walk.ts';
+import { accessesIn, bodiesOf, contains, findAll, flatten, localsIn, operandsOf } from '../../ir/walk.ts';
 import { rowsOf } from './rows.ts';
 
 /** The guess at how often a loop of unknown length runs. It only has to outweigh the code around the loop. */
@@ -96,9 +87,8 @@ export class Costs {
   asScalar(ofRound: (loop: For) => number | undefined): number {
     const cost = (body: Body): number =>
       body.reduce((sum, statement) => {
-        const inside = bodiesOf(statement).reduce((total, inner) => total + cost(inner), 0);
-        if (statement.kind === 'if')
-          return sum + (this.shapes.isUniform(statement.condition) ? 1 : BRANCH) + inside / 2;
+        const inside = Math.max(0, ...bodiesOf(statement).map(cost));
+        if (statement.kind === 'if') return sum + (this.shapes.isUniform(statement.condition) ? 1 : BRANCH) + inside;
         if (statement.kind !== 'for' && statement.kind !== 'loop') return sum + inside + this.#scalar(statement);
         const better = statement.kind === 'for' ? ofRound(statement) : undefined;
         return (
@@ -115,7 +105,11 @@ export class Costs {
       statement.kind === 'load' || statement.kind === 'store'
         ? (this.shapes.strideOf(statement.index) ?? 2) > 1
         : bodiesOf(statement).length > 0 || statement.kind === 'check' || statement.kind === 'atomic';
-    const scans = carried(body).length > 0 && writtenArrays(body).size > 0;
+    const accesses = accessesIn(body);
+    const scans = findAll(body, 'store').some(
+      (store) =>
+        carried(body).length > 0 || accesses.some(({ array, index }) => array === store.array && index !== store.index),
+    );
     return !carriesFloat(body) && !scans && !contains(body, isHard);
   }
 
@@ -157,7 +151,7 @@ export class Costs {
 
   #laneCost(statement: Statement): number {
     const { shapes } = this;
-    const inside = bodiesOf(statement).reduce((total, inner) => total + this.#lanes(inner), 0);
+    const [inside = 0, other = 0] = bodiesOf(statement).map((inner) => this.#lanes(inner));
     switch (statement.kind) {
       case 'operation': {
         if (shapes.strideOf(statement) !== undefined) return this.#scalar(statement) * this.#share();
@@ -175,7 +169,9 @@ export class Costs {
       case 'set':
         return shapes.spares(statement) ? this.#share(statement.local.type) : 0;
       case 'if':
-        return shapes.isUniform(statement.condition) ? this.#share() + inside / 2 : BRANCH * this.#share() + inside;
+        return shapes.isUniform(statement.condition)
+          ? this.#share() + Math.max(inside, other)
+          : BRANCH * this.#share() + inside + other;
       case 'for':
       case 'loop':
         return roundsOf(statement) * (inside + this.#share()) * (shapes.diverges(statement.label) ? WAITING : 1);
