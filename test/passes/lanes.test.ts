@@ -89,11 +89,11 @@ describe('the shape of lanes', () => {
     );
   });
 
-  test('the width follows the registers and the precision, and doubles for a short loop that waits for itself', () => {
+  test('the width follows the registers and the precision, and doubles unless the lanes walk along rows', () => {
     const widthOf = (fn, args, vectorBytes) =>
       Number(/runs (\d+) iterations/.exec(shapeOf(fn, args, { vectorBytes }).remarks)[1]);
     const widths = (fn, args) => [16, 32, 64].map((bytes) => widthOf(fn, args, bytes));
-    assert.deepEqual(widths(lookUp, [floats(), ints(), floats(), 8]), [4, 8, 16]);
+    assert.deepEqual(widths(rowSums, [floats(), floats(), floats(), 8, 8]), [4, 8, 16]);
     assert.deepEqual(widths(escape, [floats(), 8]), [8, 16, 32]);
     assert.deepEqual(widths(escape, [new Float64Array(8), 8]), [4, 8, 16]);
   });

@@ -7,6 +7,7 @@ import type {
   Body,
   Constant,
   For,
+  If,
   Kernel,
   Label,
   Labelled,
@@ -110,6 +111,10 @@ export abstract class Printer {
     return this.element(load);
   }
 
+  protected condition({ condition }: If): string {
+    return this.value(condition);
+  }
+
   protected beforeLoop(_loop: For): void {}
 
   protected literal({ type, value }: Constant): string {
@@ -183,7 +188,7 @@ export abstract class Printer {
       case 'store':
         return this.line(`${this.element(statement)} = ${this.value(statement.value)};`);
       case 'if':
-        this.block(`if (${this.value(statement.condition)})`, () => this.body(statement.consequent));
+        this.block(`if (${this.condition(statement)})`, () => this.body(statement.consequent));
         return statement.alternate.length > 0 ? this.block('else', () => this.body(statement.alternate)) : undefined;
       case 'block':
       case 'loop':

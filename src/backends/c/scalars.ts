@@ -1,9 +1,10 @@
 // Kernels as C, with the built-in functions of gcc and clang. A call of a kernel is one work-group, of one thread.
-import type { Access, Allocate, Atomic, Operation, Query } from '../../ir/nodes.ts';
+import type { Access, Allocate, Atomic, For, If, Operation, Query } from '../../ir/nodes.ts';
 import { type Element, ELEMENT_BYTES, type Float, isFloat, isWide, registerType, type Type } from '../../ir/types.ts';
 import { constant, numberOf, spaceOf } from '../../ir/values.ts';
 import { PARAMETER_BYTES } from '../driver.ts';
 import { sharedArraysOf } from '../../ir/shared-arrays.ts';
+import { Hints } from './hints.ts';
 import { FLOAT_FUNCTIONS, missing, Printer } from './printer.ts';
 
 const TYPES: Partial<Record<Type | Element, string>> = {
@@ -29,6 +30,8 @@ export const typeName = (type: Type | Element): string => TYPES[type] ?? missing
 export const floatBuiltIn = (name: string, type: Float): string => `__builtin_${name}${type === 'f32' ? 'f' : ''}`;
 
 export class CPrinter extends Printer {
+  readonly #hints = new Hints(this.kernel.body);
+
   print(): string {
     const { name, parameters, body, disjoint } = this.kernel;
     const declared = parameters.map(
@@ -78,6 +81,17 @@ export class CPrinter extends Printer {
 
   protected pointerType({ element }: Access): string {
     return `${this.typeName(element)} *`;
+  }
+
+  protected override condition(branch: If): string {
+    const likely = this.#hints.likelyOutcome(branch);
+    return likely === undefined
+      ? super.condition(branch)
+      : `__builtin_expect(${super.condition(branch)}, ${Number(likely)})`;
+  }
+
+  protected override beforeLoop(loop: For): void {
+    if (this.#hints.unrolls(loop)) this.line('#pragma GCC unroll 4');
   }
 
   protected ask(query: Query): string {

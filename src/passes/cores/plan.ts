@@ -23,7 +23,13 @@ function planAxis(
 ): GridPlan | Refusal {
   const shapes = new LaneShapes(loop.index, iteration);
   const inner = grid.findLast((other) => other !== loop && rowsOf({ ...other, body: iteration }, shapes).length > 0);
-  const plan = planLanes(loop, inner ? [{ ...inner, body: iteration }] : iteration, accumulators, vectorBytes);
+  const plan = planLanes(
+    loop,
+    inner ? [{ ...inner, body: iteration }] : iteration,
+    accumulators,
+    vectorBytes,
+    inner !== undefined,
+  );
   if (typeof plan === 'string') return plan;
   const multiples = new Map([[loop, plan.width]]);
   if (!inner) return { ...plan, loop, order: grid, multiples };

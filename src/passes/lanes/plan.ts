@@ -3,7 +3,7 @@ import type { Body, For, Local, Remark, Statement } from '../../ir/nodes.ts';
 import { ELEMENT_BYTES } from '../../ir/types.ts';
 import { arrayName, numberOf } from '../../ir/values.ts';
 import { contains, findAll, localsIn } from '../../ir/walk.ts';
-import { carriesFloat, Costs, sizeOf } from './costs.ts';
+import { Costs, sizeOf } from './costs.ts';
 import { keepLowBits } from './low-bits.ts';
 import { isLaneLoop } from './vectorize.ts';
 
@@ -12,7 +12,7 @@ const WORTHWHILE = 0.8;
 /** The C compiler's time grows faster than the code. */
 const MAX_STATEMENTS = 1200;
 /** Short code gets two registers of lanes, so that one's instructions fill the other's waits. */
-const DOUBLED_STATEMENTS = 100;
+const DOUBLED_STATEMENTS = 300;
 /** All the lanes' own arrays should stay in the nearest cache. */
 const MAX_OWN_BYTES = 32 * 1024;
 const FEWEST_LANES = 4;
@@ -55,12 +55,13 @@ function remarksOn({ position }: For, width: number, { alongRows }: Costs): Rema
   return texts.map((text) => ({ kind: 'applied', text, position }));
 }
 
-/** `body` is the whole iteration, and `accumulators` are those that the loop may fold into. */
+/** `body` is the whole iteration, and `accumulators` are those that the loop may fold into. A transposition's lanes should fill a cache line. */
 export function planLanes(
   loop: For,
   body: Body,
   accumulators: ReadonlySet<Local>,
   vectorBytes: number,
+  isTransposition: boolean = false,
 ): LanePlan | Refusal {
   if (loop.index.type !== 'i32') return 'its index needs more than 32 bits';
   const obstacle = obstacleIn(body, accumulators);
@@ -75,9 +76,10 @@ export function planLanes(
     return 'its neighbouring iterations differ too much in what they touch or do for lanes to gain';
 
   const register = vectorBytes / costs.usualBytes;
-  const waits = carriesFloat(body) || contains(body, ({ kind }) => kind === 'for' || kind === 'loop');
+  // Each row is a stream from memory, and a processor follows only so many.
+  const streams = costs.alongRows.size > 0 && !isTransposition;
   const count = numberOf(loop.end) ?? Infinity;
-  const wanted = (+process.env.M! || (waits && sizeOf(body) <= DOUBLED_STATEMENTS ? 2 : 1)) * register;
+  const wanted = sizeOf(body) <= DOUBLED_STATEMENTS && !streams ? 2 * register : register;
   const width = Math.min(Math.max(wanted, FEWEST_LANES), 2 ** Math.floor(Math.log2(count)));
   if (!(width >= FEWEST_LANES)) return 'it has too few iterations';
   return width * ownBytes(body) > MAX_OWN_BYTES

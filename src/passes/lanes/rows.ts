@@ -11,7 +11,7 @@ import type { VectorBuilder } from './builder.ts';
 import { spill } from './one-by-one.ts';
 
 /** The rounds in a strip. Its vectors are read long after the pieces were written, which processors would else wait for. */
-export const STRIP = +(process.env.STRIP ?? 64);
+export const STRIP = 64;
 /** Every vector unit can transpose so many bytes cheaply. */
 const SIDE_BYTES = 16;
 const FEWEST_ROUNDS = 8;
