@@ -36,7 +36,10 @@ export function weakened(backend, { exact = true, ...features }) {
   const { id, implementation, found } = masked(backend, { features });
   const changed = {
     ...implementation,
-    target: (device) => ({ ...implementation.target(device), ...(!exact && { isExact: () => false }) }),
+    target: (device) => ({
+      ...implementation.target(device),
+      ...(!exact && { isExact: () => false, vectorBytes: undefined }),
+    }),
     emit(kernels, device) {
       if (!found.features.f64) kernels.forEach(assertNoF64);
       return implementation.emit(

@@ -24,7 +24,8 @@ export const cpu: Backend = {
     const { limits, features } = device ?? { limits: hostLimits(2 ** 33, 8), features: ALL_FEATURES };
     return {
       ...limits,
-      ...vectorsOf(device),
+      // Lanes divide integers in f64.
+      ...(features.f64 && vectorsOf(device)),
       distribution: 'tasks',
       fence: true,
       f64: features.f64,

@@ -70,7 +70,10 @@ export function mapToCores(launch: Launch, grid: readonly For[], b: Builder, tar
     { kind: 'grid', text: `${dimensions}, up to ${TASKS_PER_CORE} tasks for each core` },
     ...launch.remarks,
   ];
-  const plan = launch.variant === 'fast' ? planGrid(grid, iteration, target, remarks) : undefined;
+  const plan =
+    launch.variant === 'fast' && target.vectorBytes
+      ? planGrid(grid, iteration, target.vectorBytes, remarks)
+      : undefined;
   const tallies = findTallies(launch);
   for (const array of tallies.keys())
     remarks.push({ kind: 'applied', text: `counts into bins of each task's own for \`${arrayName(array)}\`` });

@@ -3,7 +3,6 @@ import { LaneShapes } from '../../analysis/lanes.ts';
 import type { Body, For, Local, Remark } from '../../ir/nodes.ts';
 import { type LanePlan, planLanes, type Refusal } from '../lanes/plan.ts';
 import { rowsOf, STRIP } from '../lanes/rows.ts';
-import type { Target } from '../pass.ts';
 
 export interface GridPlan extends LanePlan {
   readonly loop: For;
@@ -45,13 +44,13 @@ function planAxis(
 export function planGrid(
   grid: readonly For[],
   iteration: Body,
-  { vectorBytes }: Target,
+  vectorBytes: number,
   remarks: Remark[],
 ): GridPlan | undefined {
   const accumulators = new Set(grid[0].reductions.flatMap(({ accumulator }) => accumulator));
   let refusal: Refusal | undefined;
   for (const loop of grid.toReversed()) {
-    const plan = planAxis(loop, grid, iteration, accumulators, vectorBytes!);
+    const plan = planAxis(loop, grid, iteration, accumulators, vectorBytes);
     if (typeof plan !== 'string') return (remarks.push(...plan.remarks), plan);
     refusal ??= plan;
   }

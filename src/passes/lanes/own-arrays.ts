@@ -29,7 +29,7 @@ class PartWriter extends Rewriter {
       this.#interleaves.set(array, new Set(sizes).size === 1);
       this.values.set(
         array,
-        b.allocate({ ...array, element: 'u8', length: int(bytesOf(array) * numberOf(loop.end)!) }),
+        b.allocate({ ...array, length: int((bytesOf(array) / ELEMENT_BYTES[array.element]) * numberOf(loop.end)!) }),
       );
     }
   }
