@@ -1,6 +1,8 @@
 import { lanesOf } from './lanes.ts';
 import type { Access, Body, Label, Load, Local, Statement, Store, Value } from './nodes.ts';
 
+const typeOf = (thing: Value | Local): string => thing.type + (lanesOf(thing) ? `x${lanesOf(thing)}` : '');
+
 /** The IR as text, for people and tests. Names are numbered by first appearance, so equal trees print alike. */
 export function printBody(root: Body): string {
   const numbers = new Map<Value | Local | Label, number>();
@@ -21,7 +23,6 @@ export function printBody(root: Body): string {
   const label = (target: Label): string => numbered('L', target);
   const place = ({ array, element, index }: Access): string => `${element} ${name(array)}[${name(index)}]`;
 
-  const typeOf = (thing: Value | Local): string => thing.type + (lanesOf(thing) ? `x${lanesOf(thing)}` : '');
   const across = ({ lanes, stride, mask }: Load | Store): string =>
     lanes ? ` across ${lanes} by ${stride}${mask ? ` where ${name(mask)}` : ''}` : '';
 
