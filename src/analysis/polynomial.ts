@@ -135,8 +135,8 @@ export class Expander {
 
   #combine(value: Value): Polynomial | undefined {
     if (value.kind === 'constant') return Polynomial.of(Number(value.value));
-    if (value.kind !== 'operation' || value.type !== 'int' || !['add', 'sub', 'neg', 'mul'].includes(value.operator))
-      return undefined;
+    if (value.kind !== 'operation' || !['add', 'sub', 'neg', 'mul'].includes(value.operator)) return undefined;
+    if (value.type !== 'int' && value.type !== 'i32') return undefined;
     // A constant too large to be a coefficient has no id to be an atom by.
     if (value.args.some((arg) => arg.kind === 'constant' && !(Math.abs(Number(arg.value)) <= MAX_COEFFICIENT)))
       return undefined;

@@ -2,7 +2,7 @@
 import type { Program, Routine } from '../ir/nodes.ts';
 import { verify } from '../ir/verify.ts';
 import { type Call, type Lowered, lowerKernel, type LoweringOptions, lowerRoutine } from '../lower/lower.ts';
-import { doubleRoutines, singleRoutines } from '../math/index.ts';
+import { LIBRARY } from '../math/index.ts';
 import type { PassContext, Target, Tuning } from '../passes/pass.ts';
 import { prepareRoutine, runPasses } from '../passes/pipeline.ts';
 import type { SourceReader } from '../source/reader.ts';
@@ -39,7 +39,7 @@ export class Compiler {
   readonly #routine: PassContext['routine'] = (name, type) => {
     let routine = this.#routines.get(`${name} ${type}`);
     if (!routine) {
-      const fn = (type === 'f32' ? singleRoutines : doubleRoutines)[name];
+      const fn = LIBRARY[type][name];
       routine = prepareRoutine(lowerRoutine(this.reader, fn, type, fn.length), type, this.#routine);
       this.#routines.set(`${name} ${type}`, routine);
     }

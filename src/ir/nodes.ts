@@ -211,6 +211,8 @@ export interface For extends Node {
   /** All but `serial` are parallel. `optional` marks loops that the user did not write, such as the one in `fill`. */
   readonly order: 'serial' | 'parallel' | 'groups' | 'threads' | 'optional';
   readonly reductions: readonly Reduction[];
+  /** Marks a serial loop that was written as a parallel one. It keeps its reductions. */
+  readonly promised?: true;
   /** A serial loop from zero to a constant, whose iterations are independent and will run in step as vector lanes. */
   readonly inLanes?: boolean;
 }
@@ -293,6 +295,8 @@ interface DeviceWork extends Node {
  */
 export interface Launch extends DeviceWork {
   readonly kind: 'launch';
+  /** So many groups should fit a multiprocessor together, which limits the registers of a thread. */
+  readonly residents?: number | undefined;
   readonly body: Body;
 }
 
@@ -341,6 +345,8 @@ export interface Kernel {
   readonly fallible: boolean;
   /** The threads of a group along x, y and z, if every launch has the same. Otherwise there are at most 256. */
   readonly threads: readonly number[] | undefined;
+  /** As for its launch. */
+  readonly residents?: number | undefined;
 }
 
 /** A check in device code, by the number under which the device reports it. */

@@ -41,7 +41,7 @@ export type MachineOperator =
   /** On machine integers these truncate, and passes use them only where the divisor is proven not to be zero. */
   | 'div'
   | 'rem'
-  /** JavaScript's on floats, where a pass expands them. */
+  /** JavaScript's on floats, where a pass expands them unless the target has them. */
   | 'min'
   | 'max'
   | 'sqrt'
@@ -66,7 +66,7 @@ export type MachineOperator =
   /** Keeps the low bits between integers. From a float to an integer the value must fit. */
   | 'convert'
   | 'bitcast'
-  /** A global array's address modulo 4, as a u32: the bytes of its first `word` that come before it. */
+  /** A global array's address modulo 8, as a u32. */
   | 'misalignment';
 
 /** A GPU's quick f32 instructions, which are not correctly rounded. */

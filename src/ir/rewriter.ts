@@ -16,6 +16,15 @@ export class Rewriter {
 
   constructor(readonly b: Builder = new Builder()) {}
 
+  /** A plain rewriter that goes on from here, for one of several copies of the same code. */
+  fork(): Rewriter {
+    const fork = new Rewriter(this.b);
+    for (const [original, copy] of this.values) fork.values.set(original, copy);
+    for (const [original, copy] of this.locals) fork.locals.set(original, copy);
+    for (const [original, copy] of this.labels) fork.labels.set(original, copy);
+    return fork;
+  }
+
   program(program: Program): Program {
     return { ...program, body: this.body(program.body) };
   }

@@ -65,6 +65,13 @@ export function match(value: Value, ...operators: Operator[]): Operation | undef
   return value.kind === 'operation' && operators.includes(value.operator) ? value : undefined;
 }
 
+/** The host's `int` that an integer of device code stands for, if it is one. */
+export function hostInteger(value: Value): Value | undefined {
+  if (value.kind === 'constant') return int(Number(value.value));
+  const source = match(value, 'convert')?.args[0];
+  return source?.type === 'int' ? source : undefined;
+}
+
 export function scalarTypeOf(value: Value | Local): ScalarType {
   return value.type as ScalarType;
 }

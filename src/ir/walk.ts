@@ -112,6 +112,12 @@ export function writtenArrays(body: Body): Set<Value> {
   return new Set(findAll(body, 'store', 'atomic').map(({ array }) => array));
 }
 
+/** Tells the arrays that the body writes, where different arrays do not overlap. */
+export function changesIn(body: Body): (array: Value) => boolean {
+  const written = writtenArrays(body);
+  return (array) => written.has(array);
+}
+
 /** The labels outside the body that it breaks to. */
 export function exitsOf(body: Body): Set<Label> {
   const exits = new Set(findAll(body, 'break').map(({ label }) => label));

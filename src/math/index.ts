@@ -8,7 +8,9 @@
 // `fma` stands only where its single rounding matters, since some devices take dozens of instructions over it.
 
 import * as double from './double/index.ts';
+import { sineOrCosine as doubleSineOrCosine } from './double/trigonometric.ts';
 import * as single from './single/index.ts';
+import { sineOrCosine as singleSineOrCosine } from './single/trigonometric.ts';
 
 export type RoutineName = keyof typeof double;
 export type Routine = (...operands: number[]) => number;
@@ -18,4 +20,10 @@ export type Routines = Readonly<Record<RoutineName, Routine>>;
 export const doubleRoutines: Routines = { ...double };
 
 /** Within 4 ulp of the true value, with JavaScript's special cases, in float arithmetic alone. */
-export const singleRoutines: Routines = { ...single };
+const singleRoutines: Routines = { ...single };
+
+/** With those that only the compiler calls. */
+export const LIBRARY = {
+  f32: { ...singleRoutines, sineOrCosine: singleSineOrCosine },
+  f64: { ...doubleRoutines, sineOrCosine: doubleSineOrCosine },
+};

@@ -110,6 +110,33 @@ export class Accumulators {
     b.for(i32(1), count, (index) => this.#foldIn(this.#read(partials, index)));
   }
 
+  /**
+   * The same for each team of `size` neighbouring threads, a power of two. Partners fold in the same order, so they
+   * agree even where an operator has to choose between equals.
+   */
+  foldTeam({ thread, size, maxSize, lanes }: WorkGroup, scratch: Scratch): void {
+    const { b } = this;
+    const meet = (mask: Value, theirs: Row): void => {
+      const [isFirst, own] = [b.op('eq', b.op('and', thread, mask), i32(0)), this.#held()];
+      const pick = (first: Row, second: Row): Row => first.map((value, at) => b.select(isFirst, value, second[at]));
+      this.#hold(pick(own, theirs));
+      this.#foldIn(pick(theirs, own));
+    };
+    for (let mask = 1; mask < lanes; mask *= 2) {
+      const theirs = (): Row => this.#held().map((value) => shuffled(b, value, mask));
+      b.if(b.op('lt', i32(mask), size), () => meet(i32(mask), theirs()));
+    }
+    const all = scratch.rows('results', this.#identity, maxSize);
+    const gap = b.declare('i32', 'gap', i32(lanes));
+    b.labelled('loop', (done) => {
+      const mask = b.get(gap);
+      b.breakIf(b.op('le', size, mask), done);
+      b.phase(() => this.write(all, thread));
+      meet(mask, this.#read(all, b.op('xor', thread, mask)));
+      b.set(gap, b.op('add', mask, mask));
+    });
+  }
+
   #held(): Row {
     return this.reductions.flatMap(({ accumulator }) => accumulator.map((local) => this.b.get(local)));
   }

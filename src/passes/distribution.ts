@@ -1,9 +1,9 @@
 // The ways in which a grid's iterations are dealt out on a GPU: for each, the launch's shape, which the host
 // computes, and the loop by which a thread finds its own iterations along one axis.
 import type { Builder } from '../ir/builder.ts';
-import type { Axis, Body, Launch, Local, Value } from '../ir/nodes.ts';
+import type { Axis, Body, Launch, Value } from '../ir/nodes.ts';
 import { constant, int, numberOf, scalarTypeOf } from '../ir/values.ts';
-import { bodiesOf } from '../ir/walk.ts';
+import { bodiesOf, findAll } from '../ir/walk.ts';
 import type { Target } from './pass.ts';
 import { strideThrough, USUAL_GROUP_SIZE } from './work-group.ts';
 
@@ -16,6 +16,8 @@ export interface Grid {
   readonly target: Target;
   /** The threads in a group, if the user has chosen. */
   readonly groupSize: number | undefined;
+  /** Whether they must all lie along x. */
+  readonly isFlat: boolean;
 }
 
 export interface Distribution {
@@ -29,16 +31,14 @@ export interface Distribution {
 }
 
 const WARP = 32;
+/** Iterations without loops stream through memory, best in long stretches. Others gain more from a square's reuse. */
+const STREAMING_WIDTH = 128;
 const MAX_GROUPS = 2 ** 31 - 1;
 /** Where the groups take turns, this keeps their stride far from overflowing 32 bits. */
 const MAX_STRIDING_GROUPS = 2 ** 20;
 const MAX_THREADS_ALONG_Z = 64;
-/** Enough groups to fill a multiprocessor twice over. More would only leave more results to combine. */
-const COMBINING_GROUPS_PER_UNIT = 16;
-
-/** A thread with many iterations of at most so many statements takes them in batches. */
-const BATCHED_COST = 32;
-const BATCH = 4;
+/** Enough groups to fill a multiprocessor. More would only leave more results to combine. */
+const COMBINING_GROUPS_PER_UNIT = 8;
 
 /** The largest power of two up to the usual size that the target allows. */
 export function usualGroupSize({ groupSize }: Target): number {
@@ -61,21 +61,10 @@ export function powerOfTwo(b: Builder, count: Value, limit: Value): Value {
   return b.convert('int', b.op('shl', constant('i32', 1), bits));
 }
 
-/** Takes iterations several at a time while that many are left, so that their loads are in flight together. */
-function inBatches(b: Builder, next: Local, end: Value, stride: Value, visit: (index: Value) => void): void {
-  const ahead = (index: Value, count: number): Value => b.op('add', index, b.op('mul', stride, constant('u32', count)));
-  b.labelled('loop', (done) => {
-    const index = b.get(next);
-    b.breakIf(b.op('le', end, ahead(index, BATCH - 1)), done);
-    for (let count = 0; count < BATCH; count++) visit(ahead(index, count));
-    b.set(next, ahead(index, BATCH));
-  });
-}
-
 /** The threads along the axes for a group of `size`. Neighbours lie along x, and a short axis leaves its share to the others. */
-function groupShape(host: Builder, counts: readonly Value[], size: Value): Value[] {
+function groupShape(host: Builder, counts: readonly Value[], size: Value, width: number): Value[] {
   const share = (...taken: Value[]): Value => taken.reduce((rest, each) => host.op('divFloor', rest, each), size);
-  const alongX = powerOfTwo(host, counts[0], host.op('min', size, int(WARP)));
+  const alongX = powerOfTwo(host, counts[0], host.op('min', size, int(width)));
   const alongY = powerOfTwo(host, counts[1], share(alongX));
   const alongZ = powerOfTwo(host, counts[2], host.op('min', share(alongX, alongY), int(MAX_THREADS_ALONG_Z)));
   return [share(alongY, alongZ), alongY, alongZ];
@@ -99,7 +88,7 @@ function groupCounts(host: Builder, { extents, combines, target }: Grid, share: 
 }
 
 export function acrossThreads(host: Builder, grid: Grid): Distribution {
-  const { extents, iteration, combines, target } = grid;
+  const { extents, combines, target } = grid;
   const counts = [0, 1, 2].map((axis) => (extents[axis] ? atLeastOne(host, extents[axis]) : int(1)));
   const groupSize = grid.groupSize ?? usualGroupSize(target);
   // A short loop gets smaller groups, so that it still reaches every multiprocessor.
@@ -110,9 +99,9 @@ export function acrossThreads(host: Builder, grid: Grid): Distribution {
     int(groupSize),
   );
   const threads = grid.groupSize
-    ? fixedShape(groupSize, extents.length)
+    ? fixedShape(groupSize, grid.isFlat ? 1 : extents.length)
     : extents.length > 1
-      ? groupShape(host, counts, size)
+      ? groupShape(host, counts, size, findAll(grid.iteration, 'for').length > 0 ? WARP : STREAMING_WIDTH)
       : [size, int(1), int(1)];
 
   function iterate(b: Builder, axis: Axis, count: Value, visit: (index: Value) => void): void {
@@ -126,14 +115,11 @@ export function acrossThreads(host: Builder, grid: Grid): Distribution {
     // Along x there may be groups enough for any 32-bit count.
     if (!combines && mostGroups(target, 0) === MAX_GROUPS)
       return b.if(b.op('lt', first, end), () => visit(b.convert('i32', first)));
-    if (!combines || costOf(iteration) > BATCHED_COST) return strideThrough(b, first, stride, count, visit);
-    const next = b.declare(type, 'index', first);
-    inBatches(b, next, end, stride, (index) => visit(b.convert('i32', index)));
-    return strideThrough(b, b.get(next), stride, count, visit);
+    return strideThrough(b, first, stride, count, visit);
   }
   const description = combines
     ? `${COMBINING_GROUPS_PER_UNIT} groups of ${groupSize} threads for each multiprocessor`
-    : `a thread for each iteration, in groups of ${grid.groupSize ? '' : 'up to '}${groupSize}`;
+    : `in groups of ${grid.groupSize ? '' : 'up to '}${groupSize} threads`;
   return { groups: groupCounts(host, grid, threads), threads, groupSize, description, iterate };
 }
 

@@ -1,5 +1,6 @@
 // Expands what machines do differently from JavaScript, or not at all: the functions of `Math`, the
 // remainder of floats, `min` and `max` with NaN and signed zeros, and ToInt32.
+import { splitTerms } from '../analysis/terms.ts';
 import type { Builder } from '../ir/builder.ts';
 import type { Body, Program, Return, Routine, Statement, Value } from '../ir/nodes.ts';
 import { isLibraryFunction } from '../ir/operators.ts';
@@ -37,12 +38,41 @@ function inlineRoutine(b: Builder, { parameters, body }: Routine, args: readonly
   return inliner.value((body.at(-1) as Return).operands[0]);
 }
 
+/** Reduces the angle once for both. */
+function sineAndCosine(b: Builder, { parameters, body }: Routine, angle: Value): Value[] {
+  const [x, which] = parameters;
+  const { terms, fold } = splitTerms(body.slice(0, -1), () => false, [which]);
+  const common = new Rewriter(b);
+  common.values.set(x, angle);
+  common.inline(terms);
+  return [0, 1].map((choice) => {
+    const inliner = common.fork();
+    inliner.values.set(which, constant(angle.type as Float, choice));
+    inliner.inline(fold);
+    return inliner.value((body.at(-1) as Return).operands[0]);
+  });
+}
+
 class Expander extends Rewriter {
+  /** For a sine, the cosine of the same angle in the same body, and the reverse. */
+  readonly #partners = new Map<Statement, Value>();
+
   constructor(
     readonly routine: PassContext['routine'],
     readonly emulatesF64: boolean,
+    readonly hasSingleExtremes: boolean,
   ) {
     super();
+  }
+
+  override inline(body: Body): void {
+    const waves = body.flatMap((statement) => match(statement as Value, 'sin', 'cos') ?? []);
+    const sines = new Map(waves.filter(({ operator }) => operator === 'sin').map((sine) => [sine.args[0], sine]));
+    for (const cosine of waves) {
+      const sine = cosine.operator === 'cos' && sines.get(cosine.args[0]);
+      if (sine) this.#partners.set(sine, cosine).set(cosine, sine);
+    }
+    super.inline(body);
   }
 
   override statement(statement: Statement): Value | void {
@@ -50,7 +80,8 @@ class Expander extends Rewriter {
     const { b } = this;
     const { operator } = statement;
     const args = this.all(statement.args);
-    if (operator === 'min' || operator === 'max') return extremum(b, operator, args[0], args[1]);
+    if ((operator === 'min' || operator === 'max') && !(this.hasSingleExtremes && statement.type === 'f32'))
+      return extremum(b, operator, args[0], args[1]);
     // In integers, these two are shorter than their expansions would be.
     if (this.emulatesF64 && args[0].type === 'f64' && (operator === 'wrap' || operator === 'rem'))
       return super.statement(statement);
@@ -59,6 +90,13 @@ class Expander extends Rewriter {
     if (exponent && exponent.type === 'i32' && statement.type === 'f64')
       return b.bitcast('f64', powerOfTwo(b, exponent));
     if (operator === 'wrap') return wrap(b, args[0]);
+    const partner = this.#partners.get(statement);
+    if (partner && !this.values.has(statement)) {
+      const both = sineAndCosine(b, this.routine('sineOrCosine', statement.type as Float), args[0]);
+      const [own, other] = operator === 'sin' ? both : both.toReversed();
+      this.values.set(statement, own).set(partner, other);
+    }
+    if (partner) return this.value(statement);
     if (operator === 'rem' || isLibraryFunction(operator))
       return inlineRoutine(b, this.routine(operator, args[0].type as Float), args);
     return super.statement(statement);
@@ -66,9 +104,11 @@ class Expander extends Rewriter {
 }
 
 export function expandBody(body: Body, routine: PassContext['routine']): Body {
-  return new Expander(routine, false).body(body);
+  return new Expander(routine, false, false).body(body);
 }
 
 export function expandOperators(program: Program, { routine, target }: PassContext): Program {
-  return mapDeviceCode(program, (body) => new Expander(routine, !target.f64).body(body));
+  return mapDeviceCode(program, (body) =>
+    new Expander(routine, !target.f64, target.singleExtremes ?? false).body(body),
+  );
 }

@@ -3,7 +3,7 @@
 import type { Builder } from '../ir/builder.ts';
 import type { Axis, Body, For, Launch, Program, Reduction, Remark, Statement, Value } from '../ir/nodes.ts';
 import { Rewriter } from '../ir/rewriter.ts';
-import { arrayName, int } from '../ir/values.ts';
+import { arrayName, hostInteger, int, numberOf } from '../ir/values.ts';
 import { Accumulators } from './accumulators.ts';
 import { Bins, findTallies } from './bins.ts';
 import { mapToCores } from './cores/map.ts';
@@ -91,11 +91,13 @@ function mapLaunch(launch: Launch, b: Builder, { target, groupSize }: PassContex
   const tallies = isPinned ? new Map() : findTallies(launch);
   const distribute = isPinned ? acrossGroups(launch) : acrossThreads;
   const distribution = distribute(b, {
-    extents: launch.extents.slice(0, grid.length).toReversed(),
+    // Where a thread has several of the user's iterations, or one has several threads, the loop counts threads.
+    extents: grid.map(({ end }, axis) => hostInteger(end) ?? launch.extents[axis]).toReversed(),
     iteration: grid.at(-1)!.body,
     combines: reduces || tallies.size > 0,
     target,
-    groupSize,
+    groupSize: launch.shape.length > 0 ? numberOf(launch.shape[3]) : groupSize,
+    isFlat: launch.shape.length > 0,
   });
   const { groups, threads, description } = distribution;
   const results = new GroupResults(b, top.reductions, groups);

@@ -15,6 +15,7 @@ import {
 } from '../analysis/interval.ts';
 import { analyzeRanges, type Ranges } from '../analysis/ranges.ts';
 import { signedZeros } from '../analysis/zero-signs.ts';
+import type { Builder } from '../ir/builder.ts';
 import type {
   Access,
   Body,
@@ -24,6 +25,7 @@ import type {
   Local,
   Operation,
   Program,
+  Remark,
   Statement,
   Store,
   Value,
@@ -34,7 +36,8 @@ import { constant } from '../ir/values.ts';
 import { definedIn, updatedLoad } from '../ir/walk.ts';
 import { eliminateDeadCode } from './dead-code.ts';
 import { divideIntegers, type Division } from './division.ts';
-import { mapDeviceCode } from './pass.ts';
+import { type PassContext, replaceLaunches } from './pass.ts';
+import { divideLarge, divideSmall } from './reciprocals.ts';
 
 type Representation = 'i32' | 'u32' | 'i64' | 'f64';
 
@@ -45,11 +48,15 @@ function covering(...intervals: readonly Interval[]): Representation {
 
 const ROUNDING = { divFloor: 'floor', divCeil: 'ceil', divTrunc: 'trunc' } as const;
 
+const BY_RECIPROCALS: Remark = { kind: 'applied', text: 'divides by multiplying, with reciprocals from the host' };
+
 class Narrower extends Rewriter {
   constructor(
     readonly ranges: Ranges,
     readonly inside: ReadonlySet<Value>,
     readonly signed: ReadonlySet<Value | Local>,
+    /** Where reciprocals are worked out, if they pay. */
+    readonly host: Builder | undefined,
   ) {
     super();
   }
@@ -223,18 +230,32 @@ class Narrower extends Rewriter {
       return operator === 'rem' ? b.op('rem', ...operands) : b.op(ROUNDING[operator], b.op('div', ...operands));
     }
     const common = covering(dividend, divisor, ...(divisor.min < 0 ? [between(0, -dividend.min)] : []));
+    const isNatural = dividend.min >= 0 && divisor.min > 0 && operator !== 'divCeil' && common !== 'u32';
+    if (this.host && isNatural && y.kind !== 'constant' && !this.inside.has(y)) {
+      const { quotient, remainder } =
+        common === 'i32'
+          ? divideSmall(this.host, b, this.#as(x, common), y)
+          : divideLarge(this.host, b, this.#as(x, common), y, within(divisor, INT32));
+      return operator === 'rem' ? remainder : quotient;
+    }
     return divideIntegers(b, operator, this.#as(x, common), this.#as(y, common), dividend, divisor);
   }
 }
 
-export function narrowBody(body: Body, ranges: Ranges, precision: Precision): Body {
+export function narrowBody(body: Body, ranges: Ranges, precision: Precision, host?: Builder): Body {
   // Under f32 an integer zero may lose its sign.
   const signed = precision === 'f64' ? signedZeros(body, ranges) : new Set<Value>();
-  return eliminateDeadCode(new Narrower(ranges, definedIn(body), signed).body(body));
+  return eliminateDeadCode(new Narrower(ranges, definedIn(body), signed, host).body(body));
 }
 
-export function narrowIntegers(program: Program): Program {
-  const host = analyzeRanges(program.body);
-  const rangesOf = (launch: Launch): Ranges => analyzeRanges([launch], (value) => host.of(value));
-  return mapDeviceCode(program, (body, launch) => narrowBody(body, rangesOf(launch), program.precision));
+export function narrowIntegers(program: Program, { target }: PassContext): Program {
+  const known = analyzeRanges(program.body);
+  return replaceLaunches(program, (launch, b) => {
+    const ranges = analyzeRanges([launch], (value) => known.of(value));
+    const { length } = b.current.statements;
+    const multiplies = target.distribution === 'grid' && launch.variant === 'fast';
+    const body = narrowBody(launch.body, ranges, program.precision, multiplies ? b : undefined);
+    const remarks = b.current.statements.length > length ? [BY_RECIPROCALS] : [];
+    b.add<Launch>({ ...launch, body, remarks: [...launch.remarks, ...remarks] });
+  });
 }

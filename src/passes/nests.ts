@@ -30,6 +30,13 @@ export function gridLoops(body: Body): For[] {
   return loop?.kind === 'for' ? [loop, ...gridLoops(loop.body)] : [];
 }
 
+/** The grid of a fast launch in 32-bit indices, if its threads are still the compiler's to arrange. */
+export function freeGrid({ body, variant, shape }: Launch): For[] | undefined {
+  const grid = gridLoops(body);
+  const isPlain = grid.every(({ order, index }) => order === 'parallel' && index.type === 'i32');
+  return variant === 'fast' && shape.length === 0 && grid.length > 0 && isPlain ? grid : undefined;
+}
+
 /** How much the accesses gain if neighbouring threads differ in this index. */
 function locality(index: Value, body: Body, expander: Expander): number {
   const gains = accessesIn(body)

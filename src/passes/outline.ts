@@ -157,7 +157,16 @@ function outline(launch: Launch, host: Builder, name: string, { target }: PassCo
   const fallible = launch.remarks.some(({ kind }) => kind === 'check' || kind === 'watch');
   const sizes = launch.shape.slice(3).map(numberOf);
   const threads = sizes.every((size) => size !== undefined) ? sizes : undefined;
-  const kernel: Kernel = { name, parameters, body, written, disjoint: launch.variant === 'fast', fallible, threads };
+  const kernel: Kernel = {
+    name,
+    parameters,
+    body,
+    written,
+    disjoint: launch.variant === 'fast',
+    fallible,
+    threads,
+    residents: launch.residents,
+  };
 
   const { variant, extents, shape, overwrites, remarks } = launch;
   host.add<Dispatch>({ kind: 'dispatch', kernel, args, variant, extents, shape, overwrites, remarks });

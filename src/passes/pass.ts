@@ -61,6 +61,8 @@ export interface Target {
   isExact(operator: 'fma' | 'div' | 'sqrt', type: Float): boolean;
   /** Whether it has the `approx...` operators. */
   readonly approximations: boolean;
+  /** Whether it has JavaScript's `min` and `max` of f32. */
+  readonly singleExtremes?: boolean;
   /** Whether its own compiler unrolls loops and reduces their strength. */
   readonly optimizesLoops: boolean;
   /** The most parameters that a kernel may take. */
@@ -88,7 +90,7 @@ export interface Tuning {
 export interface PassContext extends Tuning {
   readonly target: Target;
   /** The math library, in machine types. */
-  routine(name: LibraryFunction | 'rem', type: Float): Routine;
+  routine(name: LibraryFunction | 'rem' | 'sineOrCosine', type: Float): Routine;
 }
 
 export type Pass = (program: Program, context: PassContext) => Program;

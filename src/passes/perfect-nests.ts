@@ -22,7 +22,7 @@ export function nest(loops: readonly For[], inner: Body, order: For['order']): B
 
 export function serialized(body: Body): Body {
   return body.map((statement) =>
-    mapBodies(isParallel(statement) ? { ...statement, order: 'serial', reductions: [] } : statement, serialized),
+    mapBodies(isParallel(statement) ? { ...statement, order: 'serial', promised: true } : statement, serialized),
   );
 }
 

@@ -4,6 +4,7 @@ import type { Body, Program, Routine } from '../ir/nodes.ts';
 import type { Float } from '../ir/types.ts';
 import { makeAtomics } from './atomics.ts';
 import { placeBarriers } from './barriers.ts';
+import { batchIterations } from './batches/batches.ts';
 import { expandBigInts } from './bigints/expand.ts';
 import { countLoops } from './counted-loops.ts';
 import { avoidFloatFaults } from './driver-faults/floats.ts';
@@ -41,6 +42,7 @@ import { refuseRaces } from './races.ts';
 import { generateRandomNumbers } from './random.ts';
 import { findReductions } from './reductions.ts';
 import { keepScalarsOnDevice } from './resident-scalars.ts';
+import { shareRows } from './rows/rows.ts';
 import { simplifyBody } from './simplify.ts';
 import { unrollLoops } from './unroll.ts';
 import { makeVariants } from './variants.ts';
@@ -78,6 +80,8 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   expandBigInts,
   narrowIntegers,
   makeAtomics,
+  shareRows,
+  batchIterations,
   hoistInvariantLoads,
   unrollLoops,
   shareBases,

@@ -35,6 +35,8 @@ class HoistingBuilder extends Builder {
   }
 }
 
+type Overlap = (a: Value, b: Value) => boolean;
+
 interface Knowledge {
   readonly locals: Map<Local, Value>;
   readonly loads: Map<string, Value & { kind: 'load' }>;
@@ -68,7 +70,10 @@ class Simplifier extends Rewriter {
   /** While the arms of a branch are computed side by side, the locals that the current one has set. */
   #deferred: Set<Local> | undefined;
 
-  constructor(readonly sources: ReadonlyMap<Local, Value>) {
+  constructor(
+    readonly sources: ReadonlyMap<Local, Value>,
+    readonly overlap: Overlap,
+  ) {
     super(new HoistingBuilder());
   }
 
@@ -162,7 +167,7 @@ class Simplifier extends Rewriter {
     const { locals, loads } = this.#known;
     for (const local of localsIn(body, 'set')) locals.delete(this.local(local));
     const written = this.all([...writtenArrays(body)]);
-    for (const [key, { array }] of loads) if (written.some((other) => mayOverlap(array, other))) loads.delete(key);
+    for (const [key, { array }] of loads) if (written.some((other) => this.overlap(array, other))) loads.delete(key);
   }
 
   #if(statement: If): void {
@@ -222,7 +227,7 @@ class Simplifier extends Rewriter {
       const changes =
         kind === 'get'
           ? changing.has(statement.local)
-          : kind === 'load' && written.some((array) => mayOverlap(array, statement.array));
+          : kind === 'load' && written.some((array) => this.overlap(array, statement.array));
       const invariant = !changes && !operandsOf(statement).some((operand) => varying.has(operand));
       if (!invariant && kind === 'check') return;
       if (!invariant) continue;
@@ -232,12 +237,12 @@ class Simplifier extends Rewriter {
   }
 }
 
-function simplifyOnce(body: Body): Body {
+function simplifyOnce(body: Body, overlap: Overlap): Body {
   const pruned = eliminateDeadCode(restructure(body));
-  return new Simplifier(singleSources(pruned)).body(pruned);
+  return new Simplifier(singleSources(pruned), overlap).body(pruned);
 }
 
 /** The second round works on what the first uncovered: constant tags, and branches that have become small. */
-export function simplifyBody(body: Body): Body {
-  return eliminateDeadCode(simplifyOnce(simplifyOnce(body)));
+export function simplifyBody(body: Body, overlap: Overlap = mayOverlap): Body {
+  return eliminateDeadCode(simplifyOnce(simplifyOnce(body, overlap), overlap));
 }

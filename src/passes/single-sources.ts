@@ -1,6 +1,6 @@
 import type { Body, Local, Value } from '../ir/nodes.ts';
 import { same } from '../ir/values.ts';
-import { findAll } from '../ir/walk.ts';
+import { findAll, localsIn } from '../ir/walk.ts';
 
 const MAX_DEPTH = 8;
 
@@ -15,7 +15,9 @@ function followsFromInputs(value: Value, depth: number = 0): boolean {
  */
 export function singleSources(body: Body): Map<Local, Value> {
   const sets = findAll(body, 'set');
-  const sources = new Map<Local, Value | 'several'>();
+  const declared = localsIn(body, 'declare');
+  const outer = [...localsIn(body, 'get', 'set')].filter((local) => !declared.has(local));
+  const sources = new Map<Local, Value | 'several'>(outer.map((local) => [local, 'several']));
   for (let changed = true; changed;) {
     changed = false;
     for (const { local, value } of sets) {

@@ -1,12 +1,14 @@
 // Unrolls small innermost loops, and steps their array positions by addition instead of computing each from
 // the counter. Assemblers cannot do the second: they do not know that the 32-bit arithmetic never wraps.
-import type { Access, Body, For, Launch, Local, Program, Value } from '../ir/nodes.ts';
+import { type Split, splitTerms } from '../analysis/terms.ts';
+import type { Access, Body, For, Label, Launch, Local, Program, Value } from '../ir/nodes.ts';
 import { isLibraryFunction } from '../ir/operators.ts';
 import { Rewriter } from '../ir/rewriter.ts';
 import { constant, match, scalarTypeOf, splitConstant } from '../ir/values.ts';
-import { accessesIn, constantRounds, definedIn, dependsOn, findAll, flatten } from '../ir/walk.ts';
+import { accessesIn, changesIn, constantRounds, definedIn, dependsOn, exitsOf, findAll, flatten } from '../ir/walk.ts';
 import { eliminateDeadCode } from './dead-code.ts';
 import { isThreadLoop } from './groups/thread-loops.ts';
+import { Lockstep } from './lockstep.ts';
 import { type PassContext, replaceLaunches } from './pass.ts';
 
 const COPIES = 4;
@@ -47,6 +49,10 @@ class Unroller extends Rewriter {
   /** In the current copy of a body, where each stepped position stands, and how far past that the copy is. */
   #stepped = new Map<Value, { readonly base: Value; readonly ahead: Value }>();
 
+  constructor(readonly changes: (array: Value) => boolean) {
+    super();
+  }
+
   override access(access: Access): Access {
     const { b } = this;
     const [variable, offset] = splitConstant(access.index);
@@ -71,12 +77,37 @@ class Unroller extends Rewriter {
       const count = b.op('sub', b.convert('u32', b.op('max', start, end)), b.convert('u32', start));
       const rounds = b.convert('i32', b.op('shr', count, i32(Math.log2(COPIES))));
       const counter = b.declare('i32', 'counter', start);
-      const positions = this.#declarePositions(loop, start);
       this.labels.set(loop.label, done);
-      b.for(i32(0), rounds, () => this.#round(loop, counter, positions));
-      this.#stepped = new Map();
+      const split = this.#checkedTerms(loop);
+      if (split) b.for(i32(0), rounds, (_, retreat) => this.#roundInLockstep(loop, counter, split, retreat));
+      else {
+        const positions = this.#declarePositions(loop, start);
+        b.for(i32(0), rounds, () => this.#round(loop, counter, positions));
+        this.#stepped = new Map();
+      }
       super.for(loop, b.get(counter), end);
     });
+  }
+
+  /** A check is a branch, which no load passes. So the loads and checks of several rounds go ahead of their other work. */
+  #checkedTerms({ body }: For): Split | undefined {
+    const mayStop = findAll(body, 'check').some(({ failure }) => failure.reason !== 'bounds');
+    if (mayStop || exitsOf(body).size > 0) return undefined;
+    const changing = accessesIn(body).filter(({ array }) => this.changes(array));
+    const nested = findAll(body, 'check').filter((check) => !body.includes(check));
+    const split = splitTerms(body, this.changes, [...changing, ...nested]);
+    return split.terms.some(({ kind }) => kind === 'check') ? split : undefined;
+  }
+
+  #roundInLockstep(loop: For, counter: Local, { terms, fold }: Split, retreat: Label): void {
+    const { b } = this;
+    const first = b.get(counter);
+    const lockstep = new Lockstep(b, this.changes, retreat);
+    const runs = Array.from({ length: COPIES }, () => this.fork());
+    runs.forEach((run, copy) => run.values.set(loop.index, lockstep.related(b.op('add', first, i32(copy)))));
+    lockstep.write(terms, runs);
+    for (const run of runs) run.inline(fold);
+    b.set(counter, b.op('add', first, i32(COPIES)));
   }
 
   #round(loop: For, counter: Local, positions: ReadonlyMap<Value, { local: Local; stride: Value }>): void {
@@ -138,7 +169,7 @@ class Unroller extends Rewriter {
 export function unrollLoops(program: Program, { target }: PassContext): Program {
   if (target.optimizesLoops) return program;
   return replaceLaunches(program, (launch, b) => {
-    const unroller = new Unroller();
+    const unroller = new Unroller(changesIn(launch.body));
     const body = launch.variant === 'fast' ? eliminateDeadCode(unroller.body(launch.body)) : launch.body;
     const remarks = unroller.unrolled
       ? [{ kind: 'applied', text: `unrolls inner loops ${COPIES} times` } as const]

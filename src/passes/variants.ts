@@ -11,6 +11,7 @@ import type {
   Body,
   Check,
   For,
+  Labelled,
   Launch,
   Overwrite,
   Program,
@@ -22,10 +23,12 @@ import type {
 import { Rewriter } from '../ir/rewriter.ts';
 import type { Space } from '../ir/types.ts';
 import { isConstant, mayOverlap, spaceOf, TRUE } from '../ir/values.ts';
-import { accessesIn, definedIn, findAll, updatedLoad, writtenArrays } from '../ir/walk.ts';
+import { accessesIn, definedIn, findAll, mapBodies, updatedLoad, writtenArrays } from '../ir/walk.ts';
+import { countLoops } from './counted-loops.ts';
 import { formNest, gridLoops } from './nests.ts';
 import { threadLoops, threadNest } from './groups/thread-loops.ts';
 import { type PassContext, replaceLaunches, type Target } from './pass.ts';
+import { simplifyBody } from './simplify.ts';
 import { Speculation } from './speculation.ts';
 
 interface Findings {
@@ -129,12 +132,27 @@ function writeGeneral(launch: Launch, b: Builder, hostInterval: (value: Value) =
   new VariantWriter(b, { shared }).write(launch, { variant: 'general' });
 }
 
+function readsLimit({ body }: Labelled): boolean {
+  return writtenArrays(body).size > 0 && body.find(({ kind }) => kind === 'load' || kind === 'if')?.kind === 'load';
+}
+
+/** A limit in memory, as in `k < starts[i + 1]`, is fixed once the loop's stores are known to miss it. */
+function withFixedLimits(launch: Launch): Launch {
+  const innermost = gridLoops(launch.body).at(-1);
+  if (innermost?.order !== 'parallel' || !findAll(innermost.body, 'loop').some(readsLimit)) return launch;
+  const iteration = simplifyBody(countLoops(simplifyBody(innermost.body, Object.is)), Object.is);
+  const replace = (body: Body): Body =>
+    body === innermost.body ? iteration : body.map((statement) => mapBodies(statement, replace));
+  return { ...launch, body: replace(launch.body) };
+}
+
 function count(number: number, noun: string): string {
   return `${number} ${noun}${number === 1 ? '' : 's'}`;
 }
 
 function writeVariants(original: Launch, b: Builder, target: Target, hostInterval: (value: Value) => Interval): void {
-  const { launch, hostChecks, conditions } = formNest(b, original, target, true);
+  const { launch: nested, hostChecks, conditions } = formNest(b, original, target, true);
+  const launch = withFixedLimits(nested);
   const { body } = launch;
   new Rewriter(b).inline(hostChecks);
   const general = (): void => writeGeneral(formNest(b, original, target, false).launch, b, hostInterval);

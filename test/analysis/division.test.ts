@@ -2,10 +2,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { between, EXACT, INT32, UINT32 } from '../../src/analysis/interval.ts';
+import { between, EXACT, INT32, SAFE, UINT32 } from '../../src/analysis/interval.ts';
 import { Builder } from '../../src/ir/builder.ts';
 import { constant, input } from '../../src/ir/values.ts';
 import { divideIntegers } from '../../src/passes/division.ts';
+import { divideLarge, divideSmall } from '../../src/passes/reciprocals.ts';
 import { interpret } from './interpret.ts';
 import { finiteIntegers, SEEDED } from './numbers.ts';
 
@@ -41,4 +42,31 @@ for (const [type, limits] of Object.entries({ i32: INT32, u32: UINT32, i64: EXAC
         SEEDED,
       ));
   }
+}
+
+for (const [type, most, isShort] of [
+  ['i32', INT32.max, true],
+  ['i64', SAFE.max, true],
+  ['i64', SAFE.max, false],
+]) {
+  const upTo = (limit) =>
+    fc.oneof(
+      finiteIntegers.map(Math.abs).filter((value) => value <= limit),
+      fc.nat(2 ** 21).map((below) => limit - below),
+    );
+  const divisors = upTo(isShort ? INT32.max : most).filter(Boolean);
+  test(`${type} by the reciprocal of a ${isShort ? 'short' : 'long'} divisor`, () =>
+    fc.assert(
+      fc.property(upTo(most), divisors, fc.constantFrom(undefined, 0, -1), (near, y, beside) => {
+        const x = beside === undefined ? near : Math.max(near - (near % y) + beside, 0);
+        const b = new Builder();
+        b.body(() => {
+          const divide = type === 'i32' ? divideSmall : divideLarge;
+          const { quotient, remainder } = divide(b, b, input(type, 0, 'x'), input('int', 1, 'y'), isShort);
+          const got = [quotient, remainder].map((result) => BigInt(interpret(result, [constant(type, x).value, y])));
+          assert.deepEqual(got, [BigInt(x) / BigInt(y), BigInt(x) % BigInt(y)]);
+        });
+      }),
+      SEEDED,
+    ));
 }

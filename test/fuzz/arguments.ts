@@ -34,6 +34,19 @@ export const OUTPUTS = {
 const RAMP = Int32Array.from({ length: MANY_CELLS }, (_, at) => at - 5);
 const PROBE = Int32Array.from({ length: PROBE_LENGTH }, (_, at) => 3 * at - 7);
 
+const SHEET = Int16Array.from({ length: MANY_CELLS }, (_, at) => Math.imul(at * at + 7, 0x9e37_79b9) >> 20);
+
+export const UNEVEN_ROWS = 400;
+
+/** Where uneven rows start. Now and then they do not adjoin. */
+function rowStarts(dice: Dice): Int32Array {
+  const starts = new Int32Array(UNEVEN_ROWS + 1);
+  for (let row = 0; row < UNEVEN_ROWS; row++)
+    starts[row + 1] = starts[row] + (row % 150 === 9 ? dice.below(2500) : dice.below(9));
+  if (dice.chance(0.2)) starts[dice.below(UNEVEN_ROWS)] = dice.below(900) - 20;
+  return starts;
+}
+
 /** One call of a program. */
 export interface Trial {
   readonly seed: number;
@@ -67,6 +80,8 @@ function makersFor({ seed, cells, probeLength }: Trial): Record<string, () => un
     left,
     right: () => (overlapping ? left().subarray() : RAMP.subarray(0, cells).toReversed()),
     lanes: () => RAMP.slice(0, cells),
+    sheet: () => SHEET.slice(0, cells),
+    starts: () => rowStarts(new Dice(seed)),
     sums: () => new Int32Array(BINS),
     flips: () => new Uint8Array(BINS),
     peaks: () => new Int16Array(BINS),

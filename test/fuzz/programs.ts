@@ -4,6 +4,7 @@ import { Dice } from './dice.ts';
 import { COMPARISONS, Expressions, type Scope } from './expressions.ts';
 import { groupBody } from './groups.ts';
 import { laneNest } from './lanes.ts';
+import { rearrangedNest } from './rows.ts';
 import { type Place, REDUCTIONS, Statements } from './statements.ts';
 import { type Code, code, type Fragment, sequence, statement } from './syntax.ts';
 
@@ -15,6 +16,14 @@ export interface Generated {
 }
 
 const RANGES = ['n', 'm', 'n', 'm', '3', '1, n + 1', '1, m + 2, 2', `n & 3, ${SIDE}, 3`, 'n - m'];
+
+type Nest = (write: Statements, outer: Place) => Code;
+
+/** Nests that are aimed at certain passes, each with its period: the seeds one below its multiples. */
+const AIMED: readonly (readonly [every: number, nest: Nest])[] = [
+  [11, rearrangedNest],
+  [7, laneNest],
+];
 
 const NOWHERE: Place = {
   counters: [],
@@ -40,11 +49,11 @@ class Generator {
      * A `lean` program has short loops, mostly of reads: one guard covers a whole launch, so a long loop seldom runs
      * its fast variant.
      */
-    readonly style: 'lean' | 'full' | 'groups' | 'lanes',
+    readonly style: 'lean' | 'full' | 'groups' | Nest,
     /** Small programs find the most faults for their cost, but some faults need a large one. */
     readonly large: boolean,
   ) {
-    this.cells = style === 'groups' || style === 'lanes' ? MANY_CELLS : FEW_CELLS;
+    this.cells = style === 'lean' || style === 'full' ? FEW_CELLS : MANY_CELLS;
   }
 
   program(): Fragment {
@@ -66,7 +75,7 @@ class Generator {
 
   #phase(outer: Place): Code {
     const { dice } = this.write;
-    if (this.style === 'lanes') return code`{\n${laneNest(this.write, outer)}}`;
+    if (typeof this.style === 'function') return code`{\n${this.style(this.write, outer)}}`;
     const repeats = dice.chance(0.15);
     const place = repeats ? { ...outer, counters: ['pass'] } : outer;
     const before = this.style !== 'lean' && dice.chance(this.large ? 0.4 : 0.15) ? this.write.block(place, 1, 2) : '';
@@ -145,7 +154,8 @@ export function generateProgram(seed: number, narrow: boolean = false): Generate
   const dice = new Dice(seed);
   const precision = narrow || seed % 4 === 0 ? 'f32' : 'f64';
   const write = new Statements(dice, new Expressions(dice, precision), !narrow && seed % 8 !== 0);
-  const style = seed % 7 === 6 ? 'lanes' : (['groups', 'lean', 'full'] as const)[seed % 3];
+  const style =
+    AIMED.find(([every]) => (seed + 1) % every === 0)?.[1] ?? (['groups', 'lean', 'full'] as const)[seed % 3];
   const generator = new Generator(write, style, dice.chance(0.08));
   return { body: generator.program(), precision, cells: generator.cells };
 }

@@ -37,7 +37,8 @@ function magnitudes(x, out) {
       if (next < lowest) lowest = next;
       if (next > highest) highest = next;
     }
-    out.set([largest, lowest, highest], 24 * i + 8);
+    out.set([largest, lowest, highest, Math.max(x[i], -x[i]), Math.min(x[i], -x[i])], 24 * i + 8);
+    out.set([Math.max(x[i], -0), Math.min(x[i], 0), Math.max(x[0] / x[i], 1), Math.min(-1, x[i], x[1])], 24 * i + 13);
   }
 }
 

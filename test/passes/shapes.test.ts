@@ -1,7 +1,7 @@
 // Each optimisation, guarded by the shape of the IR that it leaves.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { kernel, parallel } from '../../src/index.ts';
+import { groups, kernel, parallel } from '../../src/index.ts';
 import { accessesIn, findAll } from '../../src/ir/walk.ts';
 import { assertMatchesJavaScript } from '../support/compare.ts';
 import { integers, reals } from '../support/data.ts';
@@ -10,6 +10,9 @@ import { compileFor, countOf } from '../support/ir.ts';
 
 const floats = (length, seed = 1) => reals(Float32Array, length, seed);
 const clamp = (v, low, high) => (v < low ? low : v > high ? high : v);
+
+/** The body of the plain loop that stands beside a batch. */
+const oneIteration = (...call) => findAll(compileFor('cuda', ...call).launches[0].kernel.body, 'loop').at(-1).body;
 
 /** Loops as people write them, each of which must run without checks, atomics or wide indices. */
 const NATURAL_LOOPS = {
@@ -177,7 +180,7 @@ test('expressions of scalar arguments are computed on the host', () => {
   const decay = (a, rate, time) => {
     for (const i of parallel(a.length)) a[i] *= Math.exp(-rate * time) / Math.sqrt(time);
   };
-  assert.equal(countOf(compileFor('cuda', decay, [floats(4), 0.5, 2.5]).launches[0].kernel.body, /\.f\d\d$/), 1);
+  assert.equal(countOf(oneIteration(decay, [floats(4), 0.5, 2.5]), /\.f\d\d$/), 1);
 });
 
 test('small arrays and records live in registers', () => {
@@ -189,7 +192,7 @@ test('small arrays and records live in registers', () => {
       out[i] = x * x + y;
     }
   };
-  const { body } = compileFor('cuda', lengths, [floats(6), floats(2)]).launches[0].kernel;
+  const body = oneIteration(lengths, [floats(6), floats(2)]);
   assert.deepEqual([countOf(body, /^allocate$|^for$/), countOf(body, /^store$/)], [0, 1]);
 });
 
@@ -212,15 +215,14 @@ test('a short reduction has the loads of several iterations in flight', () => {
     return sum;
   };
   const [batched] = findAll(compileFor('cuda', total, [floats(5)]).launches[0].kernel.body, 'loop');
-  assert.equal(countOf(batched.body, /^load$/), 4);
+  assert.equal(accessesIn(batched.body).filter(({ element }) => element === 'u64').length, 8);
 });
 
 test('f32 is fused, and f64 only under fastMath', () => {
   const axpy = (a, x, y) => {
     for (const i of parallel(x.length)) y[i] += a * x[i];
   };
-  const fused = (Type, options) =>
-    countOf(compileFor('cuda', axpy, [0.5, new Type(4), new Type(4)], options).launches[0].kernel.body, /^fma/);
+  const fused = (Type, options) => countOf(oneIteration(axpy, [0.5, new Type(4), new Type(4)], options), /^fma/);
   assert.deepEqual([fused(Float32Array), fused(Float64Array), fused(Float64Array, { fastMath: true })], [1, 0, 1]);
 });
 
@@ -316,4 +318,48 @@ test('an update of a clamped array is shared however it is spelled', () => {
   };
   const [{ remarks }] = compileFor('cpu', brighten, [new Uint8ClampedArray(3), new Int32Array(3)]).launches;
   assert.equal(remarks.filter(({ kind }) => kind === 'atomic').length, 2);
+});
+
+test('a sine and a cosine of one angle share its reduction', () => {
+  const loopsIn = (fn) =>
+    countOf(compileFor('cuda', fn, [floats(4), floats(4)]).launches[0].kernel.body, /^(loop|for)$/);
+  const both = (x, out) => {
+    for (const i of groups(x.length)) out[i] = Math.sin(x[i]) * Math.cos(x[i]);
+  };
+  const one = (x, out) => {
+    for (const i of groups(x.length)) out[i] = Math.sin(x[i]);
+  };
+  assert.equal(loopsIn(both), loopsIn(one));
+  for (const Floats of [Float32Array, Float64Array])
+    assertMatchesJavaScript(both, () => [Floats.of(-0, 0.5, -2, 4, 1e6, -1e20, NaN), new Floats(7)], {
+      tolerance: 1e-6,
+    });
+});
+
+test('a divisor that the host knows becomes a multiplication', () => {
+  const residues = (x, out, modulus) => {
+    for (const i of parallel(x.length)) out[i] = ((x[i] * i) % modulus) + Math.floor(i / modulus);
+  };
+  const args = () => [integers(Uint16Array, 300, 1, 0, 2 ** 16), new Float64Array(300), 97];
+  assert.equal(countOf(compileFor('cuda', residues, args()).launches[0].kernel.body, /^(div|rem)/), 0);
+  assertMatchesJavaScript(residues, args);
+});
+
+test('the checks of unrolled rounds take one branch, ahead of their loads', () => {
+  const gather = (keys, table, out, n) => {
+    for (const i of parallel(out.length)) for (let k = 0; k < n; k++) out[i] += table[keys[k * out.length + i]];
+  };
+  const args = () => [integers(Int32Array, 55, 1, 0, 9), floats(9), floats(5), 11];
+  const { body } = compileFor('cuda', gather, args()).launches[0].kernel;
+  const [unrolled] = findAll(body, 'for');
+  assert.deepEqual([countOf(unrolled.body, /^if$/), countOf(unrolled.body, /^load$/) >= 8], [1, true]);
+  assertMatchesJavaScript(gather, args, { tolerance: 1e-6 });
+});
+
+test("a device with JavaScript's maximum needs no comparisons for it", () => {
+  const largest = (x, y) => {
+    for (const i of groups(x.length)) x[i] = Math.max(x[i], y[i]);
+  };
+  const { body } = compileFor('cuda', largest, [floats(4), floats(4)], {}, { singleExtremes: true }).launches[0].kernel;
+  assert.deepEqual([countOf(body, /^max.f32$/), countOf(body, /^select.f32$/)], [1, 0]);
 });

@@ -151,7 +151,7 @@ export abstract class Printer {
       case 'shl':
         return `(${this.typeName(type)})((${this.typeName(isWide(type) ? 'u64' : 'u32')})${x} << ${y})`;
       case 'misalignment':
-        return `(uintptr_t)${x} & 3`;
+        return `(uintptr_t)${x} & 7`;
       case 'select':
         return `${x} ? ${y} : ${z}`;
       case 'convert':

@@ -3,7 +3,7 @@ import { NVIDIA_FAULTS } from '../../passes/pass.ts';
 import type { Backend } from '../backend.ts';
 import { ALL_FEATURES } from '../driver.ts';
 import { hasStorage } from '../storage.ts';
-import { COMMON_LIMITS, discoverCuda } from './discover.ts';
+import { COMMON_LIMITS, discoverCuda, type FoundCudaDevice } from './discover.ts';
 import { emitPtx } from './emit.ts';
 
 export const cuda: Backend = {
@@ -22,6 +22,7 @@ export const cuda: Backend = {
       fma: features.fma,
       isExact: () => true,
       approximations: true,
+      singleExtremes: ((device as FoundCudaDevice | undefined)?.generation ?? 0) >= 8,
       optimizesLoops: false,
       parameters: 512,
       hasAccess: (element) => hasStorage(features, element),

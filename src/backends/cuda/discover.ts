@@ -23,7 +23,12 @@ import { STATIC_SHARED_BYTES } from './shared-memory.ts';
 const LIBRARY_NAME = process.platform === 'win32' ? 'nvcuda.dll' : 'libcuda.so.1';
 /** CUDA 11.0, the first that reads PTX 7.0. */
 const OLDEST_DRIVER = 11_000;
-/** The PTX targets sm_60. */
+export interface FoundCudaDevice extends FoundDevice {
+  /** The first number of its compute capability. */
+  readonly generation: number;
+}
+
+/** The PTX targets sm_60, unless it is for a device that has more to offer. */
 const OLDEST_CAPABILITY = 6;
 
 /** What every GPU from that capability on has, at a typical size. */
@@ -105,7 +110,7 @@ function deviceHandles(api: CudaApi): number[] {
   });
 }
 
-function describeDevice(api: CudaApi, handle: number, version: number): FoundDevice {
+function describeDevice(api: CudaApi, handle: number, version: number): FoundCudaDevice {
   const name = deviceName(api, handle);
   const memory: Out<number> = [0];
   check(api, api.cuDeviceTotalMem(memory, handle), 'describe a device');
@@ -133,6 +138,7 @@ function describeDevice(api: CudaApi, handle: number, version: number): FoundDev
       sharedMemory: device.sharedMemory,
     },
     features: ALL_FEATURES,
+    generation: attribute(api, handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
     open: (): Driver => (driver ??= new CudaDriver(api, device)),
   };
 }

@@ -21,7 +21,6 @@ import { paddedBytes, sharedArraysOf } from '../../ir/shared-arrays.ts';
 import { STATIC_SHARED_BYTES } from './shared-memory.ts';
 import { bitsName, instruction, literal, missing, typeName } from './instructions.ts';
 
-const HEADER = '.version 7.0\n.target sm_60\n.address_size 64\n.extern .shared .align 16 .b8 launch_shared[];';
 const SPACES: Readonly<Record<Space, string>> = {
   global: 'global',
   private: 'local',
@@ -56,7 +55,7 @@ class KernelPrinter {
   }
 
   print(): string {
-    const { name, parameters, body, threads } = this.kernel;
+    const { name, parameters, body, threads, residents } = this.kernel;
     for (const parameter of parameters) this.#parameter(parameter);
     this.#placeDynamicArrays();
     this.#body(body);
@@ -67,6 +66,7 @@ class KernelPrinter {
     );
     // Without a bound the assembler may take more registers than a large group can have.
     const bound = threads ? [`.maxntid ${threads.join(', ')}`] : [];
+    if (residents) bound.push(`.minnctapersm ${residents}`);
     return [header, ...bound, '{', ...lines, '}'].join('\n');
   }
 
@@ -150,7 +150,7 @@ class KernelPrinter {
       case 'operation': {
         if (statement.operator === 'misalignment') {
           const address = this.#compute('u32', 'cvt.u32.u64', this.#value(statement.args[0]));
-          return this.#emit('and.b32', this.#register(statement), address, '3');
+          return this.#emit('and.b32', this.#register(statement), address, '7');
         }
         const [operation, ...operands] = instruction(
           statement,
@@ -282,5 +282,8 @@ class KernelPrinter {
 }
 
 export function emitPtx(kernels: readonly Kernel[]): string {
-  return `${[HEADER, ...kernels.map((kernel) => new KernelPrinter(kernel).print())].join('\n\n')}\n`;
+  const entries = kernels.map((kernel) => new KernelPrinter(kernel).print());
+  const target = entries.some((entry) => entry.includes('.NaN')) ? 'sm_80' : 'sm_60';
+  const header = `.version 7.0\n.target ${target}\n.address_size 64\n.extern .shared .align 16 .b8 launch_shared[];`;
+  return `${[header, ...entries].join('\n\n')}\n`;
 }

@@ -53,6 +53,8 @@ const ON_FLOATS: Partial<Record<Operator, string>> = {
   fma: 'fma.rn',
   neg: 'neg',
   abs: 'abs',
+  min: 'min.NaN',
+  max: 'max.NaN',
   lt: 'setp.lt',
   le: 'setp.le',
   eq: 'setp.eq',

@@ -114,7 +114,7 @@ export function writeOperation(
     case 'copySign':
       return withSign(fn, type as Float, x, y);
     case 'misalignment':
-      return fn.compute('BitwiseAnd', type, convert(fn, type, 'u64', x), fn.u32(3));
+      return fn.compute('BitwiseAnd', type, convert(fn, type, 'u64', x), fn.u32(7));
     case 'clz':
       return fn.compute('ISub', type, fn.u32(31), fn.glsl('FindUMsb', type, x));
     case 'mulHigh': {

@@ -15,22 +15,22 @@ function reduceAngle(x: number): ReducedAngle {
   return { quadrant: turns.integer, high, low };
 }
 
-/** `sin(x + quarterTurns * π/2)`. */
-function shiftedSine(x: number, quarterTurns: number): number {
+/** The sine if `which` is 0, and else the cosine. */
+export function sineOrCosine(x: number, which: number): number {
   const { quadrant, high, low } = reduceAngle(x);
   const square = high * high;
   const sine = high + multiplyAdd(high * square, polynomial(square, DOUBLE_SIN), low);
   const cosine = 1 + multiplyAdd(square, multiplyAdd(square, polynomial(square, DOUBLE_COS), -0.5), -high * low);
-  return sineInQuadrant((quadrant + quarterTurns) | 0, sine, cosine);
+  const value = sineInQuadrant((quadrant + (which === 0 ? 0 : 1)) | 0, sine, cosine);
+  return which === 0 && x === 0 ? x : value;
 }
 
 export function sin(x: number): number {
-  const sine = shiftedSine(x, 0);
-  return x === 0 ? x : sine;
+  return sineOrCosine(x, 0);
 }
 
 export function cos(x: number): number {
-  return shiftedSine(x, 1);
+  return sineOrCosine(x, 1);
 }
 
 export function tan(x: number): number {

@@ -27,22 +27,22 @@ function reduceAngleQuickly(x: number): { readonly quadrant: number; readonly re
   return { quadrant: turns.integer, rest };
 }
 
-/** `sin(x + quarterTurns * π/2)`. */
-function shiftedSine(x: number, quarterTurns: number): number {
+/** The sine if `which` is 0, and else the cosine. */
+export function sineOrCosine(x: number, which: number): number {
   const { quadrant, rest } = reduceAngleQuickly(x);
   const square = rest * rest;
   // Adding zero makes the cube of -0 positive. The polynomial is negative, so the sine of -0 is then -0.
   const sine = multiplyAdd(multiplyAdd(rest, square, 0), polynomial(square, SINGLE_SIN), rest);
   const cosine = multiplyAdd(square, multiplyAdd(square, polynomial(square, SINGLE_COS), -0.5), 1);
-  return sineInQuadrant((quadrant + quarterTurns) | 0, sine, cosine);
+  return sineInQuadrant((quadrant + (which === 0 ? 0 : 1)) | 0, sine, cosine);
 }
 
 export function sin(x: number): number {
-  return shiftedSine(x, 0);
+  return sineOrCosine(x, 0);
 }
 
 export function cos(x: number): number {
-  return shiftedSine(x, 1);
+  return sineOrCosine(x, 1);
 }
 
 export function tan(x: number): number {

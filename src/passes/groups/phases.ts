@@ -3,10 +3,10 @@
 // Between thread loops all threads run the group's code in step, each on its own copy of the variables. So they take
 // the same branches, and can meet at barriers. What must happen only once, or might look different to each of them
 // (stores, atomics, reads of what other groups write), is done by the first thread, which then tells the others.
-import type { Builder, OpenBody } from '../../ir/builder.ts';
+import type { Builder } from '../../ir/builder.ts';
 import type { Body, For, Label, Launch, Local, Program, Remark, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
-import { constant, int, isGlobal, mayOverlap, numberOf, scalarTypeOf, TRUE, FALSE } from '../../ir/values.ts';
+import { constant, int, isGlobal, mayOverlap, numberOf, scalarTypeOf } from '../../ir/values.ts';
 import { contains, definitionOf, exitsOf, flatten, localsIn, operandsOf, writtenArrays } from '../../ir/walk.ts';
 import { Accumulators, Scratch } from '../accumulators.ts';
 import { loadCell, newCells, storeCell } from '../cells.ts';
@@ -14,6 +14,7 @@ import { usualGroupSize } from '../distribution.ts';
 import { gridLoops } from '../nests.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
 import { isLeader, strideThrough, type WorkGroup, workGroup } from '../work-group.ts';
+import { withFailureFlags, type WritePhase } from './failure-flags.ts';
 import { isGroupLaunch, isThreadLoop, threadLoops } from './thread-loops.ts';
 
 const ZERO = constant('i32', 0);
@@ -33,9 +34,8 @@ class PhaseWriter extends Rewriter {
   readonly #changes: (array: Value) => boolean;
   #group!: WorkGroup;
   #scratch!: Scratch;
-  /** Where the flags are made, by which a failing thread stops its group. */
-  #start: OpenBody | undefined;
-  readonly #flags: Value[] = [];
+  /** Set within the iteration of a group. */
+  #writePhase: WritePhase | undefined;
   #inPhase = false;
   #exits: ReadonlyMap<Label, () => void> = new Map();
 
@@ -57,7 +57,7 @@ class PhaseWriter extends Rewriter {
   }
 
   override inline(body: Body): void {
-    if (!this.#start || this.#inPhase) return super.inline(body);
+    if (!this.#writePhase || this.#inPhase) return super.inline(body);
     for (let next = 0, end = 1; next < body.length; next = end++) {
       if (holdsThreads(body[next]) || !this.#needsLeader(body[next])) {
         super.inline([body[next]]);
@@ -84,26 +84,18 @@ class PhaseWriter extends Rewriter {
     const { b } = this;
     const threads = this.original.shape.slice(3);
     const group = (this.#group = workGroup(b, threads, numberOf(threads[0]), this.subgroupSize));
-    this.#start = b.current;
     this.#scratch = new Scratch(b);
-    const code = this.body(body);
-    this.#start = undefined;
-    const lowerFlags = (): void => this.#flags.forEach((flag) => storeCell(b, flag, ZERO, FALSE));
-    if (this.#flags.length > 0) b.phase(() => b.if(isLeader(b, group.thread), lowerFlags));
-    b.current.statements.push(...code);
+    withFailureFlags(b, group.thread, this.labels.get(this.#grid[0].label)!, (phase) => {
+      this.#writePhase = phase;
+      this.inline(body);
+      this.#writePhase = undefined;
+    });
   }
 
-  /** If a thread fails in it, the whole group gives up afterwards. */
   #phase(code: Body, isLast: boolean, fill: () => void): void {
-    const { b } = this;
-    const votes = !isLast && contains(code, ({ kind }) => kind === 'check');
-    const flag = votes ? b.within(this.#start!, () => newCells(b, 'shared', 'bool', int(1), 'failed')) : undefined;
     this.#inPhase = true;
-    b.phase(fill, flag && (() => storeCell(b, flag, ZERO, TRUE)));
+    this.#writePhase!(!isLast && contains(code, ({ kind }) => kind === 'check'), fill);
     this.#inPhase = false;
-    if (!flag) return;
-    this.#flags.push(flag);
-    b.breakIf(loadCell(b, flag, ZERO, 'bool'), this.labels.get(this.#grid[0].label)!);
   }
 
   #spread(loop: For, count: Value): void {

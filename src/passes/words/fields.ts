@@ -34,7 +34,8 @@ export class Field {
     const counter = bitsType(index.type as Element);
     let position = b.convert(counter, index);
     if (unit === 'word') {
-      const skipped = b.op('shr', b.operation('misalignment', 'u32', [array]), i32(Math.log2(bytes)));
+      const before = b.op('and', b.operation('misalignment', 'u32', [array]), constant('u32', 3));
+      const skipped = b.op('shr', before, i32(Math.log2(bytes)));
       position = b.op('add', position, b.convert(counter, skipped));
     }
     const cell = b.convert(scalarTypeOf(index), b.op('shr', position, i32(Math.log2(perUnit))));

@@ -1,0 +1,68 @@
+// Decides whether a team of threads can take an iteration's loops between them, and how.
+import { carriedBy } from '../../analysis/terms.ts';
+import type { Body, For, Launch, Local, Reduction, Statement } from '../../ir/nodes.ts';
+import { hostInteger } from '../../ir/values.ts';
+import { changesIn, constantRounds, contains, exitsOf, findAll } from '../../ir/walk.ts';
+import { gridLoops } from '../nests.ts';
+import { Stage } from './stage.ts';
+import { gainAlong, hasIndependentWrites, unorderedFolds } from './walks.ts';
+
+/** A shorter loop is best left to one thread, whose cache then holds the row. */
+export const SHORTEST_ROW = 64;
+
+export interface TeamLoop {
+  readonly loop: For;
+  /** Where the loop folds in order. Otherwise each thread takes whole rounds, and the team combines `reductions`. */
+  readonly stage: Stage | undefined;
+  readonly reductions: readonly Reduction[];
+}
+
+export function isLong(statement: Statement): boolean {
+  return statement.kind === 'loop' || (statement.kind === 'for' && !constantRounds(statement, SHORTEST_ROW - 1));
+}
+
+export function accumulatorsOf(reductions: readonly Reduction[]): Set<Local> {
+  return new Set(reductions.flatMap(({ accumulator }) => accumulator));
+}
+
+/** A string says why not. */
+function planLoop(loop: Statement, launch: Launch): TeamLoop | string {
+  if (loop.kind !== 'for') return 'a loop stands under a condition, or is not counted';
+  if (loop.index.type !== 'i32' || !hostInteger(loop.start) || !hostInteger(loop.end))
+    return 'the range of a loop varies';
+  if (exitsOf(loop.body).size > 0) return 'a loop may end early';
+  if (!hasIndependentWrites(loop)) return 'the rounds of a loop may meet in memory';
+  const ofGrid = accumulatorsOf(gridLoops(launch.body)[0].reductions);
+  const reductions = unorderedFolds(loop).filter(({ accumulator }) => !ofGrid.has(accumulator[0]));
+  const carried = [...carriedBy(loop.body)];
+  if (carried.every((local) => ofGrid.has(local) || accumulatorsOf(reductions).has(local)))
+    return { loop, stage: undefined, reductions };
+
+  const changes = changesIn(launch.body);
+  const stage = new Stage(loop, changes);
+  // Each thread of the team makes the whole fold for itself.
+  const isUnrepeatable = (statement: Statement): boolean =>
+    statement.kind === 'check' ||
+    isLong(statement) ||
+    ('array' in statement && changes(statement.array)) ||
+    (statement.kind === 'set' && ofGrid.has(statement.local));
+  if (contains(stage.fold, isUnrepeatable) || stage.bytes === Infinity)
+    return 'a loop does more with its running result than fold terms into it';
+  return { loop, stage, reductions: [] };
+}
+
+/** Undefined where a team would gain nothing. */
+export function planTeam(launch: Launch, rows: For): TeamLoop[] | string | undefined {
+  const loops = findAll(rows.body, 'for').filter(isLong);
+  const gainOf = (code: (loop: For) => Body): number =>
+    loops.reduce((sum, loop) => sum + gainAlong(code(loop), loop, rows), 0);
+  const least = loops.some((loop) => loop.promised && rows.body.includes(loop)) ? 0 : 1;
+  if (gainOf(({ body }) => body) < least) return undefined;
+
+  const plans = rows.body.filter((each) => contains([each], isLong)).map((loop) => planLoop(loop, launch));
+  const refusal = plans.find((plan) => typeof plan === 'string');
+  if (refusal) return refusal;
+  const team = plans as TeamLoop[];
+  const spread = (loop: For): Body => team.find((plan) => plan.loop === loop)?.stage?.terms ?? loop.body;
+  return gainOf(spread) < least ? 'the loads of a loop depend on its running result' : team;
+}

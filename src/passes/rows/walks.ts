@@ -1,0 +1,80 @@
+// What the loops in an iteration do to memory, and whether their rounds may be dealt out among threads.
+import { analyzeFold } from '../../analysis/folds.ts';
+import { Expander, type Polynomial } from '../../analysis/polynomial.ts';
+import { carriedBy } from '../../analysis/terms.ts';
+import type { Access, Body, For, Reduction, Statement, Value } from '../../ir/nodes.ts';
+import { isGlobal } from '../../ir/values.ts';
+import { accessesIn, definedIn, flatten, operandsOf, writtenArrays } from '../../ir/walk.ts';
+import { mayTrap } from '../lockstep.ts';
+
+/** Elements up to so far apart count as neighbours. */
+const NEAR = 4;
+
+const isNear = ({ constant }: Polynomial): boolean => constant !== undefined && Math.abs(constant) <= NEAR;
+
+/** Whether a value may differ between iterations of the loop, or cannot be computed ahead of them. */
+export function variesIn(loop: For): (value: Value) => boolean {
+  const inside = definedIn([loop]);
+  const varying = new Set<Value>();
+  for (const value of inside)
+    if (value.kind !== 'operation' || mayTrap(value) || value.args.some((arg) => varying.has(arg))) varying.add(value);
+  return (value) => varying.has(value);
+}
+
+/**
+ * Of the accesses in `code`, how many more gain than lose if neighbouring threads take neighbouring rounds of `loop`,
+ * and not neighbouring iterations of `rows`.
+ */
+export function gainAlong(code: Body, loop: For, rows: For): number {
+  const expander = new Expander(() => false);
+  const [byRound, byRow] = [variesIn(loop), variesIn(rows)];
+  const gains = accessesIn(code)
+    .filter(({ array }) => isGlobal(array))
+    .map((access) => {
+      const index = expander.expand(access.index);
+      if (index.atoms.some((atom) => atom !== loop.index && byRound(atom))) return 0;
+      const rest = index.without(loop.index);
+      const alongRound = isNear(index.coefficientOf(loop.index));
+      const alongRow = isNear(index.coefficientOf(rows.index)) && !rest.without(rows.index).atoms.some(byRow);
+      return index.atoms.includes(loop.index) ? Number(alongRound) - Number(alongRow) : 0;
+    });
+  return gains.reduce((sum, gain) => sum + gain, 0);
+}
+
+function areOwnElements(accesses: readonly (Statement & Access)[], loop: For): boolean {
+  const expander = new Expander(() => false);
+  const byRound = variesIn(loop);
+  const indices = accesses.map(({ index }) => expander.expand(index));
+  const stride = Math.abs(indices[0].coefficientOf(loop.index).constant ?? 0);
+  const offsets = indices.map((index) => index.minus(indices[0]).constant ?? NaN);
+  return (
+    accesses.every(({ element }) => element === accesses[0].element) &&
+    !indices[0].without(loop.index).atoms.some(byRound) &&
+    Math.max(...offsets) - Math.min(...offsets) < stride
+  );
+}
+
+/** Whether what the rounds do to memory comes out the same in any order. Different arrays do not overlap. */
+export function hasIndependentWrites(loop: For): boolean {
+  const used = new Set(flatten(loop.body).flatMap(operandsOf));
+  return [...writtenArrays(loop.body)].every((written) => {
+    const accesses = accessesIn(loop.body).filter(({ array }) => array === written);
+    // An update that only this iteration makes has become a load and a store, so the promise no longer covers those.
+    if (loop.promised && accesses.every(({ kind }) => kind !== 'load')) return true;
+    const tallies = accesses.every((each) => each.kind === 'atomic' && each.operator === 'add' && !used.has(each));
+    return tallies || areOwnElements(accesses, loop);
+  });
+}
+
+/** The loop's own reductions, and the minima and maxima of a serial one, which are exact in any order. */
+export function unorderedFolds(loop: For): readonly Reduction[] {
+  if (loop.promised) return loop.reductions;
+  return [...carriedBy(loop.body)].flatMap((local) => {
+    const fold = analyzeFold(loop, local);
+    const operator = 'operator' in fold && fold.operator;
+    // The limbs of a BigInt are no numbers of their own.
+    return (operator === 'min' || operator === 'max') && local.type !== 'u64'
+      ? [{ operator, accumulator: [local] }]
+      : [];
+  });
+}
