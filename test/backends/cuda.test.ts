@@ -1,6 +1,10 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { describe, test } from 'node:test';
+import { setTimeout } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { discoverCuda } from '../../src/backends/cuda/discover.ts';
 import type { Driver } from '../../src/backends/driver.ts';
 import { BACKENDS, firstDevice, marker, readWords, zeroedWords } from './fixtures/kernels.ts';
@@ -48,6 +52,50 @@ describe('cuda', { skip: 'absent' in discovery && `no GPU: ${discovery.absent}` 
     driver.upload(address, source);
     source[source.length - 1] = 2;
     assert.equal(readWords(driver, address + source.byteLength - 4, 1)[0], 1);
+  });
+
+  const WORDS = 2 ** 23 + 5;
+
+  /** Sends each round's own values there and back, often enough for the array to be pinned. */
+  function roundTrips(host: Uint32Array): void {
+    const driver = open();
+    const address = driver.allocate(host.byteLength);
+    for (let round = 1; round <= 3; round++) {
+      driver.upload(address, host.fill(round));
+      assert.equal(readWords(driver, address + host.byteLength - 4, 1)[0], round);
+      driver.download(host.fill(0), address);
+      assert.equal(host.indexOf(0), -1);
+      assert.deepEqual([host[0], host.at(-1)], [round, round]);
+    }
+    driver.free(address);
+  }
+
+  test('recurring arrays arrive whole: views, shared and resizable buffers, and after a fork', () => {
+    const whole = new Uint32Array(WORDS);
+    roundTrips(whole);
+    roundTrips(whole.subarray(3, -7));
+    execFileSync(process.execPath, ['--version']);
+    roundTrips(whole);
+    const shared = new SharedArrayBuffer(4 * WORDS);
+    roundTrips(new Uint32Array(shared));
+    roundTrips(new Uint32Array(structuredClone(shared)));
+    const resizable = new ArrayBuffer(4 * WORDS, { maxByteLength: 8 * WORDS });
+    for (const bytes of [4 * WORDS, 4096, 8 * WORDS]) {
+      resizable.resize(bytes);
+      roundTrips(new Uint32Array(resizable));
+    }
+  });
+
+  test('memory that is pinned, transferred and freed does not haunt the next array at its address', async () => {
+    setFlagsFromString('--expose-gc');
+    const collect = runInNewContext('gc');
+    for (let round = 0; round < 4; round++) {
+      const host = new Uint32Array(WORDS);
+      roundTrips(host);
+      structuredClone(host.buffer, { transfer: [host.buffer] });
+      collect();
+      await setTimeout(10);
+    }
   });
 
   test('copies and clears pass 2^32 bytes', { skip: small && 'the GPU has too little memory' }, () => {

@@ -7,6 +7,9 @@ import { DeviceError, OutOfMemoryError } from '../../errors.ts';
 export const CUDA_SUCCESS = 0;
 export const CUDA_ERROR_OUT_OF_MEMORY = 2;
 export const CUDA_ERROR_NO_DEVICE = 100;
+export const CUDA_ERROR_NOT_READY = 600;
+export const CU_EVENT_DISABLE_TIMING = 2;
+export const CU_MEMHOSTREGISTER_PORTABLE = 1;
 export const CU_STREAM_NON_BLOCKING = 1;
 export const CU_MEMHOSTALLOC_DEVICEMAP = 2;
 export const CU_JIT_ERROR_LOG_BUFFER = 5;
@@ -44,6 +47,10 @@ export interface CudaApi {
   cuCtxSetCurrent(context: bigint): Status;
   cuStreamCreate(stream: Out<bigint>, flags: number): Status;
   cuStreamSynchronize: KoffiFunc<(stream: bigint) => Status>;
+  cuStreamQuery(stream: bigint): Status;
+  cuEventCreate(event: Out<bigint>, flags: number): Status;
+  cuEventRecord(event: bigint, stream: bigint): Status;
+  cuEventSynchronize(event: bigint): Status;
   cuLinkCreate(optionCount: number, options: Int32Array, values: BigUint64Array, link: Out<bigint>): Status;
   cuLinkAddData(
     link: bigint,
@@ -79,11 +86,18 @@ export interface CudaApi {
   cuMemFree(address: number): Status;
   cuMemHostAlloc(pointer: Out<bigint>, bytes: number, flags: number): Status;
   cuMemHostGetDevicePointer(address: Out<number>, pointer: bigint, flags: number): Status;
+  cuMemHostRegister(pointer: bigint, bytes: number, flags: number): Status;
+  cuMemHostUnregister(pointer: bigint): Status;
   cuMemcpyHtoDAsync(target: number, source: ArrayBufferView, bytes: number, stream: bigint): Status;
   cuMemcpyDtoHAsync(target: ArrayBufferView, source: number, bytes: number, stream: bigint): Status;
   cuMemsetD8Async(target: number, value: number, bytes: number, stream: bigint): Status;
   /** Addresses of functions that take one handle, to be called when a thread ends. */
-  readonly hooks: Readonly<Record<'synchronize' | 'destroyStream' | 'unloadModule' | 'free' | 'freeHost', bigint>>;
+  readonly hooks: Readonly<
+    Record<
+      'synchronize' | 'destroyStream' | 'destroyEvent' | 'unloadModule' | 'free' | 'freeHost' | 'unregister',
+      bigint
+    >
+  >;
 }
 
 export function bindCuda(library: LibraryHandle): CudaApi {
@@ -102,6 +116,10 @@ export function bindCuda(library: LibraryHandle): CudaApi {
     cuCtxSetCurrent: bind('cuCtxSetCurrent(void *)'),
     cuStreamCreate: bind('cuStreamCreate(_Out_ void **, uint)'),
     cuStreamSynchronize: bind('cuStreamSynchronize(void *)'),
+    cuStreamQuery: bind('cuStreamQuery(void *)'),
+    cuEventCreate: bind('cuEventCreate(_Out_ void **, uint)'),
+    cuEventRecord: bind('cuEventRecord(void *, void *)'),
+    cuEventSynchronize: bind('cuEventSynchronize(void *)'),
     cuLinkCreate: bind('cuLinkCreate_v2(uint, void *, void *, _Out_ void **)'),
     cuLinkAddData: bind('cuLinkAddData_v2(void *, int, void *, size_t, const char *, uint, void *, void *)'),
     cuLinkComplete: bind('cuLinkComplete(void *, _Out_ void **, _Out_ size_t *)'),
@@ -116,15 +134,19 @@ export function bindCuda(library: LibraryHandle): CudaApi {
     cuMemFree: bind('cuMemFree_v2(uint64_t)'),
     cuMemHostAlloc: bind('cuMemHostAlloc(_Out_ void **, size_t, uint)'),
     cuMemHostGetDevicePointer: bind('cuMemHostGetDevicePointer_v2(_Out_ uint64_t *, void *, uint)'),
+    cuMemHostRegister: bind('cuMemHostRegister_v2(void *, size_t, uint)'),
+    cuMemHostUnregister: bind('cuMemHostUnregister(void *)'),
     cuMemcpyHtoDAsync: bind('cuMemcpyHtoDAsync_v2(uint64_t, const void *, size_t, void *)'),
     cuMemcpyDtoHAsync: bind('cuMemcpyDtoHAsync_v2(void *, uint64_t, size_t, void *)'),
     cuMemsetD8Async: bind('cuMemsetD8Async(uint64_t, uint8_t, size_t, void *)'),
     hooks: {
       synchronize: library.symbol('cuStreamSynchronize'),
       destroyStream: library.symbol('cuStreamDestroy_v2'),
+      destroyEvent: library.symbol('cuEventDestroy_v2'),
       unloadModule: library.symbol('cuModuleUnload'),
       free: library.symbol('cuMemFree_v2'),
       freeHost: library.symbol('cuMemFreeHost'),
+      unregister: library.symbol('cuMemHostUnregister'),
     },
   };
 }

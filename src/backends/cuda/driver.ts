@@ -8,16 +8,18 @@ import { koffi } from '../native.ts';
 import {
   check,
   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-  CU_MEMHOSTALLOC_DEVICEMAP,
   CUDA_ERROR_OUT_OF_MEMORY,
   CUDA_SUCCESS,
   cudaError,
   type CudaApi,
   type Out,
 } from './api.ts';
+import { CudaBus } from './bus.ts';
 import { compilePtx } from './jit.ts';
+import { type Direction, pinningLimit, Pins } from './pins.ts';
 import { CudaEntry, CudaQueue } from './queue.ts';
 import { dynamicSharedRoom } from './shared-memory.ts';
+import { Staging } from './staging.ts';
 
 const PADDING = 16;
 
@@ -40,7 +42,9 @@ export class CudaDriver implements Driver {
   readonly #queue: CudaQueue;
   readonly #exitHooks: ExitHooks;
   readonly #modules = new Map<string, bigint>();
-  readonly #pinned = new Set<ArrayBufferLike>();
+  readonly #bus: CudaBus;
+  readonly #pins: Pins;
+  readonly #staging: Staging;
 
   constructor(api: CudaApi, device: CudaDevice) {
     this.#api = api;
@@ -48,6 +52,9 @@ export class CudaDriver implements Driver {
     this.#queue = new CudaQueue(api, device.handle);
     this.#exitHooks = new ExitHooks(api.hooks.synchronize, this.#queue.stream);
     this.#exitHooks.own(api.hooks.destroyStream, this.#queue.stream);
+    this.#bus = new CudaBus(this.#queue, this.#exitHooks);
+    this.#pins = new Pins(this.#bus, pinningLimit());
+    this.#staging = new Staging(this.#bus);
   }
 
   load(code: string): Module {
@@ -87,19 +94,16 @@ export class CudaDriver implements Driver {
 
   upload(address: number, source: ArrayBufferView): void {
     if (source.byteLength === 0) return;
-    this.#queue.enter();
-    const status = this.#api.cuMemcpyHtoDAsync(address, source, source.byteLength, this.#queue.stream);
-    check(this.#api, status, 'copy to the device');
-    // The driver stages memory that the device cannot reach before it returns; the rest it reads later.
-    if (this.#device.readsHostMemory || this.#pinned.has(source.buffer)) this.#queue.wait();
+    if (!this.#reaches(source, 'up')) return this.#staging.upload(address, source);
+    this.#bus.send(address, source);
+    return this.#queue.wait();
   }
 
   download(target: ArrayBufferView, address: number): void {
     if (target.byteLength === 0) return;
-    this.#queue.enter();
-    const status = this.#api.cuMemcpyDtoHAsync(target, address, target.byteLength, this.#queue.stream);
-    check(this.#api, status, 'copy from the device');
-    this.#queue.wait();
+    if (!this.#reaches(target, 'down')) return this.#staging.download(target, address);
+    this.#bus.fetch(target, address);
+    return this.#queue.wait();
   }
 
   clear(address: number, bytes: number): void {
@@ -109,17 +113,10 @@ export class CudaDriver implements Driver {
   }
 
   mailbox(bytes: number): Mailbox {
-    const api = this.#api;
-    const pointer: Out<bigint> = [0n];
+    const buffer = this.#bus.allocate(bytes);
     const address: Out<number> = [0];
-    this.#queue.makeCurrent();
-    const status = api.cuMemHostAlloc(pointer, Math.max(bytes, PADDING), CU_MEMHOSTALLOC_DEVICEMAP);
-    check(api, status, `pin ${bytes} bytes of host memory`);
-    this.#exitHooks.own(api.hooks.freeHost, pointer[0]);
-    check(api, api.cuMemHostGetDevicePointer(address, pointer[0], 0), 'map host memory');
-    const buffer = koffi().view(pointer[0], bytes);
+    check(this.#api, this.#api.cuMemHostGetDevicePointer(address, koffi().address(buffer), 0), 'map host memory');
     new Uint8Array(buffer).fill(0);
-    this.#pinned.add(buffer);
     return { address: address[0], bytes: buffer };
   }
 
@@ -129,6 +126,11 @@ export class CudaDriver implements Driver {
 
   waitAsync(): Promise<void> {
     return this.#queue.waitAsync();
+  }
+
+  /** Whether the device can copy to and from this memory itself. */
+  #reaches(view: ArrayBufferView, direction: Direction): boolean {
+    return this.#device.readsHostMemory || this.#pins.admit(view, direction);
   }
 
   #loadModule(key: string, ptx: string): bigint {
