@@ -7,6 +7,7 @@ import { type TypedArray, typedArrayName } from '../language/arrays.ts';
 import { type DeviceArray, Resident } from '../runtime/device-array.ts';
 import { type Device, RuntimeDevice } from '../runtime/devices.ts';
 import { requireAttached } from '../runtime/host-arrays.ts';
+import { warmUpCompiler } from './compiler.ts';
 
 /**
  * `'auto'`, `'gpu'`, a back end such as `'cuda'` or `'cpu'`, one device such as `'cuda:1'`, a device itself,
@@ -147,12 +148,21 @@ export function device(selector?: DeviceSelector): Device {
   return selectDevice(selector);
 }
 
+let madeDeviceArrays = false;
+
+export function hasMadeDeviceArrays(): boolean {
+  return madeDeviceArrays;
+}
+
 /** Copies a typed array to a device, where it stays between calls. */
 export function toDevice<T extends TypedArray>(array: T, selector?: DeviceSelector): DeviceArray<T> {
   const type = ArrayBuffer.isView(array) ? typedArrayName(array) : undefined;
   if (!type) throw new TypeError('toDevice takes a typed array, such as a Float32Array.');
   requireAttached(array, 'The array');
-  const resident = new Resident(selectDevice(selector), type, array.length);
+  const target = selectDevice(selector);
+  madeDeviceArrays = true;
+  if (target.startOpening()) warmUpCompiler(target);
+  const resident = new Resident(target, type, array.length);
   try {
     resident.write(array);
   } catch (error) {

@@ -9,7 +9,7 @@ import { runAsJavaScript } from '../runtime/javascript.ts';
 import { settlePlainArrays } from '../runtime/pending-arrays.ts';
 import type { AnyFunction } from '../source/reader.ts';
 import { rehearseCall } from './check.ts';
-import { type DeviceSelector, isAutomatic, selectDevice } from './devices.ts';
+import { type DeviceSelector, hasMadeDeviceArrays, isAutomatic, selectDevice } from './devices.ts';
 import { explainProgram, type Explanation } from './explain.ts';
 import type { KernelOptions } from './options.ts';
 import type { Family, Specialization } from './specialization.ts';
@@ -20,6 +20,7 @@ export class Launcher {
   readonly #followsArrays: boolean;
   #selected: RuntimeDevice | undefined;
   #isAutomatic = false;
+  #hasRun = false;
 
   constructor(
     readonly fn: AnyFunction,
@@ -32,6 +33,7 @@ export class Launcher {
   }
 
   run(receiver: unknown, args: readonly unknown[]): unknown {
+    if (!this.#hasRun) this.#beforeFirstRun();
     const specialization = this.#bind(receiver, args);
     if (!specialization) return this.#runPlainly(receiver, args);
     try {
@@ -45,6 +47,7 @@ export class Launcher {
   }
 
   async runAsync(receiver: unknown, args: readonly unknown[]): Promise<unknown> {
+    if (!this.#hasRun) this.#beforeFirstRun();
     const call = this.#prepare(receiver, args);
     return call
       ? call.specialization.on(call.device).runAsync(call.inputs, this.#seed)
@@ -68,6 +71,12 @@ export class Launcher {
     specialization.forgetInputs();
     const kernels = kernelsOf(specialization.schedule(backend));
     return kernels.length > 0 ? [backend.emit(kernels)] : [];
+  }
+
+  /** The device opens while the kernel compiles, unless an array that it captures may yet name another. */
+  #beforeFirstRun(): void {
+    if (!this.#followsArrays || !hasMadeDeviceArrays()) this.#select().startOpening();
+    this.#hasRun = true;
   }
 
   #runPlainly(receiver: unknown, args: readonly unknown[]): unknown {

@@ -1,7 +1,6 @@
 // What has been compiled so far. A specialization is a function lowered for one kind of arguments. Its
 // guards test everything that it assumed, the function included, so closures of one text can share it.
 import type { Backend } from '../backends/backend.ts';
-import { Compiler, verifyEachStage } from '../compiler/compile.ts';
 import { CompileError, MissingFeatureError } from '../errors.ts';
 import type { Program } from '../ir/nodes.ts';
 import type { Signature } from '../ir/signature.ts';
@@ -12,14 +11,13 @@ import type { RuntimeDevice } from '../runtime/devices.ts';
 import { Executable } from '../runtime/executable.ts';
 import { inspectorReader } from '../source/inspector-reader.ts';
 import type { AnyFunction } from '../source/reader.ts';
+import { compiler } from './compiler.ts';
 import { bestDevice } from './devices.ts';
 import type { CompileOptions } from './options.ts';
 
 /** Past these, the least recently used is forgotten. */
 const KINDS_PER_FUNCTION = 64;
 const FUNCTIONS = 256;
-
-const compiler = new Compiler(inspectorReader, process.env.DERECHO_VERIFY ? verifyEachStage : undefined);
 
 export class Specialization {
   /** Before any pass. */

@@ -63,6 +63,8 @@ export interface DeviceDescription {
  */
 export interface FoundDevice extends DeviceDescription {
   open(): Driver;
+  /** Where `open` is slow: begins it on another thread, so that the caller can do something else meanwhile. */
+  startOpening?(): void;
 }
 
 /** The devices of one back end, best first, or why there are none and what to install. */

@@ -18,6 +18,7 @@ export class RuntimeDevice implements Device {
   readonly features: DeviceFeatures;
   readonly #native: { readonly implementation: Backend; readonly found: FoundDevice } | undefined;
   #queue: Queue | undefined;
+  #isOpening = false;
 
   /** Without `native` it is `js` or `check`, which have no queue. */
   constructor(
@@ -43,6 +44,14 @@ export class RuntimeDevice implements Device {
 
   get queue(): Queue | undefined {
     return this.#native && (this.#queue ??= new Queue(this.#native.found.open(), this.limits));
+  }
+
+  /** Says that the queue will be needed. Returns whether it has now begun to open on another thread. */
+  startOpening(): boolean {
+    if (this.#queue || this.#isOpening || !this.found?.startOpening) return false;
+    this.#isOpening = true;
+    this.found.startOpening();
+    return true;
   }
 
   wait(): void {

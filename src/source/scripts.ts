@@ -23,6 +23,8 @@ export interface Script extends ScriptHeader {
 
 type Announcement = Debugger.ScriptParsedEventDataType;
 
+const PREFETCHED_CHARACTERS = 2 ** 23;
+
 const scripts = new Map<string, Script>();
 /** Defined exactly while the debugger is enabled. */
 let announcements: Map<string, Announcement> | undefined;
@@ -78,6 +80,18 @@ export function scriptById(scriptId: string): Script | undefined {
       return script;
     })
   );
+}
+
+/** Fetches the program's own files, as opposed to its packages, so that a kernel in one of them needs no debugger. */
+export function prefetchScripts(): void {
+  batch(() => {
+    let room = PREFETCHED_CHARACTERS;
+    for (const { scriptId, url, length = 0 } of enableDebugger().values()) {
+      if (!url.startsWith('file:///') || url.includes('/node_modules/') || length > room) continue;
+      scriptById(scriptId);
+      room -= length;
+    }
+  });
 }
 
 /** Every ES module loaded so far. */

@@ -43,7 +43,7 @@ export interface CudaApi {
   cuDeviceGetName(name: Buffer, length: number, device: number): Status;
   cuDeviceGetAttribute(value: Out<number>, attribute: number, device: number): Status;
   cuDeviceTotalMem(bytes: Out<number>, device: number): Status;
-  cuDevicePrimaryCtxRetain(context: Out<bigint>, device: number): Status;
+  cuDevicePrimaryCtxRetain: KoffiFunc<(context: Out<bigint>, device: number) => Status>;
   cuCtxSetCurrent(context: bigint): Status;
   cuStreamCreate(stream: Out<bigint>, flags: number): Status;
   cuStreamSynchronize: KoffiFunc<(stream: bigint) => Status>;

@@ -140,6 +140,8 @@ function describeDevice(api: CudaApi, handle: number, version: number): FoundCud
     features: ALL_FEATURES,
     generation: attribute(api, handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
     open: (): Driver => (driver ??= new CudaDriver(api, device)),
+    // `open` asks for the same context, and so waits for it and meets any error.
+    startOpening: () => api.cuDevicePrimaryCtxRetain.async([0n], handle, () => {}),
   };
 }
 
