@@ -3,7 +3,7 @@
 // Both read an index as a number in a mixed radix. Take the term with the largest stride. If everything
 // else stays within a window narrower than that stride, the index determines that term; go on with the
 // rest. If every parallel index is determined in this way, no two iterations meet.
-import type { Body, For, Store, Value } from '../ir/nodes.ts';
+import type { Access, Body, For, Value } from '../ir/nodes.ts';
 import { ELEMENT_BYTES } from '../ir/types.ts';
 import { FALSE, int, TRUE } from '../ir/values.ts';
 import { accessesIn, definedIn, exitsOf } from '../ir/walk.ts';
@@ -55,7 +55,7 @@ function determines(bounds: SymbolicBounds, indices: readonly Polynomial[], para
 }
 
 /** The indices, less an offset that is the same throughout one run of the loop, such as a group's own. */
-function relativeIndices(bounds: SymbolicBounds, stores: readonly Store[], loop: For): Polynomial[] {
+function relativeIndices(bounds: SymbolicBounds, stores: readonly Access[], loop: For): Polynomial[] {
   const indices = stores.map(({ index }) => bounds.expand(index));
   const inside = definedIn([loop]);
   const isOffset = ({ atoms }: Term): boolean => atoms.some((atom) => bounds.varies(atom) && !inside.has(atom));
@@ -63,8 +63,8 @@ function relativeIndices(bounds: SymbolicBounds, stores: readonly Store[], loop:
   return indices.map((index) => index.minus(offset));
 }
 
-/** A condition on the host's values under which no two iterations of a nest make these stores to one element. */
-export function ownership(bounds: SymbolicBounds, stores: readonly Store[], grid: readonly For[]): Value {
+/** A condition on the host's values under which no two iterations of a nest make these accesses to one element. */
+export function ownership(bounds: SymbolicBounds, stores: readonly Access[], grid: readonly For[]): Value {
   const { b } = bounds;
   if (stores.some(({ element }) => element !== stores[0].element)) return FALSE;
   const parallel = grid.map(({ index }) => index);

@@ -86,12 +86,16 @@ function report(
     line: position && locationOf(position).line,
     variant,
     grid: [...(count ? [`${count} ${count === '1' ? 'iteration' : 'iterations'}`] : []), ...texts('grid')].join(', '),
-    applied: [...texts('applied'), ...texts('watch')],
-    missed: [...(guardFails ? [guardNote] : []), ...texts('missed')],
+    applied: [...texts('fused'), ...texts('applied'), ...texts('watch')],
+    missed: [...(guardFails ? [guardNote] : []), ...texts('unfused'), ...texts('missed')],
     checks: texts('check'),
     atomics: texts('atomic'),
     code: backend!.show(backend!.emit([kernel], found)),
   };
+}
+
+function allHave(dispatches: readonly Dispatch[], wanted: Remark['kind']): boolean {
+  return dispatches.every(({ remarks }) => remarks.some(({ kind }) => kind === wanted));
 }
 
 function launchReports(program: Program, device: RuntimeDevice, inputs: readonly unknown[]): LaunchReport[] {
@@ -107,10 +111,11 @@ function launchReports(program: Program, device: RuntimeDevice, inputs: readonly
     const isChoice =
       first.every(({ variant }) => variant === 'fast') &&
       [...first, ...second].every(({ position }) => position === first[0]?.position);
-    if (!isChoice || first.length === 0 || second.length === 0) continue;
+    const isFusion = allHave(first, 'fused') && allHave(second, 'unfused');
+    if (!(isChoice || isFusion) || first.length === 0 || second.length === 0) continue;
     const fails = predict(condition) === false;
     for (const dispatch of fails ? first : second) unused.add(dispatch);
-    if (fails && second[0].variant === 'general') afterFailedGuard.add(second[0]);
+    if (fails && !isFusion && second[0].variant === 'general') afterFailedGuard.add(second[0]);
   }
   const dispatches = findAll(program.body, 'dispatch').filter((dispatch) => !unused.has(dispatch));
   return dispatches.map((dispatch) => report(dispatch, device, predict, afterFailedGuard.has(dispatch)));

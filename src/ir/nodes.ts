@@ -213,6 +213,8 @@ export interface For extends Node {
   readonly reductions: readonly Reduction[];
   /** Marks a serial loop that was written as a parallel one. It keeps its reductions. */
   readonly promised?: true;
+  /** For the launch that it will become. */
+  readonly remarks?: readonly Remark[];
   /** A serial loop from zero to a constant, whose iterations are independent and will run in step as vector lanes. */
   readonly inLanes?: boolean;
 }
@@ -266,8 +268,11 @@ export interface Synchronize extends Node {
 
 /** A line of what `explain` tells about a launch. */
 export interface Remark {
-  /** A `watch` may fail like a `check`, but guards against the driver and not the kernel. */
-  readonly kind: 'grid' | 'applied' | 'missed' | 'check' | 'watch' | 'atomic';
+  /**
+   * A `watch` may fail like a `check`, but guards against the driver and not the kernel. A `fused` launch stands for
+   * several `unfused` ones, which run where its guard fails.
+   */
+  readonly kind: 'grid' | 'applied' | 'missed' | 'check' | 'watch' | 'atomic' | 'fused' | 'unfused';
   readonly text: string;
   readonly position?: Position | undefined;
 }

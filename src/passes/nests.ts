@@ -123,7 +123,7 @@ export function formNest(b: Builder, launch: Launch, target: Target, disjoint: b
     return disjoint ? loop : neverEmpty(b, loop);
   });
 
-  const remarks: Remark[] = [];
+  const remarks: Remark[] = [...launch.remarks];
   const ordered = order === 'groups' ? loops : byLocality(loops, body, varying, remarks);
   const grid = ordered.length > DIMENSIONS ? [ordered[0], ...ordered.slice(1 - DIMENSIONS)] : ordered;
   const iteration = nest(

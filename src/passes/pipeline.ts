@@ -24,6 +24,7 @@ import { emulateDoubleLoops, emulateDoubles } from './floats/emulation.ts';
 import { makeOperatorsExact } from './floats/exact-operators.ts';
 import { accumulateWithoutDoubles, startSumsAtZero } from './floats/reduced-sums.ts';
 import { expectSmallRoundings } from './floats/rounded-floats.ts';
+import { fuseLoops } from './fusion/fuse.ts';
 import { assignLevels } from './groups/levels.ts';
 import { keepPartsInRegisters } from './groups/parts.ts';
 import { divideIntoPhases } from './groups/phases.ts';
@@ -63,6 +64,7 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   // The variables of reductions can now be forwarded like any others.
   simplify: (program) => ({ ...program, body: simplifyBody(program.body) }),
   // Where it runs.
+  fuseLoops,
   placeWork,
   requireDoubles,
   keepScalarsOnDevice,

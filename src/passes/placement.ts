@@ -10,7 +10,7 @@ import { bodiesOf, contains, definitionOf, exitsOf, flatten, isPromised, localsI
 /** Up to this size, a scratch array or a `fill` is not worth leaving a serial loop for. */
 const SMALL = 4096;
 
-function isSpread(statement: Statement): boolean {
+export function isSpread(statement: Statement): boolean {
   return (
     statement.kind === 'for' &&
     (isPromised(statement.order) || (statement.order === 'optional' && (numberOf(statement.end) ?? Infinity) > SMALL))
@@ -144,7 +144,8 @@ class Placer extends Rewriter {
       for (const local of changed) b.set(this.local(local), b.get(device.local(local)));
     });
     b.position = flatten(code).find(({ position }) => position)?.position;
-    b.add<Launch>({ kind: 'launch', variant: 'general', extents: [], shape: [], overwrites: [], remarks: [], body });
+    const remarks = code.flatMap((statement) => (statement.kind === 'for' ? (statement.remarks ?? []) : []));
+    b.add<Launch>({ kind: 'launch', variant: 'general', extents: [], shape: [], overwrites: [], remarks, body });
 
     exits.forEach((label, number) =>
       b.breakIf(b.op('eq', b.get(taken!), constant('i32', number)), this.labels.get(label)!),

@@ -12,7 +12,7 @@ function tally(keys, counts) {
 
 testOnEachDevice('explain reports each launch without running it', async (device) => {
   function both(keys, counts) {
-    add(keys, 1);
+    add(counts, 1);
     tally(keys, counts);
   }
   // A driver that caps loops would add a check of its own.
@@ -27,7 +27,7 @@ testOnEachDevice('explain reports each launch without running it', async (device
   assert.deepEqual([report.backend, report.precision, report.launches.length], [device, 'f64', 2]);
   const [first, second] = report.launches;
   assert.match(first.source, new RegExp(`support.ts:${first.line}:\\d+, in add`));
-  assert.match(first.grid, /^3 iterations/);
+  assert.match(first.grid, /^2 iterations/);
   assert.deepEqual([first.variant, first.checks, first.atomics], ['fast', [], []]);
   assert.ok(first.applied.length > 0);
   assert.match(first.code, { cuda: /\.entry/, opencl: /__kernel/, vulkan: /EntryPoint/, cpu: /#include/ }[device]);

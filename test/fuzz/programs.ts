@@ -1,5 +1,6 @@
 // Random programs: nests of parallel loops, with their reductions and the serial code around them.
 import { FEW_CELLS, MANY_CELLS, SIDE } from './arguments.ts';
+import { chainProgram } from './chains.ts';
 import { Dice } from './dice.ts';
 import { COMPARISONS, Expressions, type Scope } from './expressions.ts';
 import { groupBody } from './groups.ts';
@@ -153,6 +154,7 @@ class Generator {
 export function generateProgram(seed: number, narrow: boolean = false): Generated {
   const dice = new Dice(seed);
   const precision = narrow || seed % 4 === 0 ? 'f32' : 'f64';
+  if (seed % 11 === 10) return { body: chainProgram(dice), precision, cells: FEW_CELLS };
   const write = new Statements(dice, new Expressions(dice, precision), !narrow && seed % 8 !== 0);
   const style =
     AIMED.find(([every]) => (seed + 1) % every === 0)?.[1] ?? (['groups', 'lean', 'full'] as const)[seed % 3];
