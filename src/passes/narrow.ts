@@ -37,7 +37,7 @@ import { definedIn, updatedLoad } from '../ir/walk.ts';
 import { eliminateDeadCode } from './dead-code.ts';
 import { divideIntegers, type Division } from './division.ts';
 import { type PassContext, replaceLaunches } from './pass.ts';
-import { divideLarge, divideSmall } from './reciprocals.ts';
+import { divideByHost } from './reciprocals.ts';
 
 type Representation = 'i32' | 'u32' | 'i64' | 'f64';
 
@@ -230,14 +230,9 @@ class Narrower extends Rewriter {
       return operator === 'rem' ? b.op('rem', ...operands) : b.op(ROUNDING[operator], b.op('div', ...operands));
     }
     const common = covering(dividend, divisor, ...(divisor.min < 0 ? [between(0, -dividend.min)] : []));
-    const isNatural = dividend.min >= 0 && divisor.min > 0 && operator !== 'divCeil' && common !== 'u32';
-    if (this.host && isNatural && y.kind !== 'constant' && !this.inside.has(y)) {
-      const { quotient, remainder } =
-        common === 'i32'
-          ? divideSmall(this.host, b, this.#as(x, common), y)
-          : divideLarge(this.host, b, this.#as(x, common), y, within(divisor, INT32));
-      return operator === 'rem' ? remainder : quotient;
-    }
+    const hasMagnitude = common === 'i64' || (common === 'i32' && dividend.min > INT32.min);
+    if (this.host && hasMagnitude && divisor.min > 0 && y.kind !== 'constant' && !this.inside.has(y))
+      return divideByHost(this.host, b, operator, this.#as(x, common), y, dividend, divisor);
     return divideIntegers(b, operator, this.#as(x, common), this.#as(y, common), dividend, divisor);
   }
 }

@@ -2,11 +2,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { between, EXACT, INT32, SAFE, UINT32 } from '../../src/analysis/interval.ts';
+import { between, EXACT, INT32, UINT32 } from '../../src/analysis/interval.ts';
 import { Builder } from '../../src/ir/builder.ts';
 import { constant, input } from '../../src/ir/values.ts';
 import { divideIntegers } from '../../src/passes/division.ts';
-import { divideLarge, divideSmall } from '../../src/passes/reciprocals.ts';
+import { divideByHost } from '../../src/passes/reciprocals.ts';
 import { interpret } from './interpret.ts';
 import { finiteIntegers, SEEDED } from './numbers.ts';
 
@@ -46,8 +46,8 @@ for (const [type, limits] of Object.entries({ i32: INT32, u32: UINT32, i64: EXAC
 
 for (const [type, most, isShort] of [
   ['i32', INT32.max, true],
-  ['i64', SAFE.max, true],
-  ['i64', SAFE.max, false],
+  ['i64', EXACT.max, true],
+  ['i64', EXACT.max, false],
 ]) {
   const upTo = (limit) =>
     fc.oneof(
@@ -55,18 +55,20 @@ for (const [type, most, isShort] of [
       fc.nat(2 ** 21).map((below) => limit - below),
     );
   const divisors = upTo(isShort ? INT32.max : most).filter(Boolean);
-  test(`${type} by the reciprocal of a ${isShort ? 'short' : 'long'} divisor`, () =>
-    fc.assert(
-      fc.property(upTo(most), divisors, fc.constantFrom(undefined, 0, -1), (near, y, beside) => {
-        const x = beside === undefined ? near : Math.max(near - (near % y) + beside, 0);
-        const b = new Builder();
-        b.body(() => {
-          const divide = type === 'i32' ? divideSmall : divideLarge;
-          const { quotient, remainder } = divide(b, b, input(type, 0, 'x'), input('int', 1, 'y'), isShort);
-          const got = [quotient, remainder].map((result) => BigInt(interpret(result, [constant(type, x).value, y])));
-          assert.deepEqual(got, [BigInt(x) / BigInt(y), BigInt(x) % BigInt(y)]);
-        });
-      }),
-      SEEDED,
-    ));
+  const signs = fc.constantFrom(1, 1, -1);
+  for (const [operator, divide] of Object.entries(DIVISIONS)) {
+    test(`${operator} of ${type} by the reciprocal of a ${isShort ? 'short' : 'long'} divisor`, () =>
+      fc.assert(
+        fc.property(upTo(most), divisors, fc.constantFrom(undefined, 0, -1), signs, (near, y, beside, sign) => {
+          const x = sign * (beside === undefined ? near : Math.max(near - (near % y) + beside, 0)) + 0;
+          const b = new Builder();
+          b.body(() => {
+            const operands = [input(type, 0, 'x'), input('int', 1, 'y')];
+            const result = divideByHost(b, b, operator, ...operands, between(x, x), isShort ? INT32 : EXACT);
+            assert.equal(Number(interpret(result, [constant(type, x).value, y])) + 0, divide(x, y) + 0);
+          });
+        }),
+        { ...SEEDED, numRuns: SEEDED.numRuns / 4 },
+      ));
+  }
 }

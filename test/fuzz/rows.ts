@@ -23,7 +23,7 @@ function walk(write: Statements, row: Place, result: string): Code {
   const { dice, make } = write;
   const j = write.name('j');
   const at = `${row.cell} + ${j}`;
-  const length = dice.pick(LENGTHS);
+  const length = dice.pick([...LENGTHS, `100 + ${row.counters[0]} * (m - 2)`]);
   const gather = `probe[(sheet[${at}] & 63) + offset]`;
   const place = inside(row, j, `(${at})`, [`sheet[${at}]`, `sheet[${j} + n + 1]`, gather, `lanes[${at}]`]);
   const term = () => code`(sheet[${at}] ${dice.pick(['+', '^', '*'])} ${make.integer(place, dice.below(3))})`;
@@ -68,7 +68,12 @@ function unevenRow(write: Statements, outer: Place, index: string): Code {
   const body = sequence(
     [dice.pick(ORDERED)(result, term), dice.chance(0.4) ? write.effect({ ...place, reads: [] }) : ''].map(statement),
   );
-  const loop = code`for (let ${k} = starts[${index}]; ${k} < starts[${index} + 1]; ${k}++) {\n${body}}\n`;
+  const [first, last] = [`starts[${index}]`, `starts[${index} + 1]`];
+  const head = dice.pick([
+    `for (let ${k} = ${first}; ${k} < ${last}; ${k}++) {`,
+    `for (let entry = 0; entry < ${last} - ${first}; entry++) { const ${k} = ${first} + entry;`,
+  ]);
+  const loop = code`${head}\n${body}}\n`;
   return code`${write.block(row, 0, 1)}let ${result} = q;\n${loop}${statement(write.store(row, result))}`;
 }
 

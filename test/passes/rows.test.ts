@@ -153,6 +153,19 @@ testRearranged(
 );
 
 testRearranged(
+  'rows may be views, and each of its own length',
+  IN_ORDER,
+  (a, out, m, n) => {
+    for (const i of parallel(m)) {
+      let squares = 0;
+      for (const value of a.subarray(i * n, (i + 1) * n - 3 * i)) squares += value * value;
+      for (const at of parallel(i * n + i, i * n + n)) out[at] = squares - at;
+    }
+  },
+  matrices((m, n) => [doubles(m * n), doubles(m * n, 2), m, n]),
+);
+
+testRearranged(
   'a running sum that is stored stays with one thread',
   /one thread walks each row alone, because a loop does more/,
   (a, m, n) => {
@@ -198,6 +211,19 @@ testRearranged(
     return entries;
   },
   RAGGED.map((lengths) => () => sparse(lengths, Uint32Array)),
+);
+
+testRearranged(
+  'their entries may be counted from zero',
+  STREAM,
+  (starts, columns, values, x, y) => {
+    for (const i of parallel(y.length)) {
+      let sum = 0;
+      for (let k = 0; k < starts[i + 1] - starts[i]; k++) sum += x[columns[starts[i] + k]] * k;
+      y[i] = sum;
+    }
+  },
+  RAGGED.map((lengths) => () => sparse(lengths)),
 );
 
 testOnEachDevice('a bad column is reported with its row, and the device works on', (device) => {

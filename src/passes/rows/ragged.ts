@@ -11,9 +11,11 @@ import { accessesIn, changesIn, definedIn, dependsOn, exitsOf, flatten, localsIn
 import { loadCell, newCells, storeCell } from '../cells.ts';
 import { usualGroupSize } from '../distribution.ts';
 import { BUDGET, Lockstep, togetherOrApart, weightOf } from '../lockstep.ts';
+import { gridLoops } from '../nests.ts';
 import type { Target } from '../pass.ts';
 import { isLeader } from '../work-group.ts';
 import { i32, mayFail, RowWriter } from './row-writer.ts';
+import { isRead, withPositions } from './positions.ts';
 import { Stage } from './stage.ts';
 import { variesIn } from './walks.ts';
 
@@ -107,8 +109,6 @@ class RaggedWriter extends RowWriter {
 
 /** Whether the range of a loop is read from memory, for each row. */
 function isRagged(statement: Statement, rows: For): statement is For {
-  const isRead = (value: Value): boolean =>
-    value.kind === 'load' || (value.kind === 'operation' && value.args.some(isRead));
   if (statement.kind !== 'for' || !isMachineInteger(statement.index.type)) return false;
   return variesIn(rows)(statement.start) && isRead(statement.start) && exitsOf(statement.body).size === 0;
 }
@@ -125,7 +125,9 @@ function ownToRow(round: Body, loop: For, rows: For, changes: (array: Value) => 
 }
 
 /** Appends the launch with a stream of terms, if it has such rows. */
-export function writeRagged(b: Builder, launch: Launch, rows: For, target: Target): boolean {
+export function writeRagged(b: Builder, written: Launch, target: Target): boolean {
+  const launch = withPositions(b, written, gridLoops(written.body).at(-1)!);
+  const rows = gridLoops(launch.body).at(-1)!;
   const loop = rows.body.find((statement) => isRagged(statement, rows));
   if (!loop) return false;
   const changes = changesIn(launch.body);

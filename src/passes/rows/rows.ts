@@ -15,7 +15,7 @@ function writeRows(b: Builder, launch: Launch, { target, groupSize }: PassContex
   if (!rows) return '';
   const hasArrays = contains(rows.body, (statement) => statement.kind === 'allocate' && statement.space === 'private');
   const obstacle = groupSize ? '`groupSize` is given' : hasArrays ? 'an iteration makes arrays' : undefined;
-  if (!obstacle && writeRagged(b, launch, rows, target)) return undefined;
+  if (!obstacle && writeRagged(b, launch, target)) return undefined;
   const plan = planTeam(launch, rows);
   if (typeof plan !== 'object') return plan ?? '';
   return obstacle ?? (writeTeams(b, launch, plan, target) ? undefined : 'its terms do not fit shared memory');

@@ -1,8 +1,7 @@
 // Decides whether a team of threads can take an iteration's loops between them, and how.
 import { carriedBy } from '../../analysis/terms.ts';
-import type { Body, For, Launch, Local, Reduction, Statement } from '../../ir/nodes.ts';
-import { hostInteger } from '../../ir/values.ts';
-import { changesIn, constantRounds, contains, exitsOf, findAll } from '../../ir/walk.ts';
+import type { Body, For, Launch, Local, Reduction, Statement, Value } from '../../ir/nodes.ts';
+import { changesIn, constantRounds, contains, definedIn, exitsOf, findAll } from '../../ir/walk.ts';
 import { gridLoops } from '../nests.ts';
 import { Stage } from './stage.ts';
 import { gainAlong, hasIndependentWrites, unorderedFolds } from './walks.ts';
@@ -28,8 +27,11 @@ export function accumulatorsOf(reductions: readonly Reduction[]): Set<Local> {
 /** A string says why not. */
 function planLoop(loop: Statement, launch: Launch): TeamLoop | string {
   if (loop.kind !== 'for') return 'a loop stands under a condition, or is not counted';
-  if (loop.index.type !== 'i32' || !hostInteger(loop.start) || !hostInteger(loop.end))
-    return 'the range of a loop varies';
+  const [inside, indices] = [definedIn(launch.body), gridLoops(launch.body).map(({ index }): Value => index)];
+  const isForeseen = (value: Value): boolean =>
+    !inside.has(value) || indices.includes(value) || (value.kind === 'operation' && value.args.every(isForeseen));
+  if (!isForeseen(loop.start) || !isForeseen(loop.end)) return 'the range of a loop is not known ahead';
+  if (loop.index.type !== 'i32') return 'a loop may count past 2^31';
   if (exitsOf(loop.body).size > 0) return 'a loop may end early';
   if (!hasIndependentWrites(loop)) return 'the rounds of a loop may meet in memory';
   const ofGrid = accumulatorsOf(gridLoops(launch.body)[0].reductions);

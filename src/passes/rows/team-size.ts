@@ -1,0 +1,94 @@
+// How many threads a group and a team have.
+import type { Builder } from '../../ir/builder.ts';
+import type { For, Launch, Value } from '../../ir/nodes.ts';
+import { constant, int } from '../../ir/values.ts';
+import { definedIn } from '../../ir/walk.ts';
+import { powerOfTwo, usualGroupSize } from '../distribution.ts';
+import { BUDGET, weightOf } from '../lockstep.ts';
+import { gridLoops } from '../nests.ts';
+import type { Target } from '../pass.ts';
+import { THREADS_PER_UNIT } from './row-writer.ts';
+import { SHORTEST_ROW, type TeamLoop } from './team-plan.ts';
+
+/** So many threads read one sector of memory. */
+export const SMALLEST_TEAM = 8;
+/** Keeps the terms of neighbouring teams in different banks. */
+export const PADDING = 8;
+const MOST_ROUNDS = 16;
+const STAGE_BYTES = 24 * 1024;
+
+export interface Shape {
+  readonly groupSize: number;
+  /** How many rounds of a loop a thread takes at a time. */
+  readonly rounds: number;
+  /** The threads among which it may shuffle. */
+  readonly lanes: number;
+}
+
+export function slotsFor({ groupSize, rounds }: Shape): number {
+  return groupSize * rounds + (groupSize / SMALLEST_TEAM) * PADDING;
+}
+
+/** Undefined if the device has no room. */
+export function chooseShape(loops: readonly TeamLoop[], target: Target): Shape | undefined {
+  const bytes = loops.reduce((sum, { stage }) => sum + (stage?.bytes ?? 0), 0);
+  const weight = Math.max(...loops.map(({ loop }) => weightOf(loop.body)));
+  // Small groups that fold in order take turns at memory. In large ones, few rows are under way, so each is still in
+  // the cache when it is read again.
+  const scale = loops.some(({ stage }) => stage) ? 1 / 4 : loops.length > 1 ? 2 : 1;
+  const wanted = Math.max(usualGroupSize(target) * scale, target.subgroupSize, SMALLEST_TEAM);
+  const groupSize = Math.min(wanted, 2 ** Math.floor(Math.log2(target.groupSize)));
+  const lanes = target.subgroupSize <= groupSize ? target.subgroupSize : 1;
+  if (groupSize < SMALLEST_TEAM) return undefined;
+  for (let rounds = MOST_ROUNDS; rounds >= 1; rounds /= 2) {
+    const shape = { groupSize, rounds, lanes };
+    const fits = slotsFor(shape) * bytes <= Math.min(STAGE_BYTES, target.sharedMemory / 2);
+    if (fits && (rounds === 1 || rounds * weight <= BUDGET)) return shape;
+  }
+  return undefined;
+}
+
+/** The host's `int` for the length of the loop in the middle of the grid. Only speed depends on it. */
+function typicalLength(host: Builder, launch: Launch, { start, end }: For): Value {
+  const inside = definedIn(launch.body);
+  const indices: Value[] = gridLoops(launch.body).map(({ index }) => index);
+  const onHost = (value: Value): Value => {
+    if (!inside.has(value)) return value;
+    if (value.kind === 'operation') return host.operation(value.operator, value.type, value.args.map(onHost));
+    return host.op('shr', host.convert('i32', launch.extents[indices.indexOf(value)]), constant('i32', 1));
+  };
+  return host.op('sub', host.convert('int', onHost(end)), host.convert('int', onHost(start)));
+}
+
+/** Host code: whether the rows are long enough for teams, and the logarithm of a team's size. */
+export function sizeTeams(
+  host: Builder,
+  launch: Launch,
+  loops: readonly TeamLoop[],
+  { groupSize, rounds }: Shape,
+  { computeUnits }: Target,
+): { suits: Value; bits: Value } {
+  const longest = loops.reduce(
+    (most, { loop }) => host.op('max', most, typicalLength(host, launch, loop)),
+    int(0) as Value,
+  );
+  const extents = gridLoops(launch.body).map((_, axis) => host.op('max', launch.extents[axis], int(1)));
+  const rows = extents.reduce((product, extent) => host.op('mul', product, extent));
+  const busy = host.op('divFloor', longest, int(rounds));
+  // Each thread of a team repeats a fold in order, so such a team is only as large as it takes to fill the device.
+  const filling = host.op(
+    'max',
+    host.op('divFloor', int(THREADS_PER_UNIT * computeUnits), rows),
+    host.op('divFloor', int(groupSize), extents.at(-1)!),
+  );
+  const most = host.op(
+    'max',
+    loops.some(({ stage }) => stage) ? host.op('min', busy, filling) : busy,
+    int(SMALLEST_TEAM),
+  );
+  const size = powerOfTwo(host, host.op('add', host.op('divFloor', most, int(2)), int(1)), int(groupSize));
+  return {
+    suits: host.op('le', int(SHORTEST_ROW), longest),
+    bits: host.op('sub', int(31), host.convert('int', host.op('clz', host.convert('u32', size)))),
+  };
+}
