@@ -28,11 +28,14 @@ function lowBits(value: Value, wide: boolean): Value {
     : value;
 }
 
-/** The store as `old ⊕ operand`, if it is that simple. */
+/** The store as `old ⊕ operand`, if it is that simple. The operand is the product of its factors. */
 function simpleUpdate(
   { value, element }: Store,
   load: Value,
-): { operator: AtomicOperator; operand: Value; negated: boolean } | undefined {
+): { operator: AtomicOperator; factors: readonly Value[]; negated: boolean } | undefined {
+  const [x, y, addend] = match(value, 'multiplyAdd')?.args ?? [];
+  if (addend === load && !dependsOn(x, load) && !dependsOn(y, load))
+    return { operator: 'add', factors: [x, y], negated: false };
   const strip = (part: Value): Value => lowBits(part, isWide(element));
   const operation = match(strip(value), 'add', 'sub', 'and', 'or', 'xor', 'min', 'max');
   if (!operation || (isWide(element) && !isWide(operation.type))) return undefined;
@@ -43,7 +46,7 @@ function simpleUpdate(
   if (side < 0 || (operator === 'sub' && side === 1) || dependsOn(args[1 - side], load)) return undefined;
   return {
     operator: operator === 'sub' ? 'add' : (operator as AtomicOperator),
-    operand: args[1 - side],
+    factors: [args[1 - side]],
     negated: operator === 'sub',
   };
 }
@@ -106,7 +109,8 @@ class AtomicMaker extends Rewriter {
     const simple = simpleUpdate(statement, load);
     if (simple && this.target.hasAtomic(simple.operator, access.element, spaceOf(access.array))) {
       const type = registerType(access.element);
-      const operand = b.convert(isFloat(type) ? type : isWide(type) ? 'u64' : 'u32', this.value(simple.operand));
+      const product = this.all(simple.factors).reduce((x, y) => b.op('mul', x, y));
+      const operand = b.convert(isFloat(type) ? type : isWide(type) ? 'u64' : 'u32', product);
       this.#remark(statement, simple.operator);
       return replace(
         b.atomic(simple.operator, access, b.convert(type, simple.negated ? b.op('neg', operand) : operand)),

@@ -1,18 +1,20 @@
 // Counts into bins of the work-group's own, and adds these to the array at the end. Atomics on a few
 // elements, as in a histogram, would otherwise make all threads take turns. Integer sums come out the same.
+// Those of floats are rounded otherwise than in any order of the updates, so they need `fastMath`.
 import type { Builder } from '../ir/builder.ts';
 import type { Access, Atomic, Launch, Value } from '../ir/nodes.ts';
-import type { Element } from '../ir/types.ts';
+import { type Element, ELEMENT_BYTES, type Float, isFloat } from '../ir/types.ts';
 import { constant, int, isGlobal, scalarTypeOf } from '../ir/values.ts';
 import { accessesIn, flatten, operandsOf } from '../ir/walk.ts';
+import type { PassContext } from './pass.ts';
 import { strideThrough, type WorkGroup } from './work-group.ts';
 
 /** So many of an array's first elements get a bin. Updates beyond go straight to the array. */
 const BINS = 1024;
 const MAX_ARRAYS = 4;
 
-/** The arrays to which a launch does nothing but add 32-bit integers, with their elements. */
-export function findTallies({ body, variant }: Launch): Map<Value, Element> {
+/** The arrays to which a launch does nothing but add 32-bit integers or these `floats`, with their elements. */
+export function findTallies({ body, variant }: Launch, floats: readonly Element[] = []): Map<Value, Element> {
   // Without the guard, another array might be a view of the same memory.
   if (variant !== 'fast') return new Map();
   const used = new Set(flatten(body).flatMap(operandsOf));
@@ -21,10 +23,21 @@ export function findTallies({ body, variant }: Launch): Map<Value, Element> {
   for (const access of accesses) {
     const adds = access.kind === 'atomic' && access.operator === 'add' && !used.has(access);
     const { array, element } = access;
-    if (!adds || element !== tallies.get(array) || (element !== 'i32' && element !== 'u32')) tallies.delete(array);
+    if (!adds || element !== tallies.get(array) || !['i32', 'u32', ...floats].includes(element)) tallies.delete(array);
   }
   return new Map([...tallies].slice(0, MAX_ARRAYS));
 }
+
+/** Those for which a group has room, beside what other passes may want of its shared memory. */
+export function groupTallies(launch: Launch, { target, fastMath }: PassContext): Map<Value, Element> {
+  const floats = (['f32', 'f64'] as const).filter((type) => fastMath && target.hasAtomic('add', type, 'shared'));
+  let room = target.sharedMemory / 3;
+  return new Map(
+    [...findTallies(launch, floats)].filter(([, element]) => (room -= BINS * ELEMENT_BYTES[element]) >= 0),
+  );
+}
+
+const binOf = (element: Element): 'u32' | Float => (isFloat(element) ? element : 'u32');
 
 export class Bins {
   readonly #bins = new Map<Value, Value>();
@@ -35,14 +48,12 @@ export class Bins {
     readonly tallies: ReadonlyMap<Value, Element>,
     readonly group: WorkGroup,
   ) {
-    const space = group.maxSize === 1 ? 'private' : 'shared';
-    for (const array of tallies.keys()) {
-      this.#bins.set(
-        array,
-        b.allocate({ space, element: 'u32', length: int(BINS), contents: 'undefined', name: 'bins' }),
-      );
+    for (const [array, element] of tallies) {
+      const space = group.maxSize === 1 ? 'private' : 'shared';
+      const bins = { element: binOf(element), length: int(BINS), contents: 'undefined', name: 'bins' } as const;
+      this.#bins.set(array, b.allocate({ space, ...bins }));
     }
-    this.#forEachBin((bin) => b.store(bin, constant('u32', 0)));
+    this.#forEachBin((bin, _, element) => b.store(bin, constant(binOf(element), 0)));
   }
 
   has({ array }: Atomic): boolean {
@@ -51,10 +62,11 @@ export class Bins {
 
   add(access: Access, amount: Value): void {
     const { b } = this;
-    const bin: Access = { array: this.#bins.get(access.array)!, element: 'u32', index: access.index };
+    const element = binOf(access.element);
+    const bin: Access = { array: this.#bins.get(access.array)!, element, index: access.index };
     const addToBin = (): void => {
-      if (this.group.maxSize === 1) b.store(bin, b.op('add', b.load(bin), b.convert('u32', amount)));
-      else b.atomic('add', bin, b.convert('u32', amount));
+      if (this.group.maxSize === 1) b.store(bin, b.op('add', b.load(bin), b.convert(element, amount)));
+      else b.atomic('add', bin, b.convert(element, amount));
     };
     b.if(b.op('lt', access.index, constant(scalarTypeOf(access.index), BINS)), addToBin, () =>
       b.atomic('add', access, amount),
@@ -66,7 +78,7 @@ export class Bins {
     this.#forEachBin((bin, array, element) => {
       const count = b.load(bin);
       // The bins past the array's end are among the empty ones.
-      b.if(b.op('ne', count, constant('u32', 0)), () =>
+      b.if(b.op('ne', count, constant(binOf(element), 0)), () =>
         b.atomic('add', { array, element, index: bin.index }, b.convert(element as 'i32', count)),
       );
     });
@@ -77,7 +89,7 @@ export class Bins {
     const visitAll = (): void =>
       strideThrough(b, group.thread, group.size, constant('i32', BINS), (index) => {
         for (const [array, element] of tallies)
-          visit({ array: this.#bins.get(array)!, element: 'u32', index }, array, element);
+          visit({ array: this.#bins.get(array)!, element: binOf(element), index }, array, element);
       });
     if (tallies.size > 0) b.phase(visitAll);
   }

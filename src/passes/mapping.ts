@@ -5,7 +5,7 @@ import type { Axis, Body, For, Launch, Program, Reduction, Remark, Statement, Va
 import { Rewriter } from '../ir/rewriter.ts';
 import { arrayName, hostInteger, int, numberOf } from '../ir/values.ts';
 import { Accumulators } from './accumulators.ts';
-import { Bins, findTallies } from './bins.ts';
+import { Bins, groupTallies } from './bins.ts';
 import { mapToCores } from './cores/map.ts';
 import { acrossGroups, acrossThreads, type Distribution, usualGroupSize } from './distribution.ts';
 import { withRoomForArrays } from './driver-faults/large-arrays.ts';
@@ -68,7 +68,8 @@ function finishingLaunch(launch: Launch, top: For, results: GroupResults, target
   b.add<Launch>({ ...launch, body, extents: [], shape: [int(1), int(1), int(1), ...threads], overwrites: [], remarks });
 }
 
-function mapLaunch(launch: Launch, b: Builder, { target, groupSize }: PassContext): void {
+function mapLaunch(launch: Launch, b: Builder, context: PassContext): void {
+  const { target, groupSize } = context;
   const grid = gridLoops(launch.body);
   const work = (code: Body, writer: Rewriter): void =>
     b.labelled('block', (done) => {
@@ -88,7 +89,7 @@ function mapLaunch(launch: Launch, b: Builder, { target, groupSize }: PassContex
   const [top] = grid;
   const reduces = top.reductions.length > 0;
   const isPinned = isGroupLaunch(launch);
-  const tallies = isPinned ? new Map() : findTallies(launch);
+  const tallies = isPinned ? new Map() : groupTallies(launch, context);
   const distribute = isPinned ? acrossGroups(launch) : acrossThreads;
   const distribution = distribute(b, {
     // Where a thread has several of the user's iterations, or one has several threads, the loop counts threads.

@@ -363,3 +363,18 @@ test("a device with JavaScript's maximum needs no comparisons for it", () => {
   const { body } = compileFor('cuda', largest, [floats(4), floats(4)], {}, { singleExtremes: true }).launches[0].kernel;
   assert.deepEqual([countOf(body, /^max.f32$/), countOf(body, /^select.f32$/)], [1, 0]);
 });
+
+test('a scattered sum of products is one atomic, and has bins only under fastMath', () => {
+  const scatter = (keys, x, y, sums) => {
+    for (const i of parallel(keys.length)) sums[keys[i]] -= x[i] * y[i];
+  };
+  const whole = (length, seed) => integers(Float32Array, length, seed, 0, 9);
+  const args = () => [integers(Uint16Array, 3000, 1, 1000, 1050), whole(3000, 2), whole(3000, 3), whole(1050, 4)];
+  const atomicsOn = (options) =>
+    findAll(compileFor('cuda', scatter, args(), options).launches[0].kernel.body, 'atomic')
+      .filter(({ type }) => type === 'f32')
+      .map(({ array }) => array.name);
+  assert.deepEqual(new Set(atomicsOn({})), new Set(['sums']));
+  assert.deepEqual(new Set(atomicsOn({ fastMath: true })), new Set(['bins', 'sums']));
+  assertMatchesJavaScript(scatter, args, { fastMath: true });
+});
