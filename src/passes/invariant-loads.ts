@@ -4,7 +4,7 @@ import type { Body, For, Launch, Program, Statement, Value } from '../ir/nodes.t
 import { Rewriter } from '../ir/rewriter.ts';
 import { mayOverlap } from '../ir/values.ts';
 import { contains, definedIn, exitsOf, operandsOf, writtenArrays } from '../ir/walk.ts';
-import { replaceLaunches } from './pass.ts';
+import { isMapped, replaceLaunches } from './pass.ts';
 
 /** The loads at the start of the loop that do not vary, with the operations that they need. */
 function invariantHead(loop: For, overlap: (a: Value, b: Value) => boolean): Body {
@@ -43,11 +43,12 @@ class LoadHoister extends Rewriter {
 
 export function hoistInvariantLoads(program: Program): Program {
   return replaceLaunches(program, (launch, b) => {
+    if (isMapped(launch)) return void b.add(launch);
     const hoister = new LoadHoister(launch.variant === 'fast' ? (x, y) => x === y : mayOverlap);
     const body = hoister.body(launch.body);
     const remarks = hoister.hoisted
       ? [{ kind: 'applied', text: 'reads what does not change once, ahead of a loop' } as const]
       : [];
-    b.add<Launch>({ ...launch, body, remarks: [...launch.remarks, ...remarks] });
+    return void b.add<Launch>({ ...launch, body, remarks: [...launch.remarks, ...remarks] });
   });
 }

@@ -2,7 +2,7 @@ import { Builder } from '../ir/builder.ts';
 import type { AtomicOperator, Body, Launch, Program, Routine } from '../ir/nodes.ts';
 import type { LibraryFunction } from '../ir/operators.ts';
 import type { Element, Float, Space } from '../ir/types.ts';
-import { mapBodies } from '../ir/walk.ts';
+import { isParallel, mapBodies } from '../ir/walk.ts';
 import { choosesVariant, deferRefusal } from './deferred-refusals.ts';
 
 /** What a driver is known to get wrong. The passes in `driver-faults/` explain each. */
@@ -63,6 +63,8 @@ export interface Target {
   readonly approximations: boolean;
   /** Whether it has JavaScript's `min` and `max` of f32. */
   readonly singleExtremes?: boolean;
+  /** Whether one Newton step from its estimate of an f32 root or reciprocal rounds correctly, as on NVIDIA's cards. */
+  readonly refinesEstimates?: boolean;
   /** Whether its own compiler unrolls loops and reduces their strength. */
   readonly optimizesLoops: boolean;
   /** The most parameters that a kernel may take. */
@@ -109,6 +111,11 @@ export function replaceLaunches(program: Program, rewrite: (launch: Launch, b: B
       return b.body(() => rewrite(statement, b));
     });
   return { ...program, body: visit(program.body) };
+}
+
+/** Whether a pass has already written the launch as the code of one thread, with the loops that it wants. */
+export function isMapped({ shape, body }: Launch): boolean {
+  return shape.length > 0 && body.every((statement) => !isParallel(statement));
 }
 
 /** Replaces the body of each launch. */

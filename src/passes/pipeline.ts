@@ -22,6 +22,7 @@ import { approximate, fuseMultiplyAdds } from './float-speed.ts';
 import { boundCounters } from './floats/counters.ts';
 import { emulateDoubleLoops, emulateDoubles } from './floats/emulation.ts';
 import { makeOperatorsExact } from './floats/exact-operators.ts';
+import { joinReciprocalRoots } from './floats/reciprocal-roots.ts';
 import { accumulateWithoutDoubles, startSumsAtZero } from './floats/reduced-sums.ts';
 import { expectSmallRoundings } from './floats/rounded-floats.ts';
 import { fuseLoops } from './fusion/fuse.ts';
@@ -31,6 +32,7 @@ import { divideIntoPhases } from './groups/phases.ts';
 import { limitSharedMemory, sizeSharedArrays } from './groups/shared-memory.ts';
 import { sizeGroups } from './groups/size.ts';
 import { dissolveSmallArrays } from './groups/small-arrays.ts';
+import { holdElements } from './held-elements.ts';
 import { hoistInvariantLoads } from './invariant-loads.ts';
 import { vectorize } from './lanes/vectorize.ts';
 import { mapToThreads } from './mapping.ts';
@@ -45,6 +47,7 @@ import { findReductions } from './reductions.ts';
 import { keepScalarsOnDevice } from './resident-scalars.ts';
 import { shareRows } from './rows/rows.ts';
 import { simplifyBody } from './simplify.ts';
+import { tileLoops } from './tiles/tiles.ts';
 import { unrollLoops } from './unroll.ts';
 import { makeVariants } from './variants.ts';
 import { reachThroughWords } from './words/words.ts';
@@ -82,12 +85,15 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   expandBigInts,
   narrowIntegers,
   makeAtomics,
+  tileLoops,
+  holdElements,
   shareRows,
   batchIterations,
   hoistInvariantLoads,
   unrollLoops,
   shareBases,
   approximate,
+  joinReciprocalRoots,
   // As the code of one thread.
   divideIntoPhases,
   dissolveSmallArrays,

@@ -195,7 +195,11 @@ export class Speculation {
     const { bounds } = this;
     if (condition.kind === 'get') return true;
     // Skipping one value, as in `if (k !== i) a[k]`, protects only an index that reaches past its loops.
-    const isBare = position.terms.every(({ coefficient, atoms }) => coefficient > 0 && atoms.some(bounds.varies));
+    // The field of a record, as in `a[4 * k + 1]`, does not.
+    const field = position.constantTerm;
+    const { terms } = position.minus(field);
+    const isBare =
+      field >= 0 && terms.every(({ coefficient, atoms }) => coefficient > field && atoms.some(bounds.varies));
     if (isBare && match(condition, 'eq', 'ne')) return false;
     return [...bounds.rootsOf(condition)].some((root) => bounds.rootsOf(index).has(root));
   }

@@ -9,7 +9,7 @@ import { accessesIn, changesIn, constantRounds, definedIn, dependsOn, exitsOf, f
 import { eliminateDeadCode } from './dead-code.ts';
 import { isThreadLoop } from './groups/thread-loops.ts';
 import { Lockstep } from './lockstep.ts';
-import { type PassContext, replaceLaunches } from './pass.ts';
+import { isMapped, type PassContext, replaceLaunches } from './pass.ts';
 
 const COPIES = 4;
 const MAX_STATEMENTS = 64;
@@ -169,11 +169,12 @@ class Unroller extends Rewriter {
 export function unrollLoops(program: Program, { target }: PassContext): Program {
   if (target.optimizesLoops) return program;
   return replaceLaunches(program, (launch, b) => {
+    if (isMapped(launch)) return void b.add(launch);
     const unroller = new Unroller(changesIn(launch.body));
     const body = launch.variant === 'fast' ? eliminateDeadCode(unroller.body(launch.body)) : launch.body;
     const remarks = unroller.unrolled
       ? [{ kind: 'applied', text: `unrolls inner loops ${COPIES} times` } as const]
       : [];
-    b.add<Launch>({ ...launch, body, remarks: [...launch.remarks, ...remarks] });
+    return void b.add<Launch>({ ...launch, body, remarks: [...launch.remarks, ...remarks] });
   });
 }

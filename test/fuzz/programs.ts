@@ -8,6 +8,7 @@ import { laneNest } from './lanes.ts';
 import { rearrangedNest } from './rows.ts';
 import { type Place, REDUCTIONS, Statements } from './statements.ts';
 import { type Code, code, type Fragment, sequence, statement } from './syntax.ts';
+import { tiledProgram } from './tiled-loops.ts';
 
 export interface Generated {
   /** The body of a function. */
@@ -155,6 +156,8 @@ export function generateProgram(seed: number, narrow: boolean = false): Generate
   const dice = new Dice(seed);
   const precision = narrow || seed % 4 === 0 ? 'f32' : 'f64';
   if (seed % 11 === 10) return { body: chainProgram(dice), precision, cells: FEW_CELLS };
+  if (seed % 11 === 10)
+    return { body: tiledProgram(dice, precision === 'f32', !narrow && seed % 8 !== 0), precision, cells: MANY_CELLS };
   const write = new Statements(dice, new Expressions(dice, precision), !narrow && seed % 8 !== 0);
   const style =
     AIMED.find(([every]) => (seed + 1) % every === 0)?.[1] ?? (['groups', 'lean', 'full'] as const)[seed % 3];

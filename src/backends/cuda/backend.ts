@@ -23,6 +23,7 @@ export const cuda: Backend = {
       isExact: () => true,
       approximations: true,
       singleExtremes: ((device as FoundCudaDevice | undefined)?.generation ?? 0) >= 8,
+      refinesEstimates: true,
       optimizesLoops: false,
       parameters: 512,
       hasAccess: (element) => hasStorage(features, element),
