@@ -27,6 +27,9 @@ const AIMED: readonly (readonly [every: number, nest: Nest])[] = [
   [7, laneNest],
 ];
 
+/** Tiled loops need sizes of their own, so they make whole programs. */
+const TILED_PERIOD = 13;
+
 const NOWHERE: Place = {
   counters: [],
   integers: [],
@@ -156,7 +159,7 @@ export function generateProgram(seed: number, narrow: boolean = false): Generate
   const dice = new Dice(seed);
   const precision = narrow || seed % 4 === 0 ? 'f32' : 'f64';
   if (seed % 11 === 10) return { body: chainProgram(dice), precision, cells: FEW_CELLS };
-  if (seed % 11 === 10)
+  if ((seed + 1) % TILED_PERIOD === 0)
     return { body: tiledProgram(dice, precision === 'f32', !narrow && seed % 8 !== 0), precision, cells: MANY_CELLS };
   const write = new Statements(dice, new Expressions(dice, precision), !narrow && seed % 8 !== 0);
   const style =

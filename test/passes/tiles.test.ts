@@ -9,7 +9,7 @@ import { inspectorReader } from '../../src/source/inspector-reader.ts';
 import { assertClose, assertMatchesJavaScript } from '../support/compare.ts';
 import { integers, reals } from '../support/data.ts';
 import { backends, isEmulated, masked } from '../support/devices.ts';
-import { compileFor, countOf } from '../support/ir.ts';
+import { compileFor, countOf, TILED } from '../support/ir.ts';
 
 function product(a, b, c, m, n, p) {
   for (const i of parallel(m))
@@ -74,7 +74,6 @@ function addTransposed(a, b, c, m, n) {
 const LENGTH = 2 ** 17;
 const whole = (Type) => [1, 2, 3].map((seed) => integers(Type, LENGTH, seed, -4, 9));
 const fractions = () => [1, 2, 3].map((seed) => reals(Float64Array, LENGTH, seed, -1, 1));
-const TILED = /^(tiles a fold|stages what|turns reads)/;
 
 /** Barriers take the emulated GPUs long to compile, so most loops run on only one of them. */
 const CASES = [
@@ -136,14 +135,15 @@ const remarksOf = ({ remarks }, wanted) =>
     .join('\n');
 
 test('a round of a matrix product has one barrier, and few reads for its arithmetic', () => {
-  const [large, small, plain] = compileFor('cuda', product, [...some(), 4, 4, 4]).launches;
+  const { tiled, launches } = compileFor('cuda', product, [...some(), 4, 4, 4]);
+  const [large, small, plain] = [...tiled, ...launches];
   const round = findAll(large.kernel.body, 'for').find(({ body }) => countOf(body, /barrier/) > 0).body;
   assert.equal(countOf(round, /barrier/), 1);
   assert.ok(countOf(round, /fma/) >= 3 * countOf(round, /load/));
   assert.equal(accessesIn(round).filter(({ array }) => array.kind === 'input').length, 8);
   assert.ok(findAll(large.kernel.body, 'allocate').every(({ space }) => space === 'shared'));
   assert.match(remarksOf(large, 'grid'), /128 × 128/);
-  assert.match(remarksOf(small, 'grid'), /64 × 64/);
+  assert.match(remarksOf(small, 'grid'), /32 × 64/);
   assert.match(remarksOf(plain, 'missed'), /not used at this size/);
 });
 
@@ -168,7 +168,7 @@ for (const backend of backends.filter((name) => name !== 'cpu').slice(-1)) {
     const arrays = [1, 2, 3].map(() => new Float32Array(2 ** 18));
     const gridFor = (...size) => compiled.explain(...arrays, ...size).launches[0].grid;
     assert.match(gridFor(512, 512, 64), /128 × 128/);
-    assert.match(gridFor(256, 256, 64), /block of 64 × 64/);
+    assert.match(gridFor(256, 256, 64), /block of 32 × 64/);
     assert.match(gridFor(4096, 3, 64), /a thread for each iteration/);
   });
 }

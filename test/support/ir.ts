@@ -8,7 +8,9 @@ import { assemble } from './ptxas.ts';
 
 const compiler = new Compiler(inspectorReader, verifyEachStage);
 
-/** The scheduled program, and for each launch the kernel of its best variant. It needs no device. */
+export const TILED = /^(tiles a fold|stages what all threads|turns reads)/;
+
+/** The scheduled program, for each launch the kernel of its best variant, and apart from these its tiled forms. It needs no device. */
 export function compileFor(backend, fn, args, options = {}, targetChanges = {}) {
   assemble(kernel(fn, options), args);
   const { program: lowered } = compiler.lower(
@@ -17,9 +19,10 @@ export function compileFor(backend, fn, args, options = {}, targetChanges = {}) 
   );
   const target = { ...BACKENDS.find(({ name }) => name === backend).target(), ...targetChanges };
   const program = compiler.schedule(lowered, target, { fastMath: false, ...options });
-  const dispatches = findAll(program.body, 'dispatch');
+  const tiled = findAll(program.body, 'dispatch').filter(({ remarks }) => remarks.some(({ text }) => TILED.test(text)));
+  const dispatches = findAll(program.body, 'dispatch').filter((dispatch) => !tiled.includes(dispatch));
   const launches = dispatches.filter(({ variant }, at) => variant === 'fast' || dispatches[at - 1]?.variant !== 'fast');
-  return { program, launches };
+  return { program, launches, tiled };
 }
 
 /** What a body holds, such as `load`, `atomic` and `mul.i32`. */

@@ -69,7 +69,7 @@ export function cover(
 }
 
 /** A smaller tile takes about so much longer for each output. */
-const SMALLER_TILE_PERCENT = 150;
+const SMALLER_TILE_PERCENT = 125;
 
 export function productForms(b: Builder, fold: Fold, context: PassContext): Tiling | undefined {
   const { target } = context;

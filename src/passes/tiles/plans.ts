@@ -40,8 +40,8 @@ export interface SquarePlan {
 
 /** What one read of shared memory can fetch. */
 const WIDE_BYTES = 16;
-/** With more accumulators than this in a thread, too few groups fit a multiprocessor. */
-const ACCUMULATOR_BYTES = 256;
+/** If a thread holds more accumulators and operands than this, too few fit a multiprocessor. */
+const REGISTER_BYTES = 384;
 /** Enough to keep a multiprocessor busy while some wait at a barrier. */
 const RESIDENT_THREADS = 512;
 /** The most instructions that copies of one piece of code may come to. */
@@ -105,8 +105,12 @@ function planProduct(
     sizeOf([...fold.opening, ...fold.invariants]) / 2,
     sizeOf(fold.epilogue) / height / 4,
   );
-  if (count > 1 && (count * bytesOf(fold.accumulators) > ACCUMULATOR_BYTES || count * copied > CODE_BUDGET))
-    return undefined;
+  // The next step's operands are read while this one's are in use.
+  const held = fold.sides.reduce(
+    (sum, { operands }, at) => sum + 2 * spans[at].outputs * bytesOf(operands),
+    count * bytesOf(fold.accumulators),
+  );
+  if (count > 1 && (held > REGISTER_BYTES || count * copied > CODE_BUDGET)) return undefined;
   // Every thread stages the same number of packs.
   const packs = fold.sides.map((side, at) => lengthOf(spans[at]) / packOf(side, spans[at]));
   const depth = DEPTHS.find(
@@ -115,7 +119,7 @@ function planProduct(
   const layerBytes = fold.sides.reduce((sum, side, at) => sum + pitchOf(side, spans[at]) * bytesOf(side.operands), 0);
   if (!depth || 2 * depth * layerBytes > target.sharedMemory) return undefined;
   const unrolled = target.optimizesLoops ? 1 : copiesOf(fold.core, depth, CODE_BUDGET / count);
-  const residents = 2 * count * bytesOf(fold.accumulators) > ACCUMULATOR_BYTES ? RESIDENT_THREADS / threads : undefined;
+  const residents = 2 * held > REGISTER_BYTES ? RESIDENT_THREADS / threads : undefined;
   return { rows: spans[0], columns: spans[1], depth, unrolled, residents };
 }
 
@@ -127,18 +131,17 @@ function groupSizeFor(wanted: number, { groupSize, target }: PassContext): numbe
     : undefined;
 }
 
-/** Largest first, each with at most a quarter of the outputs of the one before. */
+/** The largest that fits, and one with a quarter of the outputs in half the threads, for grids that it would not fill. */
 export function productPlans(fold: Fold, context: PassContext): GroupPlan[] {
-  const threads = groupSizeFor(PRODUCT_THREADS, context);
-  const plans: GroupPlan[] = [];
-  let most = Infinity;
-  for (const tile of threads ? REGISTER_TILES : []) {
-    const plan = plans.length < 2 && tile[0] * tile[1] <= most ? planProduct(fold, tile, threads!, context) : undefined;
-    if (!plan) continue;
-    plans.push(plan);
-    most = (tile[0] * tile[1]) / 4;
+  function largest(most: number, wanted: number): GroupPlan[] {
+    const threads = groupSizeFor(wanted, context);
+    const tiles = threads ? REGISTER_TILES.filter(([height, width]) => height * width <= most) : [];
+    return tiles.flatMap((tile) => planProduct(fold, tile, threads!, context) ?? []).slice(0, 1);
   }
-  return plans;
+  return largest(Infinity, PRODUCT_THREADS).flatMap((plan) => [
+    plan,
+    ...largest((plan.rows.outputs * plan.columns.outputs) / 4, PRODUCT_THREADS / 2),
+  ]);
 }
 
 /** One warp for each of a multiprocessor's schedulers, so that a short grid still spreads well. */
