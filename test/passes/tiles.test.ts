@@ -169,7 +169,7 @@ for (const backend of backends.filter((name) => name !== 'cpu').slice(-1)) {
     const gridFor = (...size) => compiled.explain(...arrays, ...size).launches[0].grid;
     assert.match(gridFor(512, 512, 64), /128 × 128/);
     assert.match(gridFor(256, 256, 64), /block of 32 × 64/);
-    assert.match(gridFor(4096, 3, 64), /a thread for each iteration/);
+    assert.match(gridFor(4096, 3, 64), /2 dimensions/);
   });
 }
 

@@ -7,6 +7,7 @@ import { int, isConstant, isGlobal, match, newIndex, numberOf, same } from '../.
 import { accessesIn, bodiesOf, dependsOn, exitsOf, findAll, writtenArrays } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
 import { divideIntegers } from '../division.ts';
+import { divideSmall } from '../reciprocals.ts';
 import { type Dimension, type Nest, onHost } from './nest.ts';
 import { accumulatorsOf } from './sharing.ts';
 
@@ -26,13 +27,17 @@ function divisorOf(host: Builder, index: Value, nest: Nest): Value | undefined {
   return undefined;
 }
 
-class Substituter extends Rewriter {
-  /** By the copies, which the builder shares between equal operations. */
-  readonly substitutes = new Map<Value, Value>();
+function areAlike(x: Value, y: Value): boolean {
+  if (x.kind !== 'operation' || y.kind !== 'operation' || x === y) return same(x, y);
+  return x.operator === y.operator && x.type === y.type && x.args.every((arg, at) => areAlike(arg, y.args[at]));
+}
 
-  override value(value: Value): Value {
-    const copy = super.value(value);
-    return this.substitutes.get(copy) ?? copy;
+class Substituter extends Rewriter {
+  readonly substitutes: (readonly [model: Value, substitute: Value])[] = [];
+
+  override statement(statement: Statement): Value | void {
+    const copy = super.statement(statement);
+    return copy && (this.substitutes.find(([model]) => areAlike(copy, model))?.[1] ?? copy);
   }
 }
 
@@ -46,12 +51,14 @@ function split(host: Builder, nest: Nest, flat: Dimension): Nest | undefined {
   const iteration = b.body(() => {
     const divisor = b.convert('i32', width);
     const whole = b.op('add', b.op('mul', row, divisor), column);
-    const quotient = divideIntegers(b, 'divFloor', whole, divisor, NATURAL, POSITIVE);
     writer.values.set(flat.index, whole);
-    writer.substitutes
-      .set(quotient, row)
-      .set(divideIntegers(b, 'rem', whole, divisor, NATURAL, POSITIVE), column)
-      .set(b.op('sub', whole, b.op('mul', row, divisor)), column);
+    // The quotient and the remainder, in each form that narrowing gives them.
+    writer.substitutes.push(
+      [divideIntegers(b, 'divFloor', whole, divisor, NATURAL, POSITIVE), row],
+      [divideSmall(host, b, whole, width).quotient, row],
+      [divideIntegers(b, 'rem', whole, divisor, NATURAL, POSITIVE), column],
+      [b.op('sub', whole, b.op('mul', row, divisor)), column],
+    );
     writer.inline(nest.iteration);
   });
   const parts = [
