@@ -128,6 +128,7 @@ export class CPrinter extends Printer {
   }
 
   #reserve(array: Allocate, bytes: string): void {
-    this.line(`_Alignas(16) char ${this.value(array)}_storage[${bytes}];`);
+    // A tile starts on a line of the cache, so that no vector straddles two.
+    this.line(`_Alignas(${array.space === 'shared' ? 64 : 16}) char ${this.value(array)}_storage[${bytes}];`);
   }
 }

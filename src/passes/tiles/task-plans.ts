@@ -47,7 +47,7 @@ function taskPlan({ accumulators, sides, core }: Fold, target: Target): TaskPlan
   const height = Math.max(Math.floor(Math.min(fitting, CODE_BUDGET / sizeOf(core))), 2);
   const depth = Math.max(2 ** Math.floor(Math.log2(STRIP_BYTES / (width * ofColumn))), MIN_STEPS);
   // The largest square block: side² × held + side × packed = room.
-  const [packed, room] = [depth * (ofRow + ofColumn), Math.min(BLOCK_BYTES, target.sharedMemory - 1024)];
+  const [packed, room] = [depth * (ofRow + ofColumn), Math.min(BLOCK_BYTES, (target.sharedMemory * 3) / 4)];
   const side = (Math.sqrt(packed * packed + 4 * held * room) - packed) / (2 * held);
   const [rows, columns] = [height, width].map((lines) => ({ lines, strips: Math.floor(side / lines) }));
   return rows.strips > 0 && columns.strips > 0 ? { rows, columns, depth } : undefined;

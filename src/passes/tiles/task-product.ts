@@ -13,10 +13,12 @@ import type { Side } from './sharing.ts';
 import { divide, i32, stepped, upTo } from './nest.ts';
 import { batchOf, FoldWriter, type Place } from './outputs.ts';
 
+/** In steps. Strips that lay a power of two apart would compete for the same lines of the cache. */
+const PADDING = 1;
+
 /** A row of a strip of rows, and a lane of a panel, which is a strip of columns. */
 interface Output {
   readonly place: Place;
-  isOwn(): Value;
   /** Its accumulators. */
   load(): Value[];
   store(values: readonly Value[]): void;
@@ -43,7 +45,7 @@ class Strips {
     this.#before = b.op('mul', b.convert('i32', block), each);
     this.count = b.op('min', each, b.op('sub', total, this.#before));
     this.#last = b.op('sub', b.convert('i32', side.dimension!.extent), i32(cut.lines));
-    const length = int(cut.strips * cut.lines * depth);
+    const length = int(cut.strips * cut.lines * (depth + PADDING));
     this.#arrays = side.operands.map((operand) => newCells(b, 'shared', scalarTypeOf(operand), length, 'packed'));
   }
 
@@ -52,8 +54,10 @@ class Strips {
     return [this.side.dimension!.index, b.op('add', b.op('min', this.#firstOwn(strip), this.#last), line)];
   }
 
-  owns(strip: Value, line: Value): Value {
-    return this.writer.b.op('le', this.#firstOwn(strip), this.at(strip, line)[1]);
+  /** How many of its first lines belong to the strip before. */
+  repeated(strip: Value): Value {
+    const { b } = this.writer;
+    return b.op('max', b.op('sub', this.#firstOwn(strip), this.#last), i32(0));
   }
 
   /** Reads memory in its own order. `across` visits the lines of a strip. */
@@ -83,7 +87,7 @@ class Strips {
 
   #position(strip: Value, step: Value, line: Value): Value {
     const { b } = this.writer;
-    return b.op('add', b.op('mul', stepped(b, step, this.depth, strip), i32(this.cut.lines)), line);
+    return b.op('add', b.op('mul', stepped(b, step, this.depth + PADDING, strip), i32(this.cut.lines)), line);
   }
 }
 
@@ -105,16 +109,35 @@ export function writeTaskProduct(b: Builder, fold: Fold, plan: TaskPlan, strips:
       const position = stepped(b, lane, width, stepped(b, row, height, tile));
       return {
         place: [...batch, rows.at(strip, row), columns.at(panel, lane)],
-        isOwn: () => b.op('and', rows.owns(strip, row), columns.owns(panel, lane)),
         load: () => sums.map((array, at) => loadCell(b, array, position, types[at])),
         store: (values) => sums.forEach((array, at) => storeCell(b, array, position, values[at])),
       };
     }
-    function forEachOutput(visit: (output: Output) => void): void {
+    function forEachRow(
+      firstRow: (strip: Value) => Value,
+      visit: (strip: Value, row: Value, panel: Value) => void,
+    ): void {
       b.for(i32(0), rows.count, (strip) =>
-        b.for(i32(0), i32(height), (row) =>
-          b.for(i32(0), columns.count, (panel) => b.lanes(width, (lane) => visit(outputAt(strip, row, panel, lane)))),
-        ),
+        b.for(firstRow(strip), i32(height), (row) => b.for(i32(0), columns.count, (panel) => visit(strip, row, panel))),
+      );
+    }
+    function openRow(strip: Value, row: Value, panel: Value): void {
+      b.lanes(width, (lane) => {
+        const { place, store } = outputAt(strip, row, panel, lane);
+        store(writer.firstValues(place));
+      });
+    }
+    /** Masks would slow the stores of every panel, for the sake of the last. */
+    function finishRow(strip: Value, row: Value, panel: Value): void {
+      const finish = (lane: Value): void => {
+        const { place, load } = outputAt(strip, row, panel, lane);
+        writer.finish(place, load());
+      };
+      const repeated = columns.repeated(panel);
+      b.if(
+        b.op('eq', repeated, i32(0)),
+        () => b.lanes(width, finish),
+        () => b.for(repeated, i32(width), finish),
       );
     }
     function foldTile(strip: Value, panel: Value, lane: Value, first: Value, steps: Value): void {
@@ -130,7 +153,7 @@ export function writeTaskProduct(b: Builder, fold: Fold, plan: TaskPlan, strips:
       held.forEach(({ store }, row) => store(outputs.get(row)));
     }
 
-    forEachOutput(({ place, store }) => store(writer.firstValues(place)));
+    forEachRow(() => i32(0), openRow);
     const [start, end] = [fold.start, fold.end].map((bound) => b.convert('i32', bound));
     const [rounds] = divide(b, b.op('add', b.op('sub', end, start), i32(depth - 1)), depth);
     b.for(i32(0), rounds, (round) => {
@@ -144,6 +167,6 @@ export function writeTaskProduct(b: Builder, fold: Fold, plan: TaskPlan, strips:
         b.for(i32(0), rows.count, (strip) => b.lanes(width, (lane) => foldTile(strip, panel, lane, first, steps))),
       );
     });
-    forEachOutput(({ place, isOwn, load }) => b.if(isOwn(), () => writer.finish(place, load())));
+    forEachRow((strip) => rows.repeated(strip), finishRow);
   });
 }

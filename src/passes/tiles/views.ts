@@ -7,7 +7,7 @@ import { int, isConstant, isGlobal, match, newIndex, numberOf, same } from '../.
 import { accessesIn, bodiesOf, dependsOn, exitsOf, findAll, writtenArrays } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
 import { divideIntegers } from '../division.ts';
-import { divideSmall } from '../reciprocals.ts';
+import { divideByHost } from '../reciprocals.ts';
 import { type Dimension, type Nest, onHost } from './nest.ts';
 import { accumulatorsOf } from './sharing.ts';
 
@@ -55,7 +55,7 @@ function split(host: Builder, nest: Nest, flat: Dimension): Nest | undefined {
     // The quotient and the remainder, in each form that narrowing gives them.
     writer.substitutes.push(
       [divideIntegers(b, 'divFloor', whole, divisor, NATURAL, POSITIVE), row],
-      [divideSmall(host, b, whole, width).quotient, row],
+      [divideByHost(host, b, 'divFloor', whole, width, NATURAL, POSITIVE), row],
       [divideIntegers(b, 'rem', whole, divisor, NATURAL, POSITIVE), column],
       [b.op('sub', whole, b.op('mul', row, divisor)), column],
     );
