@@ -16,9 +16,11 @@ export function lanesOf(thing: Value | Local | Statement): number | undefined {
   return 'lanes' in thing ? thing.lanes : undefined;
 }
 
+const givesScalar = (operator: Operator): boolean => operator === 'anyLane' || operator === 'firstLane';
+
 /** The lanes of an operation's result, other than that of `laneNumbers`. */
 export function resultLanes(operator: Operator, args: Operation['args']): number | undefined {
-  return operator === 'anyLane' ? undefined : args.map(lanesOf).find(Boolean);
+  return givesScalar(operator) ? undefined : args.map(lanesOf).find(Boolean);
 }
 
 /** The rule of vector code that the statement breaks. */
@@ -26,8 +28,8 @@ export function laneFault(statement: Statement): string | undefined {
   const own = lanesOf(statement);
   const widths = operandsOf(statement).flatMap((operand) => lanesOf(operand) ?? []);
   if (statement.kind === 'get') return own === statement.local.lanes ? undefined : 'a local is read with other lanes';
-  if (statement.kind === 'operation' && statement.operator === 'anyLane')
-    return !own && widths.length === 1 ? undefined : 'anyLane does not make a scalar of a mask';
+  if (statement.kind === 'operation' && givesScalar(statement.operator))
+    return !own && widths.length === 1 ? undefined : `${statement.operator} does not make a scalar of a vector`;
   if ((statement.kind === 'load' || statement.kind === 'store') && statement.mask)
     if (!own || statement.mask.type !== 'bool') return 'a mask is no bool, or is that of a scalar access';
   if (widths.every((width) => width === own)) return undefined;

@@ -106,7 +106,9 @@ export type LaneOperator =
   | 'zipLow'
   | 'zipHigh'
   /** Whether a mask has any lane set. */
-  | 'anyLane';
+  | 'anyLane'
+  /** What a vector's first lane holds. */
+  | 'firstLane';
 
 export type Operator = MachineOperator | ApproximateOperator | AbstractOperator | LaneOperator;
 

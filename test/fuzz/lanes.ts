@@ -60,7 +60,11 @@ export function laneNest(write: Statements, outer: Place): Code {
     exits: [() => 'continue;'],
     folds: totals.map(({ name, reduction }) => reduction[1].bind(undefined, name)),
   };
-  const read = () => `probe[${dice.pick(['', '2 * ', '100 - '])}${dice.pick(grid)} + offset]`;
+  const read = () => {
+    const at = dice.pick(grid);
+    const edged = [`Math.max(${at} - m, 0)`, `(${at} + 9) % (m * 7 + 30)`, `Math.floor(${at} / (n + 20))`];
+    return `probe[${dice.pick([at, `2 * ${at}`, `100 - ${at}`, ...edged])} + offset]`;
+  };
   const place: Place = {
     ...inside,
     reads: [read],

@@ -61,6 +61,10 @@ function lookUp(table, keys, out, n) {
   for (const i of parallel(n)) if (keys[i] !== 3) out[i] = Math.sqrt(table[keys[i]]);
 }
 
+function edges(a, rows, out, width, n) {
+  for (const i of parallel(n)) out[(i + 5) % n] = a[Math.min(i + 3, n - 1)] + rows[Math.floor(i / width)];
+}
+
 describe('the shape of lanes', () => {
   const [floats, ints] = [() => new Float32Array(64), () => new Int32Array(64)];
 
@@ -71,6 +75,16 @@ describe('the shape of lanes', () => {
     }
     const { accesses } = shapeOf(mixed, [floats(), floats(), floats(), floats(), floats(), 8]);
     assert.deepEqual(accesses, ['load dense by 1', 'load pairs by 2', 'load table anywhere', 'store out by -1']);
+  });
+
+  test('an index that is consecutive except at the edges is tested, and read whole where it is', () => {
+    assert.deepEqual(shapeOf(edges, [floats(), floats(), floats(), 8, 8]).accesses, [
+      'load a anywhere',
+      'load a by 1',
+      'load rows anywhere',
+      'store out anywhere',
+      'store out by 1',
+    ]);
   });
 
   test('a varying branch becomes a mask, and is skipped where no lane takes it', () => {
@@ -148,6 +162,13 @@ describe('the results of lanes', { skip }, () => {
     });
   }
 
+  matches('clamped, wrapped and divided indices', 32, edges, (n) => [
+    filled(Float64Array, n),
+    filled(Float64Array, n),
+    new Float64Array(n),
+    37,
+    n,
+  ]);
   matches('a divergent loop', 32, escape, (n) => [new Float64Array(n), n]);
   matches('sums along rows keep their order', 16, rowSums, (n) => [
     filled(Float64Array, n * 131),

@@ -28,10 +28,10 @@ export class Hints {
   }
 
   /** Checks pass. And an arm with a locked instruction is so slow that the other should be the straight path. */
-  likelyOutcome({ consequent, alternate }: If): boolean | undefined {
+  likelyOutcome({ consequent }: If): boolean | undefined {
     const last = consequent.at(-1);
     if (last?.kind === 'break' && this.#failures.has(last.label)) return false;
-    return alternate.some((statement) => isAtomic(statement, false)) ? true : undefined;
+    return consequent.some((statement) => isAtomic(statement, false)) ? false : undefined;
   }
 
   /** Counting into bins is so little work that the loop's own shows. */

@@ -36,6 +36,8 @@ export class VectorPrinter extends CPrinter {
       const [mask] = statement.args;
       return this.define(statement, `${this.library.any(this.#partOf(mask))}(${this.#names(mask).join(' | ')})`);
     }
+    if (statement.kind === 'operation' && statement.operator === 'firstLane')
+      return this.define(statement, this.#lane(statement.args[0], 0));
     const lanes = lanesOf(statement);
     if (!lanes) return super.statement(statement);
     switch (statement.kind) {

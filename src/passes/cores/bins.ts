@@ -29,12 +29,12 @@ export class TaskBins {
     readonly count: Value,
   ) {
     for (const array of tallies.keys()) {
-      const length = int(mostBins(tallies.size));
+      const length = int(mostBins(tallies.size) + 1);
       this.#bins.set(
         array,
         b.allocate({ space: 'private', element: 'u32', length, contents: 'undefined', name: 'bins' }),
       );
-      b.for(i32(0), count, (index) => b.store(this.#bin(array, index), ZERO));
+      b.for(i32(0), b.op('add', count, i32(1)), (index) => b.store(this.#bin(array, index), ZERO));
     }
   }
 
@@ -42,14 +42,15 @@ export class TaskBins {
     return this.#bins.has(array);
   }
 
-  /** Even in its own bins this is an atomic, which keeps lanes from counting into one bin at once. */
+  /**
+   * Even in its own bins this is an atomic, which keeps lanes from counting into one bin at once.
+   * One more bin, which is never read, takes what goes beyond, so that lanes need no mask.
+   */
   add(access: Access, amount: Value): void {
     const { b } = this;
-    b.if(
-      b.op('lt', access.index, b.convert(scalarTypeOf(access.index), this.count)),
-      () => b.atomic('add', this.#bin(access.array, access.index), b.convert('u32', amount)),
-      () => b.atomic('add', access, amount),
-    );
+    const count = b.convert(scalarTypeOf(access.index), this.count);
+    b.atomic('add', this.#bin(access.array, b.op('min', access.index, count)), b.convert('u32', amount));
+    b.if(b.op('le', count, access.index), () => b.atomic('add', access, amount));
   }
 
   flush(): void {

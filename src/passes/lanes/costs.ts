@@ -1,10 +1,11 @@
 // Estimates what one iteration of a loop costs as scalar code and as a lane, in instructions of the simplest kind.
 import { LaneShapes } from '../../analysis/lanes.ts';
+import { UsualStrides } from '../../analysis/usual-strides.ts';
 import type { Body, For, Labelled, Load, Local, Operation, Statement, Store, Value } from '../../ir/nodes.ts';
 import { isLibraryFunction } from '../../ir/operators.ts';
 import { type Element, ELEMENT_BYTES, isFloat, isWide, registerType, type Type } from '../../ir/types.ts';
 import { isConstant, numberOf } from '../../ir/values.ts';
-import { accessesIn, bodiesOf, contains, findAll, flatten, localsIn, operandsOf } from '../../ir/walk.ts';
+import { accessesIn, bodiesOf, contains, dependsOn, findAll, flatten, localsIn, operandsOf } from '../../ir/walk.ts';
 import { rowsOf } from './rows.ts';
 
 /** The guess at how often a loop of unknown length runs. It only has to outweigh the code around the loop. */
@@ -18,9 +19,14 @@ const BRANCH = 3;
 /** Moving one lane's element between a register and memory. */
 const ONE_ELEMENT = 2;
 const ALONG_ROW = 0.75;
-const ATOMIC = 4;
+/** Counting into a bin of the task's own, which a sum usually is, and a locked instruction. */
+const [COUNTING, ATOMIC] = [6, 20];
 /** Where lanes run a loop for different lengths, about half of them wait. */
 const WAITING = 2;
+/** Lengths that are read from memory, as in a sparse matrix, often differ far more. */
+const WAITING_FOR_DATA = 8;
+/** Testing a guess at the stride, and the whole access that follows. */
+const GUESS = 5;
 
 export const bytesIn = (type: Type): number =>
   type === 'bool' || type === 'array' ? 4 : (ELEMENT_BYTES[type as Element] ?? 4);
@@ -68,6 +74,7 @@ export class Costs {
   readonly shapes: LaneShapes;
   /** The accesses that go through strips. */
   readonly alongRows: ReadonlySet<Load | Store>;
+  readonly #usual: UsualStrides;
   readonly #indices: ReadonlySet<Value>;
 
   constructor(
@@ -75,6 +82,7 @@ export class Costs {
     readonly vectorBytes: number,
   ) {
     this.shapes = new LaneShapes(loop.index, loop.body);
+    this.#usual = new UsualStrides(this.shapes);
     this.#indices = new Set(accessesIn(loop.body).map(({ index }) => index));
     this.alongRows = new Set(findAll(loop.body, 'for').flatMap((inner) => rowsOf(inner, this.shapes).flat()));
   }
@@ -108,7 +116,9 @@ export class Costs {
     const accesses = accessesIn(body);
     const scans = findAll(body, 'store').some(
       (store) =>
-        carried(body).length > 0 || accesses.some(({ array, index }) => array === store.array && index !== store.index),
+        this.shapes.isUniform(store.index) ||
+        carried(body).length > 0 ||
+        accesses.some(({ array, index }) => array === store.array && index !== store.index),
     );
     return !carriesFloat(body) && !scans && !contains(body, isHard);
   }
@@ -130,7 +140,7 @@ export class Costs {
           ? 0
           : weightOf(statement);
       case 'atomic':
-        return ATOMIC;
+        return statement.operator === 'add' ? COUNTING : ATOMIC;
       case 'load':
       case 'store':
       case 'check':
@@ -163,7 +173,7 @@ export class Costs {
       case 'store':
         return this.alongRows.has(statement) ? ALONG_ROW : this.#access(statement);
       case 'atomic':
-        return ATOMIC + 2 * ONE_ELEMENT + BRANCH;
+        return statement.operator === 'add' ? COUNTING / 2 : ATOMIC + ONE_ELEMENT;
       case 'check':
         return isConstant(statement.condition, false) ? 0 : 2 * this.#share();
       case 'set':
@@ -174,14 +184,26 @@ export class Costs {
           : BRANCH * this.#share() + inside + other;
       case 'for':
       case 'loop':
-        return roundsOf(statement) * (inside + this.#share()) * (shapes.diverges(statement.label) ? WAITING : 1);
+        return roundsOf(statement) * (inside + this.#share()) * this.#waiting(statement);
       default:
         return inside;
     }
   }
 
+  #waiting(loop: For | Labelled): number {
+    if (!this.shapes.diverges(loop.label)) return 1;
+    const limits =
+      loop.kind === 'for'
+        ? [loop.start, loop.end]
+        : loop.body.flatMap((each) => (each.kind === 'if' ? [each.condition] : [])).slice(0, 1);
+    const loads = findAll(this.loop.body, 'load').filter((load) => !this.shapes.isUniform(load));
+    const walks = findAll(loop.body, 'load').some((load) => loads.includes(load));
+    return walks && loads.some((load) => limits.some((limit) => dependsOn(limit, load))) ? WAITING_FOR_DATA : WAITING;
+  }
+
   #access({ index, element }: Load | Store): number {
     const stride = this.shapes.strideOf(index);
+    if (stride === undefined && this.#usual.of(index) !== undefined) return GUESS * this.#share();
     return stride === 0 || stride === 1 ? this.#share(registerType(element)) : stride ? ONE_ELEMENT / 2 : ONE_ELEMENT;
   }
 }

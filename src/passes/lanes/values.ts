@@ -1,6 +1,7 @@
 // The values and accesses of a loop whose iterations are lanes. What is uniform stays a scalar. Of an integer with a
 // stride, the first lane's is computed as a scalar too, which is all that an access needs.
 import type { LaneShapes } from '../../analysis/lanes.ts';
+import { UsualStrides } from '../../analysis/usual-strides.ts';
 import { lanesOf } from '../../ir/lanes.ts';
 import type { For, Load, Operation, Statement, Store, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
@@ -17,6 +18,7 @@ export class VectorWriter extends Rewriter {
   declare readonly b: VectorBuilder;
   /** The lanes that are at work. Wherever memory is touched or a scalar computed, there is at least one. */
   protected mask: Value = TRUE;
+  readonly #usual: UsualStrides;
   readonly #firsts = new Map<Value, Value>();
   /** The accesses that go to a strip instead. */
   readonly #diverted = new Map<Statement, VectorAccess>();
@@ -27,6 +29,7 @@ export class VectorWriter extends Rewriter {
     readonly lanes: number,
   ) {
     super(b);
+    this.#usual = new UsualStrides(shapes);
   }
 
   override statement(statement: Statement): Value | void {
@@ -122,16 +125,44 @@ export class VectorWriter extends Rewriter {
     const stride = this.shapes.strideOf(load.index);
     if (this.#diverted.has(load)) return b.loadLanes(this.#diverted.get(load)!);
     if (stride === 0 || !lanesOf(this.value(load.index))) return super.statement(load);
-    if (stride === 1 || isConstant(mask, true)) return b.loadLanes(this.#place(load, stride), mask);
+    if (stride === 1 || (stride && isConstant(mask, true))) return b.loadLanes(this.#place(load, stride), mask);
+    const usual = this.#usual.of(load.index);
+    if (stride !== undefined || usual === undefined) return this.#gather(load);
+    const loaded = b.declareVector(load.type, 'loaded', this.lanes);
+    this.#guessing(
+      load,
+      usual,
+      (access) => b.set(loaded, usual === 0 ? b.load(access) : b.loadLanes(access, mask)),
+      () => b.set(loaded, this.#gather(load)),
+    );
+    return b.get(loaded);
+  }
+
+  #gather(load: Load): Value {
     // Some lane is in bounds, so the array has a first element for the idle ones to read.
-    const index = b.select(mask, this.value(load.index), constant(scalarTypeOf(load.index), 0));
-    return b.loadLanes({ ...this.#place(load, undefined), index });
+    const index = this.b.select(this.mask, this.value(load.index), constant(scalarTypeOf(load.index), 0));
+    return this.b.loadLanes({ ...this.#place(load, undefined), index });
   }
 
   #store(store: Store): void {
-    const value = this.value(store.value);
-    if (this.#diverted.has(store)) return this.b.storeLanes(this.#diverted.get(store)!, value);
-    if (!lanesOf(this.value(store.index)) && !lanesOf(value)) return void super.statement(store);
-    return this.b.storeLanes(this.#place(store, this.shapes.strideOf(store.index) || undefined), value, this.mask);
+    const { b, mask } = this;
+    const [value, stride] = [this.value(store.value), this.shapes.strideOf(store.index)];
+    const isVector = lanesOf(this.value(store.index));
+    if (this.#diverted.has(store)) return b.storeLanes(this.#diverted.get(store)!, value);
+    if (!isVector && !lanesOf(value)) return void super.statement(store);
+    const write = (access: VectorAccess = this.#place(store, stride || undefined)): void =>
+      b.storeLanes(access, value, mask);
+    return isVector && stride === undefined && this.#usual.of(store.index) === 1
+      ? this.#guessing(store, 1, write, write)
+      : write();
+  }
+
+  /** Tests whether the lanes at work have indices with this stride. */
+  #guessing(access: Load | Store, stride: number, right: (access: VectorAccess) => void, wrong: () => void): void {
+    const { b } = this;
+    const place = this.#place(access, undefined);
+    const first = b.op('firstLane', place.index);
+    const strays = b.op('and', this.mask, b.op('ne', place.index, b.ramp(first, stride, this.lanes)));
+    b.if(b.any(strays), wrong, () => right({ ...place, index: first, stride }));
   }
 }
