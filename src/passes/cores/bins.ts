@@ -1,23 +1,67 @@
 // A task counts into bins of its own, without locking, and adds these to the array as it ends.
 import type { Builder } from '../../ir/builder.ts';
-import type { Access, Value } from '../../ir/nodes.ts';
+import type { Access, Atomic, Launch, Value } from '../../ir/nodes.ts';
 import type { Element } from '../../ir/types.ts';
-import { constant, int, scalarTypeOf } from '../../ir/values.ts';
+import { constant, int, numberOf, scalarTypeOf } from '../../ir/values.ts';
+import { findAll } from '../../ir/walk.ts';
+import { findTallies } from '../bins.ts';
 
 /** For all the arrays of a task. Updates beyond an array's bins go straight to the array. */
 const MAX_BINS = 16_384;
 /** Emptying and adding up the bins must cost less than the counting. */
 const ITERATIONS_PER_BIN = 2;
+/** So many cost next to nothing. Where no index can pass them, none has to be tested. */
+const FEW_BINS = 512;
+const MAX_DEPTH = 6;
 
 const i32 = (value: number): Value => constant('i32', value);
 const ZERO = constant('u32', 0);
 
-/** How many bins each of so many arrays gets, in a task of so many iterations. */
-export function binCount(host: Builder, iterations: Value, arrays: number): Value {
-  return host.op('min', host.op('divFloor', iterations, int(ITERATIONS_PER_BIN)), int(mostBins(arrays)));
+/** The most that an integer can be, if it is plainly small and not negative. Otherwise NaN. */
+function greatest(value: Value, launch: Launch, depth: number = 0): number {
+  if (value.kind === 'constant') return Number(value.value) >= 0 ? Number(value.value) : NaN;
+  if (value.kind === 'load') return value.element === 'u8' ? 255 : NaN;
+  if (value.kind === 'index') {
+    const { start, end } = findAll(launch.body, 'for').find(({ index }) => index === value)!;
+    return numberOf(start)! >= 0 ? (numberOf(end) ?? NaN) - 1 : NaN;
+  }
+  if (value.kind !== 'operation' || depth === MAX_DEPTH) return NaN;
+  const [x, y] = value.args.map((arg) => greatest(arg, launch, depth + 1));
+  const shifted = x >> (numberOf(value.args[1] ?? int(0)) ?? 0);
+  const results: Partial<Record<string, number>> = {
+    add: x + y,
+    mul: x * y,
+    convert: x,
+    and: y >= 0 ? y : x,
+    shr: x >= 0 ? shifted : NaN,
+  };
+  const result = results[value.operator] ?? NaN;
+  return result < 2 ** 31 ? result : NaN;
 }
 
-const mostBins = (arrays: number): number => Math.floor(MAX_BINS / Math.max(arrays, 1));
+interface Tally {
+  readonly element: Element;
+  /** The host's number of bins, and the most that it can be. */
+  readonly count: Value;
+  readonly room: number;
+  readonly coversAll: boolean;
+}
+
+/** `iterations` are those of one task. */
+export function planBins(host: Builder, launch: Launch, iterations: Value): Map<Value, Tally> {
+  const tallies = [...findTallies(launch)];
+  const room = Math.floor(MAX_BINS / tallies.length);
+  return new Map(
+    tallies.map(([array, element]): [Value, Tally] => {
+      const updates = findAll(launch.body, 'atomic').filter((update) => update.array === array);
+      const needed = Math.max(...updates.map(({ index }) => greatest(index, launch))) + 1;
+      if (needed > 0 && needed <= FEW_BINS)
+        return [array, { element, count: int(needed), room: needed, coversAll: true }];
+      const count = host.op('min', host.op('divFloor', iterations, int(ITERATIONS_PER_BIN)), int(room));
+      return [array, { element, count, room, coversAll: false }];
+    }),
+  );
+}
 
 export class TaskBins {
   readonly #bins = new Map<Value, Value>();
@@ -25,38 +69,38 @@ export class TaskBins {
   /** Sets the bins aside and empties them. */
   constructor(
     readonly b: Builder,
-    readonly tallies: ReadonlyMap<Value, Element>,
-    readonly count: Value,
+    readonly tallies: ReadonlyMap<Value, Tally>,
   ) {
-    for (const array of tallies.keys()) {
-      const length = int(mostBins(tallies.size) + 1);
+    for (const [array, { room, count }] of tallies) {
       this.#bins.set(
         array,
-        b.allocate({ space: 'private', element: 'u32', length, contents: 'undefined', name: 'bins' }),
+        b.allocate({ space: 'private', element: 'u32', length: int(room), contents: 'undefined', name: 'bins' }),
       );
-      b.for(i32(0), b.op('add', count, i32(1)), (index) => b.store(this.#bin(array, index), ZERO));
+      b.for(i32(0), b.convert('i32', count), (index) => b.store(this.#bin(array, index), ZERO));
     }
   }
 
-  has(array: Value): boolean {
+  has({ array }: Atomic): boolean {
     return this.#bins.has(array);
   }
 
-  /**
-   * Even in its own bins this is an atomic, which keeps lanes from counting into one bin at once.
-   * One more bin, which is never read, takes what goes beyond, so that lanes need no mask.
-   */
+  /** Even in its own bins this is an atomic, which keeps lanes from counting into one bin at once. */
   add(access: Access, amount: Value): void {
     const { b } = this;
-    const count = b.convert(scalarTypeOf(access.index), this.count);
-    b.atomic('add', this.#bin(access.array, b.op('min', access.index, count)), b.convert('u32', amount));
-    b.if(b.op('le', count, access.index), () => b.atomic('add', access, amount));
+    const { count, coversAll } = this.tallies.get(access.array)!;
+    const addToBin = (): void => void b.atomic('add', this.#bin(access.array, access.index), b.convert('u32', amount));
+    if (coversAll) return addToBin();
+    return b.if(
+      b.op('le', b.convert(scalarTypeOf(access.index), count), access.index),
+      () => b.atomic('add', access, amount),
+      addToBin,
+    );
   }
 
   flush(): void {
     const { b } = this;
-    for (const [array, element] of this.tallies)
-      b.for(i32(0), this.count, (index) => {
+    for (const [array, { element, count }] of this.tallies)
+      b.for(i32(0), b.convert('i32', count), (index) => {
         const counted = b.load(this.#bin(array, index));
         // The bins past the array's end are among the empty ones.
         b.if(b.op('ne', counted, ZERO), () =>

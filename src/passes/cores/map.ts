@@ -4,12 +4,11 @@ import type { Axis, Body, For, Launch, Remark, Statement, Value } from '../../ir
 import { Rewriter } from '../../ir/rewriter.ts';
 import { arrayName, int, scalarTypeOf } from '../../ir/values.ts';
 import { Accumulators } from '../accumulators.ts';
-import { findTallies } from '../bins.ts';
 import { GroupResults } from '../grid-reductions.ts';
 import { OpenReduction, type Run, spreadOverLanes } from '../lanes/spread.ts';
 import type { Target } from '../pass.ts';
 import { workGroup } from '../work-group.ts';
-import { binCount, TaskBins } from './bins.ts';
+import { planBins, TaskBins } from './bins.ts';
 import { type GridPlan, planGrid } from './plan.ts';
 import { divideIntoTasks, TASKS_PER_CORE, workOf } from './tasks.ts';
 
@@ -17,7 +16,7 @@ class TaskWriter extends Rewriter {
   bins!: TaskBins;
 
   override statement(statement: Statement): Value | void {
-    if (statement.kind !== 'atomic' || !this.bins.has(statement.array)) return super.statement(statement);
+    if (statement.kind !== 'atomic' || !this.bins.has(statement)) return super.statement(statement);
     return this.bins.add(this.access(statement), this.value(statement.args[0]));
   }
 
@@ -74,9 +73,6 @@ export function mapToCores(launch: Launch, grid: readonly For[], b: Builder, tar
     launch.variant === 'fast' && target.vectorBytes
       ? planGrid(grid, iteration, target.vectorBytes, remarks)
       : undefined;
-  const tallies = findTallies(launch);
-  for (const array of tallies.keys())
-    remarks.push({ kind: 'applied', text: `counts into bins of each task's own for \`${arrayName(array)}\`` });
 
   const axes = grid.toReversed();
   const multiples = axes.map((loop) => plan?.multiples.get(loop) ?? 1);
@@ -88,18 +84,20 @@ export function mapToCores(launch: Launch, grid: readonly For[], b: Builder, tar
     workOf(b, iteration, launch.body, plan !== undefined),
     target.computeUnits,
   );
-  const bins = binCount(
+  const tallies = planBins(
     b,
+    launch,
     tasks.runs.reduce((product, run) => b.op('mul', product, run)),
-    tallies.size,
   );
+  for (const array of tallies.keys())
+    remarks.push({ kind: 'applied', text: `counts into bins of each task's own for \`${arrayName(array)}\`` });
   const results = new GroupResults(b, top.reductions, tasks.counts);
   const threads = [1, 1, 1].map(int);
 
   const writer = new TaskWriter(b);
   const place = launch.body.indexOf(top);
   const body = b.body(() => {
-    writer.bins = new TaskBins(b, tallies, b.convert('i32', bins));
+    writer.bins = new TaskBins(b, tallies);
     writer.inline(launch.body.slice(0, place));
     const totals = new Accumulators(
       b,

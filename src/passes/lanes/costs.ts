@@ -20,7 +20,9 @@ const BRANCH = 3;
 const ONE_ELEMENT = 2;
 const ALONG_ROW = 0.75;
 /** Counting into a bin of the task's own, which a sum usually is, and a locked instruction. */
-const [COUNTING, ATOMIC] = [6, 20];
+const [COUNTING, ATOMIC] = [2, 20];
+/** Handing one lane's operands to scalar code. */
+const ONE_BY_ONE = 4;
 /** Where lanes run a loop for different lengths, about half of them wait. */
 const WAITING = 2;
 /** Lengths that are read from memory, as in a sparse matrix, often differ far more. */
@@ -173,7 +175,7 @@ export class Costs {
       case 'store':
         return this.alongRows.has(statement) ? ALONG_ROW : this.#access(statement);
       case 'atomic':
-        return statement.operator === 'add' ? COUNTING / 2 : ATOMIC + ONE_ELEMENT;
+        return this.#scalar(statement) + ONE_BY_ONE;
       case 'check':
         return isConstant(statement.condition, false) ? 0 : 2 * this.#share();
       case 'set':
@@ -204,6 +206,10 @@ export class Costs {
   #access({ index, element }: Load | Store): number {
     const stride = this.shapes.strideOf(index);
     if (stride === undefined && this.#usual.of(index) !== undefined) return GUESS * this.#share();
-    return stride === 0 || stride === 1 ? this.#share(registerType(element)) : stride ? ONE_ELEMENT / 2 : ONE_ELEMENT;
+    return stride === 0 || stride === 1
+      ? this.#share(registerType(element))
+      : stride && element === registerType(element)
+        ? ONE_ELEMENT / 2
+        : ONE_ELEMENT;
   }
 }
