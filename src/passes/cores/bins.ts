@@ -11,7 +11,7 @@ const MAX_BINS = 16_384;
 /** Emptying and adding up the bins must cost less than the counting. */
 const ITERATIONS_PER_BIN = 2;
 /** So many cost next to nothing. Where no index can pass them, none has to be tested. */
-const FEW_BINS = 512;
+const FEW_BINS = 1024;
 const MAX_DEPTH = 6;
 
 const i32 = (value: number): Value => constant('i32', value);
@@ -50,7 +50,9 @@ interface Tally {
 /** `iterations` are those of one task. */
 export function planBins(host: Builder, launch: Launch, iterations: Value): Map<Value, Tally> {
   const tallies = [...findTallies(launch)];
-  const room = Math.floor(MAX_BINS / tallies.length);
+  // The bins count against the room that a thread has for its own arrays.
+  const hasArrays = findAll(launch.body, 'allocate').some(({ space }) => space === 'private');
+  const room = hasArrays ? FEW_BINS : Math.floor(MAX_BINS / tallies.length);
   return new Map(
     tallies.map(([array, element]): [Value, Tally] => {
       const updates = findAll(launch.body, 'atomic').filter((update) => update.array === array);
