@@ -1,7 +1,7 @@
 // Iterations as vector lanes: the shape of the IR, and results at sizes that leave every kind of remainder.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { kernel, parallel } from '../../src/index.ts';
+import { groups, kernel, parallel, threads } from '../../src/index.ts';
 import { findAll } from '../../src/ir/walk.ts';
 import { assertClose } from '../support/compare.ts';
 import { random } from '../support/data.ts';
@@ -251,6 +251,36 @@ describe('the results of lanes', { skip }, () => {
       return [total, most, any];
     },
     (n) => [filled(Int32Array, n, 2 ** 31), new Int32Array(17), n],
+  );
+
+  matches(
+    'parallel loops within an iteration',
+    32,
+    (a, out, rows, columns) => {
+      let grand = 0;
+      for (const i of parallel(rows)) {
+        let least = 300;
+        for (const j of parallel(columns)) least = Math.min(least, a[i * columns + j]);
+        for (const j of parallel(columns)) grand += out[i * columns + j] = a[i * columns + j] - least;
+      }
+      return grand;
+    },
+    (n) => [filled(Uint8Array, 3 * n, 256), new Float64Array(3 * n), 3, n],
+  );
+
+  matches(
+    'threads, which lose no shared update',
+    32,
+    (x, out, count) => {
+      for (const g of groups(2)) {
+        const [tile, tallies] = [new Float64Array(1024), new Int32Array(4)];
+        for (const t of threads(count)) tile[t] = Math.sqrt(x[t] + g);
+        for (const t of threads(count)) tallies[t & 3] += Math.floor(Math.sqrt(tile[t] * 9));
+        for (let s = 512; s > 0; s >>= 1) for (const t of threads(s)) tile[t] += tile[t + s];
+        out[g] = tile[0] + tallies[1];
+      }
+    },
+    (n) => [filled(Float64Array, n), new Float64Array(2), n],
   );
 
   test('a failing lane reports its own index and iteration', () => {

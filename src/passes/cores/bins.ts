@@ -9,7 +9,7 @@ import { findTallies } from '../bins.ts';
 /** For all the arrays of a task. Updates beyond an array's bins go straight to the array. */
 const MAX_BINS = 16_384;
 /** Emptying and adding up the bins must cost less than the counting. */
-const ITERATIONS_PER_BIN = 2;
+const STATEMENTS_PER_BIN = 8;
 /** So many cost next to nothing. Where no index can pass them, none has to be tested. */
 const FEW_BINS = 1024;
 const MAX_DEPTH = 6;
@@ -47,8 +47,8 @@ interface Tally {
   readonly coversAll: boolean;
 }
 
-/** `iterations` are those of one task. */
-export function planBins(host: Builder, launch: Launch, iterations: Value): Map<Value, Tally> {
+/** `work` is the number of statements that one task runs. */
+export function planBins(host: Builder, launch: Launch, work: Value): Map<Value, Tally> {
   const tallies = [...findTallies(launch)];
   // The bins count against the room that a thread has for its own arrays.
   const hasArrays = findAll(launch.body, 'allocate').some(({ space }) => space === 'private');
@@ -59,7 +59,7 @@ export function planBins(host: Builder, launch: Launch, iterations: Value): Map<
       const needed = Math.max(...updates.map(({ index }) => greatest(index, launch))) + 1;
       if (needed > 0 && needed <= FEW_BINS)
         return [array, { element, count: int(needed), room: needed, coversAll: true }];
-      const count = host.op('min', host.op('divFloor', iterations, int(ITERATIONS_PER_BIN)), int(room));
+      const count = host.op('min', host.op('divFloor', work, int(STATEMENTS_PER_BIN)), int(room));
       return [array, { element, count, room, coversAll: false }];
     }),
   );

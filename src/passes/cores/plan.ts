@@ -1,7 +1,8 @@
-// Chooses the axis of a grid whose iterations become lanes, and the order of a task's loops.
+// Chooses the loops of a launch whose iterations become lanes, and the order of a task's loops.
 import { LaneShapes } from '../../analysis/lanes.ts';
 import type { Body, For, Local, Remark } from '../../ir/nodes.ts';
-import { type LanePlan, planLanes, type Refusal } from '../lanes/plan.ts';
+import { findAll, localsIn } from '../../ir/walk.ts';
+import { type LanePlan, planInnerLanes, planLanes, type Refusal } from '../lanes/plan.ts';
 import { rowsOf, STRIP } from '../lanes/rows.ts';
 
 export interface GridPlan extends LanePlan {
@@ -13,19 +14,11 @@ export interface GridPlan extends LanePlan {
 }
 
 /** Where the lanes' accesses lie far apart but step through memory along another axis, that one goes innermost. */
-function planAxis(
-  loop: For,
-  grid: readonly For[],
-  iteration: Body,
-  accumulators: ReadonlySet<Local>,
-  vectorBytes: number,
-): GridPlan | Refusal {
+function planAxis(loop: For, grid: readonly For[], iteration: Body, vectorBytes: number): GridPlan | Refusal {
   const shapes = new LaneShapes(loop.index, iteration);
   const inner = grid.findLast((other) => other !== loop && rowsOf({ ...other, body: iteration }, shapes).length > 0);
   const plan = planLanes(
-    loop,
-    inner ? [{ ...inner, body: iteration }] : iteration,
-    accumulators,
+    inner ? { ...loop, body: [{ ...inner, body: iteration }] } : { ...loop, body: iteration },
     vectorBytes,
     inner !== undefined,
   );
@@ -40,20 +33,41 @@ function planAxis(
   };
 }
 
-/** Takes the fastest axis that gains, or remarks on why the fastest of all does not. */
-export function planGrid(
-  grid: readonly For[],
-  iteration: Body,
-  vectorBytes: number,
-  remarks: Remark[],
-): GridPlan | undefined {
-  const accumulators = new Set(grid[0].reductions.flatMap(({ accumulator }) => accumulator));
-  let refusal: Refusal | undefined;
-  for (const loop of grid.toReversed()) {
-    const plan = planAxis(loop, grid, iteration, accumulators, vectorBytes);
-    if (typeof plan !== 'string') return (remarks.push(...plan.remarks), plan);
-    refusal ??= plan;
+export class Planner {
+  readonly #outcomes = new Map<For, LanePlan | Refusal>();
+
+  /** Without `vectorBytes` it plans no lanes. */
+  constructor(readonly vectorBytes: number | undefined) {}
+
+  /** A loop has missed nothing if one inside it has lanes. */
+  get remarks(): Remark[] {
+    return [...this.#outcomes].flatMap(([{ body, position }, outcome]): readonly Remark[] => {
+      if (typeof outcome !== 'string') return outcome.remarks;
+      if (findAll(body, 'for').some((inner) => inner.inLanes || typeof this.#outcomes.get(inner) === 'object'))
+        return [];
+      return [{ kind: 'missed', text: `runs one iteration at a time, because ${outcome}`, position }];
+    });
   }
-  remarks.push({ kind: 'missed', text: `runs one iteration at a time, because ${refusal}` });
-  return undefined;
+
+  /** Takes the fastest axis that gains. */
+  grid(grid: readonly For[], iteration: Body): GridPlan | undefined {
+    if (!this.vectorBytes) return undefined;
+    const fastest = grid.at(-1)!;
+    for (const loop of grid.toReversed()) {
+      const plan = planAxis(loop, grid, iteration, this.vectorBytes);
+      if (typeof plan !== 'string' || loop === fastest) this.#outcomes.set(fastest, plan);
+      if (typeof plan !== 'string') return plan;
+    }
+    return undefined;
+  }
+
+  /** For a parallel loop within an iteration, which may fold into these accumulators. */
+  inner(loop: For, accumulators: readonly Local[]): LanePlan | undefined {
+    if (!this.vectorBytes) return undefined;
+    const own = new Set([...accumulators, ...localsIn(loop.body, 'declare')]);
+    const carries = [...localsIn(loop.body, 'set')].some((local) => !own.has(local));
+    const outcome = carries ? 'its iterations update one element' : planInnerLanes(loop, this.vectorBytes);
+    this.#outcomes.set(loop, outcome);
+    return typeof outcome === 'string' ? undefined : outcome;
+  }
 }

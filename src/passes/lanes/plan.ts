@@ -1,8 +1,9 @@
 // Decides whether the iterations of a parallel loop become lanes, and how many at a time.
-import type { Body, For, Local, Remark, Statement } from '../../ir/nodes.ts';
+import { LaneShapes } from '../../analysis/lanes.ts';
+import type { Body, For, Remark, Statement } from '../../ir/nodes.ts';
 import { ELEMENT_BYTES } from '../../ir/types.ts';
-import { arrayName, numberOf } from '../../ir/values.ts';
-import { contains, findAll, localsIn } from '../../ir/walk.ts';
+import { arrayName, numberOf, same } from '../../ir/values.ts';
+import { accessesIn, contains, definedIn, findAll, localsIn } from '../../ir/walk.ts';
 import { Costs, sizeOf } from './costs.ts';
 import { keepLowBits } from './low-bits.ts';
 import { isLaneLoop } from './vectorize.ts';
@@ -29,16 +30,13 @@ export type Refusal = string;
 
 const isAtomic = ({ kind }: Statement): boolean => kind === 'atomic';
 
-function obstacleIn(body: Body, accumulators: ReadonlySet<Local>): Refusal | undefined {
-  const declared = localsIn(body, 'declare');
+function obstacleIn(body: Body): Refusal | undefined {
   if (contains(body, isLaneLoop)) return 'its iterations have lanes of their own';
   // A lane that waits for another, as for a lock, would wait for ever.
   if (findAll(body, 'loop').some((loop) => contains(loop.body, isAtomic)))
     return 'it repeats an atomic operation until that succeeds';
   if (findAll(body, 'allocate').some(({ space }) => space === 'shared')) return 'it makes a shared array';
-  if ([...declared].some(({ type }) => type === 'array')) return 'it chooses between arrays';
-  if ([...localsIn(body, 'set')].some((local) => !declared.has(local) && !accumulators.has(local)))
-    return 'it sets a variable from outside';
+  if ([...localsIn(body, 'declare')].some(({ type }) => type === 'array')) return 'it chooses between arrays';
   return sizeOf(body) > MAX_STATEMENTS ? 'its code is too long' : undefined;
 }
 
@@ -55,22 +53,43 @@ function remarksOn({ position }: For, width: number, { alongRows }: Costs): Rema
   return texts.map((text) => ({ kind: 'applied', text, position }));
 }
 
-/** `body` is the whole iteration, and `accumulators` are those that the loop may fold into. A transposition's lanes should fill a cache line. */
-export function planLanes(
-  loop: For,
-  body: Body,
-  accumulators: ReadonlySet<Local>,
-  vectorBytes: number,
-  isTransposition: boolean = false,
-): LanePlan | Refusal {
-  if (loop.index.type !== 'i32') return 'its index needs more than 32 bits';
-  const obstacle = obstacleIn(body, accumulators);
-  if (obstacle) return obstacle;
-  const costs = new Costs(keepLowBits({ ...loop, body }), vectorBytes);
-  const scalar = costs.asScalar((inner) => {
-    const own = new Costs(inner, vectorBytes);
-    return own.isSimple ? own.inLanes : undefined;
+/**
+ * Within one iteration of the grid a shared update is a plain load and store, since no other thread could come between
+ * them. Another lane could, unless each has an element of its own at the time.
+ */
+function mayLoseUpdates({ index, body }: For): boolean {
+  const shapes = new LaneShapes(index, body);
+  const own = definedIn(body);
+  const accesses = accessesIn(body).filter(({ array }) => !own.has(array));
+  return accesses.some((store, place) => {
+    const before = accesses.slice(0, place).filter(({ array }) => array === store.array);
+    const load = before.findLastIndex((each) => each.kind === 'load' && same(each.index, store.index));
+    if (store.kind !== 'store' || load < 0) return false;
+    return shapes.strideOf(store.index) !== 1 || before.slice(load).some(({ kind }) => kind !== 'load');
   });
+}
+
+/** For a parallel loop that runs within one iteration of the grid. */
+export function planInnerLanes(loop: For, vectorBytes: number): LanePlan | Refusal {
+  return mayLoseUpdates(loop) ? 'its iterations may update the same elements' : planLanes(loop, vectorBytes);
+}
+
+/** What a round of an inner loop costs if it gets lanes of its own, from these passes or from the C compiler. */
+function costAsVectors(loop: For, vectorBytes: number): number | undefined {
+  const plan = loop.promised ? planInnerLanes(loop, vectorBytes) : undefined;
+  if (typeof plan === 'object') return plan.cost;
+  const costs = new Costs(loop, vectorBytes);
+  return costs.isSimple ? costs.inLanes : undefined;
+}
+
+/** The lanes of a transposition should fill a cache line. */
+export function planLanes(loop: For, vectorBytes: number, isTransposition: boolean = false): LanePlan | Refusal {
+  const { body } = loop;
+  if (loop.index.type !== 'i32') return 'its index needs more than 32 bits';
+  const obstacle = obstacleIn(body);
+  if (obstacle) return obstacle;
+  const costs = new Costs(keepLowBits(loop), vectorBytes);
+  const scalar = costs.asScalar((inner) => costAsVectors(inner, vectorBytes));
   const cost = costs.inLanes;
   if (cost > WORTHWHILE * scalar)
     return 'its neighbouring iterations differ too much in what they touch or do for lanes to gain';

@@ -14,6 +14,15 @@ export interface Run {
 
 const i32 = (value: number): Value => constant('i32', value);
 
+/** As the writer has copied them. */
+export function accumulatorsOf(writer: Rewriter, reductions: readonly Reduction[]): Accumulators {
+  const copies = reductions.map(({ operator, accumulator }) => ({
+    operator,
+    accumulator: accumulator.map((local) => writer.local(local)),
+  }));
+  return new Accumulators(writer.b, copies);
+}
+
 /** A reduction of the code that a writer copies. */
 export class OpenReduction {
   readonly #total: Accumulators;
@@ -24,7 +33,7 @@ export class OpenReduction {
     readonly writer: Rewriter,
     readonly original: Reduction,
   ) {
-    this.#total = this.#held();
+    this.#total = accumulatorsOf(writer, [original]);
     this.#identity = original.accumulator.map((local) => writer.b.get(writer.local(local)));
   }
 
@@ -39,19 +48,12 @@ export class OpenReduction {
         original.accumulator.forEach((local, at) =>
           writer.locals.set(local, b.declare(local.type, local.name, this.#identity[at])),
         ),
-      end: (lane) => this.#held().write(columns, lane),
+      end: (lane) => accumulatorsOf(writer, [original]).write(columns, lane),
       finish: () => {
         original.accumulator.forEach((local, at) => writer.locals.set(local, totals[at]));
         this.#total.foldRows(columns, i32(0), i32(1), i32(width));
       },
     };
-  }
-
-  #held(): Accumulators {
-    const { writer, original } = this;
-    return new Accumulators(writer.b, [
-      { ...original, accumulator: original.accumulator.map((local) => writer.local(local)) },
-    ]);
   }
 }
 
