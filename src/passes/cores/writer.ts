@@ -2,7 +2,7 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Axis, Body, For, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
-import { scalarTypeOf } from '../../ir/values.ts';
+import { isConstant, scalarTypeOf } from '../../ir/values.ts';
 import { localsIn } from '../../ir/walk.ts';
 import { OpenReduction, type Run, spreadOverLanes } from '../lanes/spread.ts';
 import type { TaskBins } from './bins.ts';
@@ -39,7 +39,7 @@ export class TaskWriter extends Rewriter {
     );
     const write = (each: (visit: Visit) => void): void => this.#nest([loop], loop.body, (_, visit) => each(visit));
     const rest = plan ? this.#spread({ first: start, end }, plan.width, loop.body, write) : { first: start };
-    super.for(loop, rest.first, end);
+    if (!isConstant(this.b.op('lt', rest.first, end), false)) super.for(loop, rest.first, end);
     this.#reductions = outer;
   }
 
