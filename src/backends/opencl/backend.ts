@@ -24,6 +24,7 @@ export const opencl: Backend = {
       fma: features.fma,
       isExact: (operator, type) => operator === 'fma' || type === 'f64' || exactDivision,
       approximations: features.fma,
+      refinesEstimates: isNvidia,
       optimizesLoops: true,
       parameters: 512,
       arrayParameters: mostArrays(argumentBytes),

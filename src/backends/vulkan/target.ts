@@ -7,7 +7,7 @@ import { VK } from './constants.ts';
 import type { Independence, VulkanDescription } from './description.ts';
 import { PARAMETER_BLOCK_BYTES } from './entry.ts';
 
-interface Habits extends Pick<Target, 'approximations' | 'optimizesLoops' | 'faults'> {
+interface Habits extends Pick<Target, 'approximations' | 'refinesEstimates' | 'optimizesLoops' | 'faults'> {
   /** The operators that round correctly. */
   readonly exact: readonly `${Parameters<Target['isExact']>[0]} ${Float}`[];
 }
@@ -22,6 +22,7 @@ const DRIVERS: Partial<Record<number, Habits>> = {
   [VK.DRIVER_ID_NVIDIA_PROPRIETARY]: {
     exact: ['fma f32', 'fma f64', 'div f32', 'div f64', 'sqrt f64'],
     approximations: true,
+    refinesEstimates: true,
     optimizesLoops: false,
     faults: { ...NVIDIA_FAULTS, misroundsTinyQuotients: true },
   },
@@ -43,7 +44,8 @@ const DRIVERS: Partial<Record<number, Habits>> = {
 
 export function targetOf(device: VulkanDescription): Target {
   const { limits, features, loopRounds } = device;
-  const { exact, approximations, optimizesLoops, faults } = DRIVERS[device.driverID] ?? UNKNOWN_DRIVER;
+  const { exact, approximations, refinesEstimates, optimizesLoops, faults } =
+    DRIVERS[device.driverID] ?? UNKNOWN_DRIVER;
   return {
     ...limits,
     distribution: 'grid',
@@ -52,6 +54,7 @@ export function targetOf(device: VulkanDescription): Target {
     fma: features.fma,
     isExact: (operator, type) => exact.includes(`${operator} ${type}`),
     approximations,
+    refinesEstimates: refinesEstimates ?? false,
     optimizesLoops,
     parameters: PARAMETER_BLOCK_BYTES / PARAMETER_BYTES,
     hasAccess(element, space) {
