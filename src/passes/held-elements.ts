@@ -47,12 +47,10 @@ export class ElementHolder extends Rewriter {
   }
 }
 
-/** A store for each element that every round updates, and whose array the loop touches only at such elements. */
+/** A store for each element that every round reads and may update, if no other access can be of it. */
 function updatedElements(loop: For): Store[] {
   const { body } = loop;
-  const stores = body.filter(
-    (statement): statement is Store => statement.kind === 'store' && isGlobal(statement.array),
-  );
+  const stores = findAll(body, 'store').filter(({ array }) => isGlobal(array));
   if (loop.order !== 'serial' || loop.inLanes || stores.length === 0 || exitsOf(body).size > 0) return [];
   const varying = definedIn([loop]);
   const accesses = accessesIn(body);

@@ -8,6 +8,11 @@ const SIDES = ['n * 19 + 45', 'm * 16 + 48', '129 + m', '128', '65', 'n * 7 + 30
 const STEPS = ['m * 5 + 12', 'n * 8 + 8', '32', '17', 'n + m + 30'];
 const WALKS = ['m * 60 + 130', '256', 'n * 50 + 131'];
 
+const BATCHES = [
+  'for (const batch of parallel(2)) ',
+  'for (const batch of parallel(3)) for (const once of parallel(1 + (m >> 3))) ',
+];
+
 class Writer {
   constructor(
     readonly dice: Dice,
@@ -53,6 +58,7 @@ class Writer {
       code`${sum} = Math.min(${sum}, ${x} + ${y});`,
       code`${sum} = (Math.imul(${sum}, 3) + (${x} * 2 | 0) ^ ${y} * 2) & 1023;`,
       code`if (${x} < ${y}) ${sum} += ${other};`,
+      code`{ const u = ${x} + ${y}; if (u < ${sum}) ${sum} = u; }`,
       code`{ const u = ${x}, v = ${y}; for (let again = 0; again < m; again++) ${sum} += u - v; }`,
     ]);
   }
@@ -146,7 +152,7 @@ export function tiledProgram(dice: Dice, exact: boolean, hasDoubles: boolean): F
   ]);
   const kind = dice.pick(['product', 'product', 'product', 'walk', 'transpose']);
   const isBatched = kind !== 'walk' && dice.chance(0.25);
-  const at = `${isBatched ? 'batch * 20000 + ' : ''}${dice.pick(['i * columns + j', 'i * columns + j', 'j * rows + i'])}`;
+  const at = `${isBatched ? 'batch * 20000 + ' : ''}${dice.pick(['i * columns + j', 'i * columns + j', 'i * columns + j', 'j * rows + i'])}`;
   const nest =
     kind === 'walk'
       ? write.walk()
@@ -154,5 +160,5 @@ export function tiledProgram(dice: Dice, exact: boolean, hasDoubles: boolean): F
         ? write.transpose(at)
         : write.product(at, isBatched ? ' + batch * 11' : '');
   const sizes = `const rows = ${dice.pick(SIDES)}, columns = ${dice.pick(SIDES)}, steps = ${dice.pick(kind === 'walk' ? WALKS : STEPS)};`;
-  return code`${sizes}\n${isBatched ? 'for (const batch of parallel(2)) ' : ''}${nest}\nreturn 0;\n`;
+  return code`${sizes}\n${isBatched ? dice.pick(BATCHES) : ''}${nest}\nreturn 0;\n`;
 }

@@ -55,6 +55,19 @@ function trailingUpdate(_a, _b, c, m, n, p) {
       for (let k = 0; k < p; k++) c[i * width + j] -= c[i * width + k] * c[k * width + j];
 }
 
+/** Of attention, for two batches of three heads. */
+function scores(a, b, c, m, n, p) {
+  const rows = (m >> 1) + 1;
+  for (const batch of parallel(2))
+    for (const head of parallel(3))
+      for (const i of parallel(rows))
+        for (const j of parallel(n)) {
+          let sum = 0;
+          for (let k = 0; k < p; k++) sum += a[((batch * rows + i) * 3 + head) * p + k] * b[(j * 3 + head) * p + k];
+          c[((batch * 3 + head) * rows + i) * n + j] = sum / 4;
+        }
+}
+
 function pairs(a, _b, c, m) {
   for (const i of parallel(m)) {
     let [x, y] = [0, c[2 * i]];
@@ -82,6 +95,7 @@ const CASES = [
   { fn: nearest, arrays: () => whole(Float32Array), on: 'cpu opencl', groupSize: 64 },
   { fn: rowsAsViews, arrays: () => whole(Int16Array), on: 'cpu vulkan', groupSize: 32 },
   { fn: trailingUpdate, arrays: fractions, on: 'cpu' },
+  { fn: scores, arrays: () => whole(Float32Array), on: 'cpu vulkan', groupSize: 32 },
   { fn: pairs, arrays: fractions, on: 'opencl vulkan' },
   { fn: addTransposed, arrays: () => whole(Uint8Array), on: 'opencl vulkan' },
 ];

@@ -25,6 +25,8 @@ export interface Precheck {
   readonly code: Body;
 }
 
+const GRID_DIMENSIONS = 3;
+
 const holdsCheck = (statement: Statement): boolean => contains([statement], ({ kind }) => kind === 'check');
 
 export function withoutChecks(body: Body): Body {
@@ -75,11 +77,11 @@ export function writePrecheck(b: Builder, launch: Launch, { held, ranges, code }
       writer.values.set(ranges[at].index, b.op('add', b.convert('i32', ranges[at].start), count));
       level(at + 1);
     };
-    return b.for(i32(0), b.convert('i32', extents[at]), visit, 'parallel');
+    return b.for(i32(0), b.convert('i32', extents[at]), visit, at < GRID_DIMENSIONS ? 'parallel' : 'serial');
   }
   const remarks: Remark[] = [
     { kind: 'applied', text: 'makes the checks of a tiled loop ahead of it, once for each operand' },
   ];
   const body = b.body(() => level(0));
-  b.add<Launch>({ ...launch, body, extents, overwrites: [], remarks });
+  b.add<Launch>({ ...launch, body, extents: extents.slice(0, GRID_DIMENSIONS), overwrites: [], remarks });
 }

@@ -57,9 +57,8 @@ export function cover(
 ): { groups: Value[]; fits: Value } {
   const batches = dimensions.filter((dimension) => shares.every(([tiled]) => tiled !== dimension));
   const all = [...shares, ...batches.map((dimension): Share => [dimension, 1])];
-  const groups = [0, 1, 2].map((axis) =>
-    all[axis] ? b.op('divCeil', all[axis][0].extent, int(all[axis][1])) : int(1),
-  );
+  const [x, y = int(1), ...others] = all.map(([{ extent }, size]) => b.op('divCeil', extent, int(size)));
+  const groups = [x, y, others.reduce((product, count) => b.op('mul', product, count), int(1))];
   const fits = allOf(b, [
     ...all.map(([{ extent }, size]) => isBetween(b, size, extent)),
     isWhole,

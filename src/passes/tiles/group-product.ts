@@ -10,8 +10,8 @@ import { int, scalarTypeOf } from '../../ir/values.ts';
 import { loadCell, newCells, storeCell } from '../cells.ts';
 import type { Fold } from './fold.ts';
 import type { Side } from './sharing.ts';
-import { divide, i32, stepped, upTo } from './nest.ts';
-import { batchOf, FoldWriter, type Outputs, type Place } from './outputs.ts';
+import { batchOf, divide, i32, type Place, stepped, upTo } from './nest.ts';
+import { FoldWriter, type Outputs } from './outputs.ts';
 import { type GroupPlan, packOf, pitchOf, type Span, threadsOf } from './plans.ts';
 import { walkSteps } from './steps.ts';
 
@@ -123,7 +123,11 @@ function finishRows(writer: FoldWriter, outputs: Outputs, [rows, columns]: reado
 export function writeGroupProduct(b: Builder, fold: Fold, plan: GroupPlan): Body {
   return b.body(() => {
     const writer = new FoldWriter(b, fold);
-    const batch = batchOf(b, fold);
+    const batch = batchOf(
+      b,
+      fold.nest,
+      fold.sides.map(({ dimension }) => dimension),
+    );
     // Four neighbouring threads form a square, so that each pair of them reads the same operands.
     const [pair, odd] = divide(b, b.convert('i32', b.ask('thread0', 'u32')), 2);
     const [rowPair, place] = divide(b, pair, plan.columns.threads);

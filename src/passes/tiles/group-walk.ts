@@ -8,8 +8,8 @@ import { int, scalarTypeOf, TRUE } from '../../ir/values.ts';
 import { loadCell, newCells, storeCell } from '../cells.ts';
 import { askAxes, linearNumber } from '../work-group.ts';
 import type { Fold } from './fold.ts';
-import { i32, stepped } from './nest.ts';
-import { FoldWriter, type Place } from './outputs.ts';
+import { i32, type Place, stepped } from './nest.ts';
+import { FoldWriter } from './outputs.ts';
 import { recordLength, type WalkPlan } from './plans.ts';
 import { walkSteps } from './steps.ts';
 

@@ -22,6 +22,9 @@ export interface Nest {
   readonly isWhole: Value;
 }
 
+/** What stands for the grid's indices. */
+export type Place = readonly (readonly [index: Value, value: Value])[];
+
 export const i32 = (value: number): Value => constant('i32', value);
 
 /** `0, 1, ..., count - 1`. */
@@ -44,6 +47,18 @@ export function onHost(value: Value, { iteration, dimensions }: Nest): Value | u
   const source = match(value, 'convert')?.args[0];
   const wanted = source?.type === 'int' ? source : value;
   return definedIn(iteration).has(wanted) || dimensions.some(({ index }) => index === wanted) ? undefined : wanted;
+}
+
+/** The dimensions along which no tile extends. They share the groups along z. */
+export function batchOf(b: Builder, { dimensions }: Nest, tiled: readonly (Dimension | undefined)[]): Place {
+  const batches = dimensions.filter((dimension) => !tiled.includes(dimension)).toReversed();
+  let rest = b.ask('group2', 'u32');
+  return batches.map(({ index, extent }, at) => {
+    if (at === batches.length - 1) return [index, b.convert('i32', rest)];
+    const [all, count] = [rest, b.convert('u32', extent)];
+    rest = b.op('div', all, count);
+    return [index, b.convert('i32', b.op('sub', all, b.op('mul', rest, count)))];
+  });
 }
 
 export function nestOf({ body, variant, extents }: Launch): Nest | undefined {

@@ -6,17 +6,8 @@ import { keyOf } from '../../ir/values.ts';
 import { bodiesOf, localsIn } from '../../ir/walk.ts';
 import { inputsOf, slice } from './dependence.ts';
 import type { Fold } from './fold.ts';
+import type { Place } from './nest.ts';
 import type { Side } from './sharing.ts';
-
-/** What stands for the grid's indices. */
-export type Place = readonly (readonly [index: Value, value: Value])[];
-
-/** The dimension that no side has, if there is one, lies along z. */
-export function batchOf(b: Builder, { nest, sides }: Fold): Place {
-  return nest.dimensions
-    .filter((dimension) => sides.every((side) => side.dimension !== dimension))
-    .map(({ index }) => [index, b.convert('i32', b.ask('group2', 'u32'))]);
-}
 
 /** Copies code for one iteration, sharing its unconditional loads with those of the copies beside it. */
 class Copier extends Rewriter {

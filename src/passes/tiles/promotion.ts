@@ -25,8 +25,8 @@ export function promoteElements(parts: Parts, isCommon: (statement: Statement) =
     written.has(array),
   );
   const stores = findAll(code, 'store');
-  // An element that is sure to be stored is in bounds, and no other iteration's.
-  const certain = new Set(code.flatMap((statement) => (statement.kind === 'store' ? keyOfElement(statement) : [])));
+  // An element that is sure to be touched is in bounds, and no other iteration changes it.
+  const certain = new Set(accesses.filter((access) => code.includes(access)).map(keyOfElement));
   const addresses = slice(
     loop.body,
     accesses.map(({ index }) => index),

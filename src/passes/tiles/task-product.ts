@@ -10,8 +10,8 @@ import { loadCell, newCells, storeCell } from '../cells.ts';
 import type { Cut, TaskPlan } from './task-plans.ts';
 import type { Fold } from './fold.ts';
 import type { Side } from './sharing.ts';
-import { divide, i32, stepped, upTo } from './nest.ts';
-import { batchOf, FoldWriter, type Place } from './outputs.ts';
+import { batchOf, divide, i32, type Place, stepped, upTo } from './nest.ts';
+import { FoldWriter } from './outputs.ts';
 
 /** In steps. Strips that lay a power of two apart would compete for the same lines of the cache. */
 const PADDING = 1;
@@ -97,7 +97,11 @@ export function writeTaskProduct(b: Builder, fold: Fold, plan: TaskPlan, strips:
   const [height, width] = [plan.rows.lines, plan.columns.lines];
   return b.body(() => {
     const writer = new FoldWriter(b, fold);
-    const batch = batchOf(b, fold);
+    const batch = batchOf(
+      b,
+      fold.nest,
+      fold.sides.map(({ dimension }) => dimension),
+    );
     const rows = new Strips(writer, fold.sides[0], plan.rows, depth, b.ask('group1', 'u32'), strips[0]);
     const columns = new Strips(writer, fold.sides[1], plan.columns, depth, b.ask('group0', 'u32'), strips[1]);
     const types = fold.accumulators.map(scalarTypeOf);

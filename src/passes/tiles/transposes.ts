@@ -9,7 +9,7 @@ import { int, isGlobal, scalarTypeOf } from '../../ir/values.ts';
 import { accessesIn, contains, exitsOf, findAll, writtenArrays } from '../../ir/walk.ts';
 import { loadCell, newCells, storeCell } from '../cells.ts';
 import { slice, strideOf } from './dependence.ts';
-import { type Dimension, divide, i32, type Nest, stepped, upTo } from './nest.ts';
+import { batchOf, type Dimension, divide, i32, type Nest, stepped, upTo } from './nest.ts';
 import type { SquarePlan } from './plans.ts';
 
 export interface Crossing {
@@ -59,7 +59,7 @@ export function findCrossing(nest: Nest): Crossing | string | undefined {
 
 /** The code of one thread. The written dimension lies along x, the read one along y and batches along z. */
 export function writeCrossing(b: Builder, { nest, written, read, loads }: Crossing, plan: SquarePlan): Body {
-  const { iteration, dimensions } = nest;
+  const { iteration } = nest;
   const { side, threads } = plan;
   const fetching = slice(iteration, loads);
   const rest = iteration.filter((statement) => !(loads as Body).includes(statement));
@@ -68,10 +68,10 @@ export function writeCrossing(b: Builder, { nest, written, read, loads }: Crossi
       const own = b.op('mul', b.convert('i32', b.ask(axis === 0 ? 'group0' : 'group1', 'u32')), i32(side));
       return { index, own, first: b.op('min', own, b.op('sub', b.convert('i32', extent), i32(side))) };
     });
-    const batches = dimensions.filter((each) => each !== written && each !== read);
+    const batch = batchOf(b, nest, [written, read]);
     const copierAt = (alongX: Value, alongY: Value): Rewriter => {
       const copier = new Rewriter(b);
-      for (const { index } of batches) copier.values.set(index, b.convert('i32', b.ask('group2', 'u32')));
+      for (const [index, value] of batch) copier.values.set(index, value);
       copier.values.set(x.index, b.op('add', x.first, alongX)).set(y.index, b.op('add', y.first, alongY));
       return copier;
     };

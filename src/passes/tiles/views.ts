@@ -11,7 +11,7 @@ import { divideByHost } from '../reciprocals.ts';
 import { type Dimension, type Nest, onHost } from './nest.ts';
 import { accumulatorsOf } from './sharing.ts';
 
-const MAX_DIMENSIONS = 3;
+const MAX_DIMENSIONS = 5;
 const [NATURAL, POSITIVE] = [0, 1].map((least) => between(least, 2 ** 31 - 1));
 
 /** The host's `int` by which the code seems to divide the index. */
@@ -157,14 +157,30 @@ function widen(host: Builder, nest: Nest): Nest | undefined {
   };
 }
 
+/**
+ * A parallel loop that ends the iteration, and for which the grid had no room. It may not read what it writes, since its
+ * updates are plain stores by now.
+ */
+function deepen(host: Builder, nest: Nest): Nest | undefined {
+  const { iteration, dimensions } = nest;
+  const [head, loop] = [iteration.slice(0, -1), iteration.at(-1)];
+  if (loop?.kind !== 'for' || !loop.promised || loop.index.type !== 'i32') return undefined;
+  const extent = onHost(loop.end, nest);
+  const written = writtenArrays(iteration);
+  const readsOutput = findAll(iteration, 'load').some(({ array }) => written.has(array));
+  if (!extent || readsOutput || writtenArrays(head).size > 0 || accumulatorsOf(loop).length > 0) return undefined;
+  const dimension = { index: loop.index, extent: host.convert('int', extent) };
+  return { ...nest, iteration: [...head, ...loop.body], dimensions: [...dimensions, dimension] };
+}
+
 /** The nest itself comes first. `host` appends to the host's code. */
 export function* viewsOf(host: Builder, nest: Nest): Generator<Nest> {
   yield nest;
-  if (nest.dimensions.length === MAX_DIMENSIONS || nest.reduces) return;
-  for (const dimension of nest.dimensions) {
-    const view = split(host, nest, dimension);
-    if (view) return yield* viewsOf(host, view);
-  }
-  const view = widen(host, nest);
-  if (view) yield view;
+  const { dimensions, reduces } = nest;
+  if (dimensions.length === MAX_DIMENSIONS || reduces) return;
+  const view =
+    dimensions.reduce<Nest | undefined>((found, dimension) => found ?? split(host, nest, dimension), undefined) ??
+    deepen(host, nest) ??
+    widen(host, nest);
+  if (view) yield* viewsOf(host, view);
 }
