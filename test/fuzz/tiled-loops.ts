@@ -5,7 +5,7 @@ import { type Code, code, type Fragment, sequence, statement } from './syntax.ts
 
 /** `n` and `m` lie between -1 and 5. With these sizes every index stays within the arrays of `MANY_CELLS`. */
 const SIDES = ['n * 19 + 45', 'm * 16 + 48', '129 + m', '128', '65', 'n * 7 + 30'];
-const STEPS = ['m * 5 + 12', 'n * 8 + 8', '32', '17', 'n + m + 30'];
+const STEPS = ['m * 5 + 12', 'n * 8 + 8', '64', '33', 'n + m + 30'];
 const WALKS = ['m * 60 + 130', '256', 'n * 50 + 131'];
 
 const BATCHES = [

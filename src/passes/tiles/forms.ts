@@ -126,6 +126,7 @@ export function walkForms(b: Builder, fold: Fold, context: PassContext): Tiling 
   const form: Form = {
     suits: b.op('and', fits, isBetween(b, plan.depth, stepsOf(b, fold))),
     shape: [...groups, ...plan.threads.map(int)],
+    residents: plan.residents,
     grid: `a thread for each iteration, in groups of ${plan.depth}`,
     applied: `stages what all threads read in a loop in shared memory, ${plan.depth} steps at a time`,
     write: () => writeGroupWalk(b, fold, plan),

@@ -30,6 +30,8 @@ export interface WalkPlan {
   readonly threads: readonly number[];
   readonly depth: number;
   readonly unrolled: number;
+  /** Asking for no more than these leaves the assembler the registers to overlap the steps. */
+  readonly residents: number;
 }
 
 export interface SquarePlan {
@@ -155,7 +157,12 @@ export function walkPlan(fold: Fold, context: PassContext): WalkPlan | undefined
   // Padding at most doubles a record.
   if (!depth || 4 * depth * bytesOf(operands) > target.sharedMemory) return undefined;
   const threads = fold.nest.dimensions.length > 1 ? [WARP, depth / WARP, 1] : [depth, 1, 1];
-  return { threads, depth, unrolled: target.optimizesLoops ? 1 : copiesOf(fold.core, WALK_COPIES, CODE_BUDGET) };
+  return {
+    threads,
+    depth,
+    residents: RESIDENT_THREADS / depth,
+    unrolled: target.optimizesLoops ? 1 : copiesOf(fold.core, WALK_COPIES, CODE_BUDGET),
+  };
 }
 
 const SQUARE_THREADS = 256;
