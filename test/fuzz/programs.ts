@@ -29,6 +29,8 @@ const AIMED: readonly (readonly [every: number, nest: Nest])[] = [
 
 /** Tiled loops need sizes of their own, so they make whole programs. */
 const TILED_PERIOD = 13;
+/** So do chains of loops that can be fused. */
+const CHAIN_PERIOD = 17;
 
 const NOWHERE: Place = {
   counters: [],
@@ -158,7 +160,7 @@ class Generator {
 export function generateProgram(seed: number, narrow: boolean = false): Generated {
   const dice = new Dice(seed);
   const precision = narrow || seed % 4 === 0 ? 'f32' : 'f64';
-  if (seed % 11 === 10) return { body: chainProgram(dice), precision, cells: FEW_CELLS };
+  if ((seed + 1) % CHAIN_PERIOD === 0) return { body: chainProgram(dice), precision, cells: FEW_CELLS };
   if ((seed + 1) % TILED_PERIOD === 0)
     return { body: tiledProgram(dice, precision === 'f32', !narrow && seed % 8 !== 0), precision, cells: MANY_CELLS };
   const write = new Statements(dice, new Expressions(dice, precision), !narrow && seed % 8 !== 0);
