@@ -1,19 +1,25 @@
 // Copies for asynchronous calls. A copy from or to ordinary memory blocks its caller, so these go in slices.
 import type { Queue, Steps } from './queue.ts';
 
-/** About a millisecond's worth. */
-const SLICE_BYTES = 8 * 2 ** 20;
+const SLICE_MS = 1;
+/** About that long for ordinary memory. Slices of pinned memory grow from there. */
+const SMALLEST_SLICE = 8 * 2 ** 20;
+const LARGEST_SLICE = 64 * 2 ** 20;
 
 export function* inSlices(
   queue: Queue,
   view: ArrayBufferView,
   copy: (slice: Uint8Array, offset: number) => void,
 ): Steps {
-  for (let offset = 0; offset < view.byteLength; offset += SLICE_BYTES) {
+  let size = SMALLEST_SLICE;
+  for (let offset = 0; offset < view.byteLength;) {
     yield* queue.idle();
-    copy(
-      new Uint8Array(view.buffer, view.byteOffset + offset, Math.min(SLICE_BYTES, view.byteLength - offset)),
-      offset,
-    );
+    const slice = new Uint8Array(view.buffer, view.byteOffset + offset, Math.min(size, view.byteLength - offset));
+    const start = performance.now();
+    copy(slice, offset);
+    offset += slice.length;
+    const ms = performance.now() - start;
+    if (ms < SLICE_MS / 2) size = Math.min(2 * size, LARGEST_SLICE);
+    else if (ms > 2 * SLICE_MS) size = Math.max(size / 2, SMALLEST_SLICE);
   }
 }
