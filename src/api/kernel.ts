@@ -47,8 +47,19 @@ export function kernel<Args extends readonly unknown[], Result, This = unknown>(
   const plain = plainFunctions.get(fn) ?? (fn as unknown as (...args: never[]) => unknown);
   const launcher = new Launcher(plain, familyOf(plain, checkOptions(options)), options);
 
-  function run(this: unknown, ...args: unknown[]): unknown {
-    return launcher.run(this, args);
+  // A rest parameter would be a call's one allocation. A call from within another finds no list, and makes its own.
+  let spareList: unknown[] | undefined;
+  function run(this: unknown): unknown {
+    const args = spareList ?? [];
+    spareList = undefined;
+    if (args.length !== arguments.length) args.length = arguments.length;
+    for (let position = 0; position < args.length; position++) args[position] = arguments[position];
+    try {
+      return launcher.run(this, args);
+    } finally {
+      for (let position = 0; position < args.length; position++) args[position] = undefined;
+      spareList = args;
+    }
   }
   // In `k.async(...)` the receiver is the kernel, which is not meant for the function.
   const receiverOf = (self: unknown): unknown => (self === run ? undefined : self);

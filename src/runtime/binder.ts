@@ -18,16 +18,20 @@ function captureReader(
 ): (fn: unknown) => readonly unknown[] | undefined {
   const stable = names.every((name) => code.binding(name).stable);
   const known = new WeakMap<object, readonly unknown[] | 'other code'>();
-  return (fn) => {
-    if (typeof fn !== 'function') return undefined;
-    const cached = known.get(fn);
-    if (cached) return cached === 'other code' ? undefined : cached;
+
+  function readAfresh(fn: object): readonly unknown[] | undefined {
     const facts = reader.read(fn as AnyFunction);
     if (facts.kind !== 'closure' || facts.code !== code) return void known.set(fn, 'other code');
     const values = names.map((name) => facts.scopes.find((scope) => Object.hasOwn(scope, name))?.[name]);
     // A stable variable may not have had its one assignment yet.
     if (stable && !values.includes(undefined)) known.set(fn, values);
     return values;
+  }
+
+  return (fn) => {
+    if (typeof fn !== 'function') return undefined;
+    const cached = known.get(fn);
+    return cached === 'other code' ? undefined : (cached ?? readAfresh(fn));
   };
 }
 
