@@ -3,8 +3,8 @@
 import { Compiler, verifyEachStage } from '../compiler/compile.ts';
 import { CompileError } from '../errors.ts';
 import { parallel } from '../language/ranges.ts';
+import { kernelsOf } from '../runtime/build.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
-import { kernelsOf } from '../runtime/executable.ts';
 import { inspectorReader } from '../source/inspector-reader.ts';
 import { prefetchScripts } from '../source/scripts.ts';
 import { checkOptions } from './options.ts';

@@ -4,7 +4,7 @@ import type { Code } from '../backends/driver.ts';
 import { DeviceError } from '../errors.ts';
 import { Resident } from '../runtime/device-array.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
-import { kernelsOf } from '../runtime/executable.ts';
+import { kernelsOf } from '../runtime/build.ts';
 import { runAsJavaScript } from '../runtime/javascript.ts';
 import { settlePlainArrays } from '../runtime/pending-arrays.ts';
 import type { AnyFunction } from '../source/reader.ts';

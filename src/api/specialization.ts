@@ -7,6 +7,8 @@ import type { Signature } from '../ir/signature.ts';
 import { contains } from '../ir/walk.ts';
 import type { Lowered } from '../lower/lower.ts';
 import { type Binder, makeBinder } from '../runtime/binder.ts';
+import { BUILD_ID } from '../runtime/build-id.ts';
+import { type Build, buildFor } from '../runtime/build.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
 import { Executable } from '../runtime/executable.ts';
 import { inspectorReader } from '../source/inspector-reader.ts';
@@ -28,7 +30,7 @@ export class Specialization {
   readonly inputs: unknown[];
   readonly #lowered: Program;
   readonly #executables = new Map<RuntimeDevice, Executable>();
-  #automatic: { readonly device: RuntimeDevice; readonly program: Program | undefined } | undefined;
+  #automatic: { readonly device: RuntimeDevice; readonly build: Build | undefined } | undefined;
 
   constructor(
     readonly family: Family,
@@ -43,7 +45,6 @@ export class Specialization {
   }
 
   schedule(backend: Backend, device?: RuntimeDevice): Program {
-    if (device && device === this.#automatic?.device && this.#automatic.program) return this.#automatic.program;
     return compiler.schedule(this.#lowered, backend.target(device?.found), this.family.options);
   }
 
@@ -55,13 +56,8 @@ export class Specialization {
   on(device: RuntimeDevice): Executable {
     let executable = this.#executables.get(device);
     if (!executable) {
-      const backend = device.implementation!;
-      executable = new Executable(
-        this.schedule(backend, device),
-        this.signature,
-        device,
-        this.family.options.cachePreference,
-      );
+      const build = (device === this.#automatic?.device && this.#automatic.build) || this.#build(device);
+      executable = new Executable(build, this.signature, device.queue!);
       this.#executables.set(device, executable);
       if (
         device.type === 'gpu' &&
@@ -77,17 +73,22 @@ export class Specialization {
     for (let slot = 0; slot < this.inputs.length; slot++) this.inputs[slot] = undefined;
   }
 
-  #chooseDevice(): { device: RuntimeDevice; program: Program | undefined } {
-    let program: Program | undefined;
+  #build(device: RuntimeDevice): Build {
+    const schedule = (): Program => this.schedule(device.implementation!, device);
+    return buildFor({ lowered: this.#lowered, device, options: this.family.options, schedule }, BUILD_ID);
+  }
+
+  #chooseDevice(): { device: RuntimeDevice; build: Build | undefined } {
+    let build: Build | undefined;
     const device = bestDevice((gpu) => {
       try {
-        program = this.schedule(gpu.implementation!, gpu);
+        build = this.#build(gpu);
       } catch (error) {
         if (!(error instanceof MissingFeatureError)) throw error;
       }
-      return program !== undefined;
+      return build !== undefined;
     });
-    return { device, program };
+    return { device, build };
   }
 }
 
@@ -107,9 +108,16 @@ export class Family {
     for (let position = 0; position < members.length; position++) {
       const member = members[position];
       if (!member.bind(fn, receiver, args, member.inputs)) continue;
-      if (position > 0) members.unshift(...members.splice(position, 1));
+      for (let later = position; later > 0; later--) members[later] = members[later - 1];
+      members[0] = member;
       return member;
     }
+    return this.#add(fn, receiver, args);
+  }
+
+  /** Apart from `bind`, where its closure would cost every call a scope. */
+  #add(fn: AnyFunction, receiver: unknown, args: readonly unknown[]): Specialization {
+    const members = this.#members;
     const member = inspectorReader.batch(() => new Specialization(this, fn, receiver, args));
     if (!member.bind(fn, receiver, args, member.inputs)) {
       throw new CompileError(

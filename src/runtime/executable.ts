@@ -1,18 +1,10 @@
-import type { CachePreference } from '../backends/driver.ts';
-import { layoutOf } from '../backends/layout.ts';
-import type { Kernel, Program } from '../ir/nodes.ts';
 import type { Signature } from '../ir/signature.ts';
-import { findAll } from '../ir/walk.ts';
-import type { RuntimeDevice } from './devices.ts';
+import { type Build, kernelsOf } from './build.ts';
 import { type ArrayInput, arrayInputs, watchArrays } from './pending-arrays.ts';
 import { type Plan, type PlanContext, writePlan, writeSuspendingPlan } from './plan.ts';
-import type { Steps } from './queue.ts';
+import type { Queue, Steps } from './queue.ts';
 
 let lastToken = 0;
-
-export function kernelsOf({ body }: Program): Kernel[] {
-  return findAll(body, 'dispatch').map(({ kernel }) => kernel);
-}
 
 /** A program that is loaded on one device. */
 export class Executable {
@@ -21,12 +13,9 @@ export class Executable {
   #blocking: Plan<unknown> | undefined;
   #suspending: Plan<Steps<unknown>> | undefined;
 
-  constructor(program: Program, signature: Signature, device: RuntimeDevice, cachePreference: CachePreference) {
-    const queue = device.queue!;
-    const kernels = kernelsOf(program);
-    const module =
-      kernels.length > 0 ? queue.driver.load(device.implementation!.emit(kernels, device.found)) : undefined;
-    const entries = new Map(kernels.map((kernel) => [kernel, module!.entry(layoutOf(kernel, cachePreference))]));
+  constructor({ program, code, layouts }: Build, signature: Signature, queue: Queue) {
+    const module = code === undefined ? undefined : queue.driver.load(code);
+    const entries = new Map(kernelsOf(program).map((kernel, position) => [kernel, module!.entry(layouts[position])]));
     const fallible = { token: ++lastToken, failureSites: program.failureSites, suspected: false };
     this.#context = { program, signature, queue, fallible, entries };
     this.#arrays = arrayInputs(program, signature);

@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Specialization } from '../../src/api/specialization.ts';
 import { BACKENDS } from '../../src/backends/backend.ts';
-import { kernelsOf } from '../../src/runtime/executable.ts';
+import { kernelsOf } from '../../src/runtime/build.ts';
 import { intercept } from './intercept.ts';
 
 const available = spawnSync('ptxas', ['--version']).status === 0;

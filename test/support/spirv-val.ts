@@ -6,7 +6,7 @@ import { spawnSync } from 'node:child_process';
 import { Specialization } from '../../src/api/specialization.ts';
 import { vulkan } from '../../src/backends/vulkan/backend.ts';
 import { CompileError } from '../../src/errors.ts';
-import { kernelsOf } from '../../src/runtime/executable.ts';
+import { kernelsOf } from '../../src/runtime/build.ts';
 import { intercept } from './intercept.ts';
 
 export const hasSpirvTools = spawnSync('spirv-val', ['--version']).status === 0;
