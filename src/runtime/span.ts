@@ -1,15 +1,6 @@
 import { hostAddress } from '../backends/native.ts';
 import type { Resident } from './device-array.ts';
 
-/** Asking the native side makes a BigInt, and a view that has memory never moves. */
-const addresses = new WeakMap<ArrayBufferView, number>();
-
-function addressOf(view: ArrayBufferView): number {
-  if (view.byteLength === 0) return hostAddress(view);
-  if (!addresses.has(view)) addresses.set(view, hostAddress(view));
-  return addresses.get(view)!;
-}
-
 /** One array, for the length of one call. */
 export class Span {
   origin: 'host' | 'plain' | 'device' | 'made' = 'made';
@@ -35,7 +26,7 @@ export class Span {
     const onHost = ArrayBuffer.isView(array);
     this.origin = onHost ? 'host' : 'device';
     this.view = onHost ? array : undefined;
-    this.start = onHost ? addressOf(array) : array.address;
+    this.start = onHost ? hostAddress(array) : array.address;
     this.bytes = array.byteLength;
     return this;
   }
