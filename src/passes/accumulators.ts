@@ -111,10 +111,10 @@ export class Accumulators {
   }
 
   /**
-   * The same for each team of `size` neighbouring threads, a power of two. Partners fold in the same order, so they
+   * The same for each team of `size` threads, a power of two, which are neighbours or lie `spacing` apart. Partners fold in the same order, so they
    * agree even where an operator has to choose between equals.
    */
-  foldTeam({ thread, size, maxSize, lanes }: WorkGroup, scratch: Scratch): void {
+  foldTeam({ thread, size, maxSize, lanes }: WorkGroup, scratch: Scratch, spacing?: Value): void {
     const { b } = this;
     const meet = (mask: Value, theirs: Row): void => {
       const [isFirst, own] = [b.op('eq', b.op('and', thread, mask), i32(0)), this.#held()];
@@ -122,15 +122,16 @@ export class Accumulators {
       this.#hold(pick(own, theirs));
       this.#foldIn(pick(theirs, own));
     };
-    for (let mask = 1; mask < lanes; mask *= 2) {
+    const shuffling = spacing ? 1 : lanes;
+    for (let mask = 1; mask < shuffling; mask *= 2) {
       const theirs = (): Row => this.#held().map((value) => shuffled(b, value, mask));
       b.if(b.op('lt', i32(mask), size), () => meet(i32(mask), theirs()));
     }
     const all = scratch.rows('results', this.#identity, maxSize);
-    const gap = b.declare('i32', 'gap', i32(lanes));
+    const gap = b.declare('i32', 'gap', spacing ?? i32(lanes));
     b.labelled('loop', (done) => {
       const mask = b.get(gap);
-      b.breakIf(b.op('le', size, mask), done);
+      b.breakIf(b.op('le', b.op('mul', size, spacing ?? i32(1)), mask), done);
       b.phase(() => this.write(all, thread));
       meet(mask, this.#read(all, b.op('xor', thread, mask)));
       b.set(gap, b.op('add', mask, mask));

@@ -19,10 +19,10 @@ function inside(outer: Place, index: string, cell: string, reads: readonly strin
 }
 
 /** Declares a result of the row, and computes it by a loop along the row. */
-function walk(write: Statements, row: Place, result: string): Code {
+function walk(write: Statements, row: Place, result: string, step: number): Code {
   const { dice, make } = write;
   const j = write.name('j');
-  const at = `${row.cell} + ${j}`;
+  const at = `${row.cell} + ${j} * ${step}`;
   const length = dice.pick([...LENGTHS, `100 + ${row.counters[0]} * (m - 2)`]);
   const gather = `probe[(sheet[${at}] & 63) + offset]`;
   const place = inside(row, j, `(${at})`, [`sheet[${at}]`, `sheet[${j} + n + 1]`, gather, `lanes[${at}]`]);
@@ -47,13 +47,15 @@ function walk(write: Statements, row: Place, result: string): Code {
 
 function evenRow(write: Statements, outer: Place, index: string): Code {
   const { dice } = write;
-  let row = inside(outer, index, `${index} * ${WIDTH}`, [`lanes[${index} * ${WIDTH} + 70]`]);
+  // Along a row of a matrix, or down a column.
+  const [pitch, step] = dice.chance(0.7) ? [WIDTH, 1] : [1, 64];
+  let row = inside(outer, index, `${index} * ${pitch}`, [`lanes[${index} * ${pitch} + ${70 * step}]`]);
   const between = () => (dice.chance(0.4) ? write.block({ ...row, reads: [] }, 0, 2) : '');
   const steps = dice.times(1, 3, () => {
     const result = write.name('total');
-    const step = sequence([between(), walk(write, row, result)]);
+    const loop = sequence([between(), walk(write, row, result, step)]);
     row = { ...row, integers: [...row.integers, result] };
-    return code`${step}${statement(write.store(row, code`${result} + ${write.make.integer(row, 0)}`))}`;
+    return code`${loop}${statement(write.store(row, code`${result} + ${write.make.integer(row, 0)}`))}`;
   });
   return sequence([...steps, between()]);
 }

@@ -87,20 +87,30 @@ test('reductions over a row are folded by shuffles, with no terms handed over', 
   assert.ok(sharedArraysOf(teams).every(({ name }) => name !== 'terms'));
 });
 
-test('sums down columns stay with their threads', () => {
-  const columns = (a, out, m, n) => {
-    for (const j of parallel(n)) {
-      let sum = 0;
-      for (const i of parallel(m)) sum += a[i * n + j];
-      out[j] = sum;
-    }
-  };
-  const { launches } = compileFor('cuda', columns, [floats(4), floats(2), 2, 2]);
-  assert.deepEqual(
-    launches.map((launch) => sharedArraysOf(launch).length),
-    [0],
-  );
+function standardize(a, totals, m, n) {
+  for (const i of parallel(m)) {
+    totals[i] = 0;
+    for (let j = 0; j < n; j++) totals[i] += a[j * m + i];
+    let highest = -Infinity;
+    for (const j of parallel(n)) highest = Math.max(highest, a[j * m + i]);
+    for (let j = 0; j < n; j++) a[j * m + i] = (a[j * m + i] - totals[i]) / highest;
+  }
+}
+
+testOnEachDevice('columns get teams only while they are too few to fill the device', (device) => {
+  const hasTeams = (m) =>
+    /team of threads/.test(
+      kernel(standardize, { device }).explain(new Float32Array(m * 128), new Float32Array(m), m, 128),
+    );
+  assert.deepEqual([hasTeams(20), hasTeams(2 ** 18)], [device !== 'cpu', false]);
 });
+
+testRearranged(
+  'teams down columns keep the order too',
+  IN_ORDER,
+  standardize,
+  matrices((m, n) => [doubles(m * n), doubles(m, 2), m, n]),
+);
 
 testRearranged(
   'a sum of doubles keeps its order',
@@ -184,6 +194,15 @@ testRearranged(
     for (const i of parallel(m)) for (let j = 1; j < n; j++) counts[i * n + j] += counts[i * n + j - 1] + a[i * n + j];
   },
   [() => [integers(Int32Array, 300, 1, 0, 9), new Int32Array(300), 3, 100]],
+);
+
+testRearranged(
+  'a step of zero leaves a loop in order',
+  /team of threads/,
+  (a, step, n) => {
+    for (const i of parallel(3)) for (let j = 0; j < n; j++) a[j * step + i] = (a[j * step + i] * 3 + j) % 1000;
+  },
+  [3, 0].map((step) => () => [integers(Int16Array, 900, 1, 0, 9), step, 300]),
 );
 
 function reversed([starts, ...rest]) {

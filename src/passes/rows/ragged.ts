@@ -38,7 +38,7 @@ class RaggedWriter extends RowWriter {
   protected row(body: Body): void {
     const { b, loop } = this;
     const at = body.indexOf(loop);
-    this.section(body.slice(0, at), this.hasRow, body.slice(at))();
+    this.section(body.slice(0, at), this.hasRow, body.slice(at)).receive();
     const next = b.declare(loop.index.type, 'next', this.value(loop.start));
     this.#stream(next);
     const rest = { ...loop, start: b.get(next) };

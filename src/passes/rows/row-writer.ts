@@ -22,6 +22,9 @@ export abstract class RowWriter extends Rewriter {
   protected readonly changes: (array: Value) => boolean;
   /** The thread's number in its group. */
   protected thread!: Value;
+  /** Its row's number in the group, and its own among that row's threads. */
+  protected team!: Value;
+  protected lane!: Value;
   /** Whether it has a row. The last group may have too few. */
   protected hasRow!: Value;
   /** Its own row and all that follow. */
@@ -31,12 +34,13 @@ export abstract class RowWriter extends Rewriter {
   readonly #early = new Set<Statement>();
   #threads!: Value;
 
-  /** A row has `2 ** teamBits` threads, which is the host's `int`. */
+  /** A row has `2 ** teamBits` threads, which is the host's `int`. They are neighbours, unless the teams are `interleaved`. */
   constructor(
     host: Builder,
     readonly original: Launch,
     readonly groupSize: number,
     readonly teamBits: Value,
+    readonly interleaved: boolean = false,
   ) {
     super(host);
     this.grid = gridLoops(original.body);
@@ -66,9 +70,17 @@ export abstract class RowWriter extends Rewriter {
     if (loop !== this.grid.at(-1)) return super.for(loop, start, end);
     const { b } = this;
     return super.for(loop, constant('i64', 0), b.convert('i64', this.#threads), () => {
-      // Groups take a power of two of rows, so even the last one's numbers stay below 2^31.
-      const row = b.convert('i32', b.op('shr', this.value(loop.index), b.convert('i32', this.teamBits)));
+      const bits = b.convert('i32', this.teamBits);
+      const rowBits = b.op('sub', i32(Math.log2(this.groupSize)), bits);
+      const split = (low: Value): Value[] => [
+        b.op('shr', this.thread, low),
+        b.op('and', this.thread, b.op('sub', b.op('shl', i32(1), low), i32(1))),
+      ];
       this.thread = b.convert('i32', b.ask('thread0', 'u32'));
+      [this.team, this.lane] = this.interleaved ? split(rowBits).toReversed() : split(bits);
+      // Groups take a power of two of rows, so even the last one's numbers stay below 2^31.
+      const group = b.convert('i32', b.op('shr', this.value(loop.index), i32(Math.log2(this.groupSize))));
+      const row = b.op('add', b.op('shl', group, rowBits), this.team);
       this.hasRow = b.op('lt', row, end);
       this.rowsLeft = b.op('sub', end, row);
       this.values.set(loop.index, b.op('min', row, b.op('sub', end, i32(1))));
@@ -82,8 +94,8 @@ export abstract class RowWriter extends Rewriter {
 
   protected abstract row(body: Body): void;
 
-  /** Writes code as a phase of the threads for which `when` holds. Gives the means to make its results known afterwards. */
-  protected section(code: Body, when: Value, later: Body, finish?: (results: readonly Local[]) => void): () => void {
+  /** Writes code as a phase of the threads for which `when` holds. It leaves `results`, which `receive` makes known. */
+  protected section(code: Body, when: Value, later: Body): { results: readonly Local[]; receive(): void } {
     const { b } = this;
     const rest = code.filter((statement) => !this.#early.has(statement));
     const usedLater = new Set(flatten(later).flatMap(operandsOf));
@@ -93,10 +105,12 @@ export abstract class RowWriter extends Rewriter {
       b.if(when, () => {
         this.inline(rest);
         results.forEach((value, at) => b.set(holders[at], this.value(value)));
-        finish?.(holders);
       }),
     );
-    return () => results.forEach((value, at) => this.values.set(value, b.get(holders[at])));
+    return {
+      results: holders,
+      receive: () => results.forEach((value, at) => this.values.set(value, b.get(holders[at]))),
+    };
   }
 
   /** Variables, tables and arithmetic on the row's index are then known in all phases. */

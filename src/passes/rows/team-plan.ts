@@ -4,16 +4,24 @@ import type { Body, For, Launch, Local, Reduction, Statement, Value } from '../.
 import { changesIn, constantRounds, contains, definedIn, exitsOf, findAll } from '../../ir/walk.ts';
 import { gridLoops } from '../nests.ts';
 import { Stage } from './stage.ts';
-import { gainAlong, hasIndependentWrites, unorderedFolds } from './walks.ts';
+import { gainAlong, independentSteps, unorderedFolds } from './walks.ts';
 
 /** A shorter loop is best left to one thread, whose cache then holds the row. */
 export const SHORTEST_ROW = 64;
 
 export interface TeamLoop {
   readonly loop: For;
+  /** The host's integers that keep its rounds apart in memory, unless one is zero. */
+  readonly steps: readonly Value[];
   /** Where the loop folds in order. Otherwise each thread takes whole rounds, and the team combines `reductions`. */
   readonly stage: Stage | undefined;
   readonly reductions: readonly Reduction[];
+}
+
+export interface TeamPlan {
+  readonly loops: readonly TeamLoop[];
+  /** Neighbouring iterations read neighbouring elements, as down the columns of a matrix. A team then only adds threads. */
+  readonly interleaved: boolean;
 }
 
 export function isLong(statement: Statement): boolean {
@@ -33,12 +41,13 @@ function planLoop(loop: Statement, launch: Launch): TeamLoop | string {
   if (!isForeseen(loop.start) || !isForeseen(loop.end)) return 'the range of a loop is not known ahead';
   if (loop.index.type !== 'i32') return 'a loop may count past 2^31';
   if (exitsOf(loop.body).size > 0) return 'a loop may end early';
-  if (!hasIndependentWrites(loop)) return 'the rounds of a loop may meet in memory';
+  const steps = independentSteps(loop);
+  if (!steps) return 'the rounds of a loop may meet in memory';
   const ofGrid = accumulatorsOf(gridLoops(launch.body)[0].reductions);
   const reductions = unorderedFolds(loop).filter(({ accumulator }) => !ofGrid.has(accumulator[0]));
   const carried = [...carriedBy(loop.body)];
   if (carried.every((local) => ofGrid.has(local) || accumulatorsOf(reductions).has(local)))
-    return { loop, stage: undefined, reductions };
+    return { loop, steps, stage: undefined, reductions };
 
   const changes = changesIn(launch.body);
   const stage = new Stage(loop, changes);
@@ -50,21 +59,25 @@ function planLoop(loop: Statement, launch: Launch): TeamLoop | string {
     (statement.kind === 'set' && ofGrid.has(statement.local));
   if (contains(stage.fold, isUnrepeatable) || stage.bytes === Infinity)
     return 'a loop does more with its running result than fold terms into it';
-  return { loop, stage, reductions: [] };
+  return { loop, steps, stage, reductions: [] };
 }
 
 /** Undefined where a team would gain nothing. */
-export function planTeam(launch: Launch, rows: For): TeamLoop[] | string | undefined {
+export function planTeam(launch: Launch, rows: For): TeamPlan | string | undefined {
   const loops = findAll(rows.body, 'for').filter(isLong);
   const gainOf = (code: (loop: For) => Body): number =>
     loops.reduce((sum, loop) => sum + gainAlong(code(loop), loop, rows), 0);
-  const least = loops.some((loop) => loop.promised && rows.body.includes(loop)) ? 0 : 1;
-  if (gainOf(({ body }) => body) < least) return undefined;
+  const gain = gainOf(({ body }) => body);
+  const interleaved = gain < 0;
+  const isPromised = loops.some((loop) => loop.promised && rows.body.includes(loop));
+  // A grid of more dimensions seldom lacks threads.
+  if (interleaved ? gridLoops(launch.body).length > 1 : gain === 0 && !isPromised) return undefined;
 
   const plans = rows.body.filter((each) => contains([each], isLong)).map((loop) => planLoop(loop, launch));
   const refusal = plans.find((plan) => typeof plan === 'string');
-  if (refusal) return refusal;
+  if (refusal) return interleaved ? undefined : refusal;
   const team = plans as TeamLoop[];
   const spread = (loop: For): Body => team.find((plan) => plan.loop === loop)?.stage?.terms ?? loop.body;
-  return gainOf(spread) < least ? 'the loads of a loop depend on its running result' : team;
+  if (Math.sign(gainOf(spread)) === Math.sign(gain)) return { loops: team, interleaved };
+  return interleaved ? undefined : 'the loads of a loop depend on its running result';
 }

@@ -8,12 +8,14 @@ import { BUDGET, weightOf } from '../lockstep.ts';
 import { gridLoops } from '../nests.ts';
 import type { Target } from '../pass.ts';
 import { THREADS_PER_UNIT } from './row-writer.ts';
-import { SHORTEST_ROW, type TeamLoop } from './team-plan.ts';
+import { SHORTEST_ROW, type TeamLoop, type TeamPlan } from './team-plan.ts';
 
 /** So many threads read one sector of memory. */
 export const SMALLEST_TEAM = 8;
 /** Keeps the terms of neighbouring teams in different banks. */
 export const PADDING = 8;
+/** Interleaved teams pay if the device could hold so many times the iterations. */
+const UNDERFILLED = 4;
 const MOST_ROUNDS = 16;
 const STAGE_BYTES = 24 * 1024;
 
@@ -23,6 +25,7 @@ export interface Shape {
   readonly rounds: number;
   /** The threads among which it may shuffle. */
   readonly lanes: number;
+  readonly interleaved: boolean;
 }
 
 export function slotsFor({ groupSize, rounds }: Shape): number {
@@ -30,18 +33,18 @@ export function slotsFor({ groupSize, rounds }: Shape): number {
 }
 
 /** Undefined if the device has no room. */
-export function chooseShape(loops: readonly TeamLoop[], target: Target): Shape | undefined {
+export function chooseShape({ loops, interleaved }: TeamPlan, target: Target): Shape | undefined {
   const bytes = loops.reduce((sum, { stage }) => sum + (stage?.bytes ?? 0), 0);
   const weight = Math.max(...loops.map(({ loop }) => weightOf(loop.body)));
   // Small groups that fold in order take turns at memory. In large ones, few rows are under way, so each is still in
   // the cache when it is read again.
-  const scale = loops.some(({ stage }) => stage) ? 1 / 4 : loops.length > 1 ? 2 : 1;
+  const scale = interleaved ? 1 : loops.some(({ stage }) => stage) ? 1 / 4 : loops.length > 1 ? 2 : 1;
   const wanted = Math.max(usualGroupSize(target) * scale, target.subgroupSize, SMALLEST_TEAM);
   const groupSize = Math.min(wanted, 2 ** Math.floor(Math.log2(target.groupSize)));
   const lanes = target.subgroupSize <= groupSize ? target.subgroupSize : 1;
-  if (groupSize < SMALLEST_TEAM) return undefined;
+  if (groupSize < SMALLEST_TEAM * (interleaved ? SMALLEST_TEAM : 1)) return undefined;
   for (let rounds = MOST_ROUNDS; rounds >= 1; rounds /= 2) {
-    const shape = { groupSize, rounds, lanes };
+    const shape = { groupSize, rounds, lanes, interleaved };
     const fits = slotsFor(shape) * bytes <= Math.min(STAGE_BYTES, target.sharedMemory / 2);
     if (fits && (rounds === 1 || rounds * weight <= BUDGET)) return shape;
   }
@@ -65,7 +68,7 @@ export function sizeTeams(
   host: Builder,
   launch: Launch,
   loops: readonly TeamLoop[],
-  { groupSize, rounds }: Shape,
+  { groupSize, rounds, interleaved }: Shape,
   { computeUnits }: Target,
 ): { suits: Value; bits: Value } {
   const longest = loops.reduce(
@@ -83,12 +86,16 @@ export function sizeTeams(
   );
   const most = host.op(
     'max',
-    loops.some(({ stage }) => stage) ? host.op('min', busy, filling) : busy,
+    interleaved || loops.some(({ stage }) => stage) ? host.op('min', busy, filling) : busy,
     int(SMALLEST_TEAM),
   );
-  const size = powerOfTwo(host, host.op('add', host.op('divFloor', most, int(2)), int(1)), int(groupSize));
+  // Interleaved teams leave a group enough rows to read whole sectors.
+  const largest = interleaved ? groupSize / SMALLEST_TEAM : groupSize;
+  const size = powerOfTwo(host, host.op('add', host.op('divFloor', most, int(2)), int(1)), int(largest));
   return {
-    suits: host.op('le', int(SHORTEST_ROW), longest),
+    suits: interleaved
+      ? host.op('and', host.op('le', int(SMALLEST_TEAM), busy), host.op('le', int(UNDERFILLED), filling))
+      : host.op('le', int(SHORTEST_ROW), longest),
     bits: host.op('sub', int(31), host.convert('int', host.op('clz', host.convert('u32', size)))),
   };
 }

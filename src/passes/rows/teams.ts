@@ -1,6 +1,6 @@
 // A team of threads for each row, whose size the host chooses. All of them run the row's own code, and the first alone
 // has its effects. They share out the rounds of its loops, so that they read neighbouring elements.
-import { splitTerms } from '../../analysis/terms.ts';
+import { carriedBy, splitTerms } from '../../analysis/terms.ts';
 import type { Builder } from '../../ir/builder.ts';
 import type { Access, Body, For, Label, Launch, Local, Reduction, Value } from '../../ir/nodes.ts';
 import type { Rewriter } from '../../ir/rewriter.ts';
@@ -13,7 +13,7 @@ import type { Target } from '../pass.ts';
 import { isLeader, strideThrough } from '../work-group.ts';
 import { i32, mayFail, RowWriter } from './row-writer.ts';
 import type { Stage } from './stage.ts';
-import { accumulatorsOf, type TeamLoop } from './team-plan.ts';
+import { accumulatorsOf, type TeamLoop, type TeamPlan } from './team-plan.ts';
 import { chooseShape, PADDING, type Shape, sizeTeams, slotsFor, SMALLEST_TEAM } from './team-size.ts';
 import { variesIn } from './walks.ts';
 
@@ -24,8 +24,6 @@ const u32 = (value: number): Value => constant('u32', value);
 
 class TeamWriter extends RowWriter {
   #size!: Value;
-  #team!: Value;
-  #lane!: Value;
 
   constructor(
     host: Builder,
@@ -34,15 +32,12 @@ class TeamWriter extends RowWriter {
     readonly shape: Shape,
     teamBits: Value,
   ) {
-    super(host, launch, shape.groupSize, teamBits);
+    super(host, launch, shape.groupSize, teamBits, shape.interleaved);
   }
 
   protected row(body: Body): void {
-    const { b, thread } = this;
-    const bits = b.convert('i32', this.teamBits);
-    this.#size = b.op('shl', i32(1), bits);
-    this.#team = b.op('shr', thread, bits);
-    this.#lane = b.op('and', thread, b.op('sub', this.#size, i32(1)));
+    const { b } = this;
+    this.#size = b.op('shl', i32(1), b.convert('i32', this.teamBits));
     const scratch = new Scratch(b);
     let next = 0;
     for (const { loop, stage, reductions } of this.loops) {
@@ -60,25 +55,29 @@ class TeamWriter extends RowWriter {
     const ofGrid = accumulatorsOf(this.grid[0].reductions);
     const changed = [...localsIn(code, 'set')];
     const hasEffects = contains(code, ({ kind }) => kind === 'store' || kind === 'atomic');
-    if (!hasEffects && !changed.some((local) => ofGrid.has(local))) return this.section(code, this.hasRow, later)();
+    if (!hasEffects && !changed.some((local) => ofGrid.has(local)))
+      return this.section(code, this.hasRow, later).receive();
 
     const live = localsIn(later, 'get');
-    const told = new Map<Local, Value>();
-    const start = b.current;
-    const tell = (results: readonly Local[]): void => {
-      const variables = changed.filter((local) => live.has(local) && !ofGrid.has(local));
-      for (const local of [...results, ...variables.map((each) => this.local(each))]) {
-        const teams = int(this.groupSize / SMALLEST_TEAM);
-        told.set(
-          local,
-          b.within(start, () => newCells(b, 'shared', scalarTypeOf(local), teams, local.name)),
-        );
-        storeCell(b, told.get(local)!, this.#team, b.get(local));
-      }
-    };
-    const receive = this.section(code, b.op('and', this.hasRow, isLeader(b, this.#lane)), later, tell);
-    for (const [local, cells] of told) b.set(local, loadCell(b, cells, this.#team, scalarTypeOf(local)));
-    return receive();
+    const variables = changed.filter((local) => live.has(local) && !ofGrid.has(local));
+    const section = this.section(code, this.#isLeader(), later);
+    this.#tellTeam([...section.results, ...variables.map((local) => this.local(local))]);
+    return section.receive();
+  }
+
+  #isLeader(): Value {
+    return this.b.op('and', this.hasRow, isLeader(this.b, this.lane));
+  }
+
+  /** Gives all threads of the team what the first has in these. */
+  #tellTeam(locals: readonly Local[]): void {
+    const { b, team } = this;
+    if (locals.length === 0) return;
+    const teams = int(this.groupSize / SMALLEST_TEAM);
+    const cells = locals.map((local) => newCells(b, 'shared', scalarTypeOf(local), teams, local.name));
+    const tell = (): void => locals.forEach((local, at) => storeCell(b, cells[at], team, b.get(local)));
+    b.phase(() => b.if(isLeader(b, this.lane), tell));
+    locals.forEach((local, at) => b.set(local, loadCell(b, cells[at], team, scalarTypeOf(local))));
   }
 
   /**
@@ -109,7 +108,7 @@ class TeamWriter extends RowWriter {
     const { b } = this;
     const cell: Access = { array: newCells(b, 'shared', 'i32', int(1), 'most'), element: 'i32', index: i32(0) };
     b.phase(() => b.if(isLeader(b, this.thread), () => b.store(cell, i32(0))));
-    b.phase(() => b.if(isLeader(b, this.#lane), () => b.atomic('max', cell, count)));
+    b.phase(() => b.if(isLeader(b, this.lane), () => b.atomic('max', cell, count)));
     return b.load(cell);
   }
 
@@ -130,7 +129,7 @@ class TeamWriter extends RowWriter {
       return round;
     };
     const placeOf = (number: Value): Value => {
-      const turn = b.op('add', this.#lane, b.op('mul', this.#size, b.op('shr', number, i32(Math.log2(run)))));
+      const turn = b.op('add', this.lane, b.op('mul', this.#size, b.op('shr', number, i32(Math.log2(run)))));
       return b.op('add', b.op('mul', turn, i32(run)), b.op('and', number, i32(run - 1)));
     };
     const together = (retreat: Label): void => {
@@ -162,8 +161,10 @@ class TeamWriter extends RowWriter {
     const accumulators = new Accumulators(b, own);
     const share = (...stretch: Value[]): void => this.#share(loop, terms, stretch, 1, (round) => round.inline(fold));
     this.phase(goesOn && mayFail(loop.body), () => b.if(this.hasRow, () => this.#stretches(loop, false, share)));
-    if (own.length > 0)
-      accumulators.foldTeam({ thread, size: this.#size, maxSize: this.groupSize, lanes: this.shape.lanes }, scratch);
+    if (own.length === 0) return;
+    const { groupSize: maxSize, lanes, interleaved } = this.shape;
+    const spacing = interleaved ? b.op('shr', i32(maxSize), b.convert('i32', this.teamBits)) : undefined;
+    accumulators.foldTeam({ thread, size: this.#size, maxSize, lanes }, scratch, spacing);
   }
 
   #foldInOrder(stage: Stage): void {
@@ -172,7 +173,7 @@ class TeamWriter extends RowWriter {
     const { rounds } = this.shape;
     stage.allocate(b, slotsFor(this.shape));
     const quads = b.op('add', b.op('mul', b.op('shr', this.#size, i32(2)), i32(rounds)), i32(PADDING / QUAD));
-    const firstQuad = b.op('mul', this.#team, quads);
+    const firstQuad = b.op('mul', this.team, quads);
     const slotOf = (place: Value): Value => b.op('add', b.op('mul', firstQuad, i32(QUAD)), place);
     const run = contains(terms, ({ kind }) => kind === 'store') ? 1 : Math.min(QUAD, rounds);
     const put = (round: Rewriter, place: Value): void => stage.put(round, slotOf(place));
@@ -187,20 +188,23 @@ class TeamWriter extends RowWriter {
         });
         strideThrough(b, b.op('shl', whole, i32(2)), i32(1), count, (place) => take(place, slotOf(place)));
       };
-      b.phase(() => b.if(this.hasRow, takeAll));
+      b.phase(() => b.if(this.interleaved ? this.#isLeader() : this.hasRow, takeAll));
     });
+    // Neighbours fold in step at no cost. Threads of different sub-groups would each take their own time over it.
+    if (this.interleaved) this.#tellTeam([...carriedBy(loop.body)].map((local) => this.local(local)));
   }
 }
 
 /** Appends the launch with teams, under the condition that its rows are long. False if the device has no room. */
-export function writeTeams(b: Builder, launch: Launch, loops: readonly TeamLoop[], target: Target): boolean {
-  const shape = chooseShape(loops, target);
+export function writeTeams(b: Builder, launch: Launch, plan: TeamPlan, target: Target): boolean {
+  const { loops } = plan;
+  const shape = chooseShape(plan, target);
   if (!shape) return false;
   const { suits, bits } = sizeTeams(b, launch, loops, shape, target);
   const isOrdered = loops.some(({ stage }) => stage);
   const remark = `shares out the inner loops among a team of threads${isOrdered ? ', and folds their terms in order' : ''}`;
   b.if(
-    suits,
+    loops.flatMap(({ steps }) => steps).reduce((all, step) => b.op('and', all, b.op('ne', step, int(0))), suits),
     () =>
       new TeamWriter(b, launch, loops, shape, bits).write(
         remark,

@@ -3,7 +3,7 @@ import { analyzeFold } from '../../analysis/folds.ts';
 import { Expander, type Polynomial } from '../../analysis/polynomial.ts';
 import { carriedBy } from '../../analysis/terms.ts';
 import type { Access, Body, For, Reduction, Statement, Value } from '../../ir/nodes.ts';
-import { isGlobal } from '../../ir/values.ts';
+import { hostInteger, isGlobal } from '../../ir/values.ts';
 import { accessesIn, definedIn, flatten, operandsOf, writtenArrays } from '../../ir/walk.ts';
 import { mayTrap } from '../lockstep.ts';
 
@@ -41,29 +41,36 @@ export function gainAlong(code: Body, loop: For, rows: For): number {
   return gains.reduce((sum, gain) => sum + gain, 0);
 }
 
-function areOwnElements(accesses: readonly (Statement & Access)[], loop: For): boolean {
+/** If each round has elements of its own, the host's factors of the step between them. */
+function ownStep(accesses: readonly (Statement & Access)[], loop: For): (Value | undefined)[] {
   const expander = new Expander(() => false);
   const byRound = variesIn(loop);
   const indices = accesses.map(({ index }) => expander.expand(index));
-  const stride = Math.abs(indices[0].coefficientOf(loop.index).constant ?? 0);
+  const [step, ...others] = indices[0].coefficientOf(loop.index).terms;
   const offsets = indices.map((index) => index.minus(indices[0]).constant ?? NaN);
-  return (
+  const areOwn =
+    step &&
+    others.length === 0 &&
     accesses.every(({ element }) => element === accesses[0].element) &&
-    !indices[0].without(loop.index).atoms.some(byRound) &&
-    Math.max(...offsets) - Math.min(...offsets) < stride
-  );
+    indices[0].terms.every(({ atoms }) => atoms.filter(byRound).length === Number(atoms.includes(loop.index))) &&
+    Math.max(...offsets) - Math.min(...offsets) < Math.abs(step.coefficient);
+  return areOwn ? step.atoms.map(hostInteger) : [undefined];
 }
 
-/** Whether what the rounds do to memory comes out the same in any order. Different arrays do not overlap. */
-export function hasIndependentWrites(loop: For): boolean {
+/**
+ * If what the rounds do to memory comes out the same in any order, the host's integers that must not be zero for that.
+ * Different arrays do not overlap.
+ */
+export function independentSteps(loop: For): Value[] | undefined {
   const used = new Set(flatten(loop.body).flatMap(operandsOf));
-  return [...writtenArrays(loop.body)].every((written) => {
+  const factors = [...writtenArrays(loop.body)].flatMap((written) => {
     const accesses = accessesIn(loop.body).filter(({ array }) => array === written);
     // An update that only this iteration makes has become a load and a store, so the promise no longer covers those.
-    if (loop.promised && accesses.every(({ kind }) => kind !== 'load')) return true;
+    if (loop.promised && accesses.every(({ kind }) => kind !== 'load')) return [];
     const tallies = accesses.every((each) => each.kind === 'atomic' && each.operator === 'add' && !used.has(each));
-    return tallies || areOwnElements(accesses, loop);
+    return tallies ? [] : ownStep(accesses, loop);
   });
+  return factors.every((factor) => factor !== undefined) ? factors : undefined;
 }
 
 /** The loop's own reductions, and the minima and maxima of a serial one, which are exact in any order. */
