@@ -31,6 +31,8 @@ export interface DriverFaults {
   readonly ordersMagnitudes?: boolean;
   /** It takes `x < 0 ? x : 0` for a minimum, which prefers -0. */
   readonly mergesZeros?: boolean;
+  /** It may take `(x & 1) * y` for `x ? y : 0`, where `x` comes from a 64-bit integer. */
+  readonly widensLowBit?: boolean;
 }
 
 /** Those of the assembler behind all of NVIDIA's drivers. */

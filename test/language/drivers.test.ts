@@ -64,6 +64,16 @@ testMatchesJavaScript(
 );
 
 testMatchesJavaScript(
+  'the lowest bit of a 64-bit index is not all of its bits',
+  (out, n, divisor) => {
+    for (const i of parallel(1, n + 1))
+      for (const j of parallel(n)) out.set([(j & 1) * i, Math.trunc(j / divisor)], 2 * (i * n + j));
+  },
+  // A divisor of zero rules out the fast variant.
+  () => [new Float64Array(200), 7, 0],
+);
+
+testMatchesJavaScript(
   'doubles round to whole numbers at any size',
   (x, out, bytes) => {
     for (const i of parallel(x.length)) {

@@ -378,3 +378,12 @@ test('a scattered sum of products is one atomic, and has bins only under fastMat
   assert.deepEqual(new Set(atomicsOn({ fastMath: true })), new Set(['bins', 'sums']));
   assertMatchesJavaScript(scatter, args, { fastMath: true });
 });
+
+test("the identities that NVIDIA's compilers get wrong are hidden from them, and from no others", () => {
+  const largest = (x, out) => {
+    for (const i of groups(out.length)) out[i] = Math.max(x[i], -x[i + 1], x[i + 2]);
+  };
+  const disguises = (backend) =>
+    countOf(compileFor(backend, largest, [new Int16Array(4), new Int32Array(2)]).launches[0].kernel.body, /^xor/);
+  assert.deepEqual([disguises('cuda'), disguises('opencl')], [1, 0]);
+});

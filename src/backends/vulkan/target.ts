@@ -24,7 +24,7 @@ const DRIVERS: Partial<Record<number, Habits>> = {
     approximations: true,
     refinesEstimates: true,
     optimizesLoops: false,
-    faults: { ...NVIDIA_FAULTS, misroundsTinyQuotients: true },
+    faults: { ...NVIDIA_FAULTS, misroundsTinyQuotients: true, widensLowBit: true },
   },
   // It divides and takes roots with the processor's instructions, and splits `fma` in two.
   [VK.DRIVER_ID_MESA_LLVMPIPE]: {

@@ -9,6 +9,8 @@ import { findAll } from '../../ir/walk.ts';
 import { type DriverFaults, type PassContext, replaceLaunches } from '../pass.ts';
 import { disguised } from './hidden.ts';
 
+const FAULTS = ['dropsNegations', 'ordersMagnitudes', 'mergesZeros', 'widensLowBit'] as const;
+
 /** All that the values may turn out to be, once a driver has unrolled loops and made registers of variables. */
 function sourcesOf(values: readonly Value[], body: Body): Set<Value> {
   const held = new Map<Local | Value, Value[]>();
@@ -85,6 +87,8 @@ class Hider extends Rewriter {
     const { operator, type, args } = operation;
     if (this.#magnitudes.has(operation))
       return b.bitcast('f32', b.op('and', b.bitcast('u32', this.value(args[0])), constant('u32', 2 ** 31 - 1)));
+    if (this.faults.widensLowBit && operator === 'and' && type !== 'bool' && args.some((arg) => isConstant(arg, 1)))
+      return b.op('and', ...args.map((arg) => (isConstant(arg, 1) ? disguised(b, arg, this.zero) : this.value(arg))));
     const operands = args.map((arg) => (match(operation, 'lt', 'le') ? this.#comparand(arg) : this.value(arg)));
     const result = b.operation(operator, type, operands);
     return this.#negations.has(operation) ? disguised(b, result, this.zero) : result;
@@ -96,7 +100,7 @@ class Hider extends Rewriter {
 }
 
 export function hideFalseIdentities(program: Program, { target: { faults } }: PassContext): Program {
-  if (!faults?.dropsNegations && !faults?.ordersMagnitudes && !faults?.mergesZeros) return program;
+  if (!faults || !FAULTS.some((fault) => faults[fault])) return program;
   return replaceLaunches(program, (launch, b) => {
     // The host's variable becomes a parameter, of which these drivers know nothing.
     const zero = b.get(b.declare('u32', 'zero'));

@@ -51,7 +51,6 @@ class TeamWriter extends RowWriter {
   }
 
   #between(code: Body, later: Body): void {
-    const { b } = this;
     const ofGrid = accumulatorsOf(this.grid[0].reductions);
     const changed = [...localsIn(code, 'set')];
     const hasEffects = contains(code, ({ kind }) => kind === 'store' || kind === 'atomic');
