@@ -6,6 +6,7 @@ import { GROUPS, namesOf } from './workloads/index.ts';
 export const DERECHO = 'Derecho';
 export const UNCHECKED = 'Derecho, no bounds checks';
 export const ON_HOST = 'Derecho, host arrays';
+export const GPU_BACKENDS = ['cuda', 'opencl', 'vulkan'];
 
 export function onDeviceArrays(device: Device, options: KernelOptions = {}): Starter {
   return ({ loop }, args) => {

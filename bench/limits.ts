@@ -11,7 +11,7 @@ export function buildLimits({ type }: Device): Promise<LibraryHandle> {
   return type === 'gpu' ? buildCuda('cuda/limits.cu') : buildC('c/limits.c', '-fopenmp');
 }
 
-export async function measureLimits(library: LibraryHandle): Promise<Limits> {
+export async function measureLimits(library: LibraryHandle, { type }: Device): Promise<Limits> {
   const finish: () => string | null = library.func('const char *finish()');
 
   function wait(): void {
@@ -30,6 +30,7 @@ export async function measureLimits(library: LibraryHandle): Promise<Limits> {
     bytes: Math.max(await perSecond('readMemory'), await perSecond('updateMemory')),
     f32: await perSecond('singles'),
     f64: await perSecond('doubles'),
+    ...(type === 'gpu' && { bus: { upload: await perSecond('busUp'), download: await perSecond('busDown') } }),
   };
   library.func('void dismiss()')();
   return limits;

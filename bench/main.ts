@@ -3,6 +3,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { Command, InvalidArgumentError } from 'commander';
 import { type Device, device, DeviceError } from 'derecho';
+import { GPU_BACKENDS } from './derecho.ts';
 import { peersFor } from './peers/index.ts';
 import { toSvg } from './report/chart.ts';
 import { toMarkdown } from './report/markdown.ts';
@@ -22,7 +23,6 @@ interface Options {
   readonly from?: string;
 }
 
-const GPU_BACKENDS = ['cuda', 'opencl', 'vulkan'];
 const FIRST_CALL = 'first-call';
 
 const workloads = Object.values(GROUPS).flat();
@@ -66,7 +66,9 @@ function agendaFor(options: Options): Agenda {
     otherBackends: hasOthers ? GPU_BACKENDS.filter((name) => name !== target.backend) : [],
     bounds: !options.quick,
     growth: !options.quick,
-    limits: !options.quick && chosen.some((workload) => ['main', 'forms', 'variations'].includes(groupOf(workload))),
+    limits:
+      !options.quick &&
+      chosen.some((workload) => ['main', 'forms', 'transfers', 'variations'].includes(groupOf(workload))),
     firstCall: only.includes(FIRST_CALL),
   };
 }

@@ -14,6 +14,8 @@ export interface Limits {
   readonly bytes: number;
   readonly f32: number;
   readonly f64: number;
+  /** Of a GPU: the bytes in a second from and to memory that its driver has allocated for the purpose. */
+  readonly bus?: Readonly<Record<'upload' | 'download', number>>;
 }
 
 /** What a call has to do at least. */

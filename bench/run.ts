@@ -1,6 +1,7 @@
 import { availableParallelism, cpus } from 'node:os';
 import { setImmediate } from 'node:timers/promises';
 import type { Device } from 'derecho';
+import { compileAhead, fillDiskCache } from './compile-ahead.ts';
 import { competes, type Contender, type Starter } from './contender.ts';
 import { DERECHO, derecho, onDeviceArrays, onHostArrays, onOtherBackend, unchecked } from './derecho.ts';
 import { measureFirstCall } from './first-call.ts';
@@ -24,9 +25,6 @@ export interface Agenda {
   readonly firstCall: boolean;
 }
 
-/** Every workload can be set up at this size. A kernel is compiled once for all sizes. */
-const TOKEN_SIZE = 128;
-
 type Build = Starter | { readonly missing: string };
 
 function messageOf(error: unknown): string {
@@ -47,20 +45,6 @@ async function attempt(builds: readonly Build[], problem: Problem, rivalMs?: num
   } catch (error) {
     console.error(error);
     return builds.map(() => ({ failed: messageOf(error) }));
-  }
-}
-
-/** Has Derecho compile its kernels now. Whatever fails here fails again, and is reported, when it is measured. */
-async function compileAhead(contender: Contender, build: Build, workloads: readonly Workload[]): Promise<void> {
-  if (typeof build !== 'function') return;
-  for (const workload of workloads.filter((each) => competes(contender, each))) {
-    await setImmediate();
-    try {
-      const trial = build(workload, workload.setUp(TOKEN_SIZE).args);
-      trial.call();
-      await trial.wait();
-      trial.dispose();
-    } catch {}
   }
 }
 
@@ -106,12 +90,14 @@ export async function* runBenchmarks(agenda: Agenda, results: Results): AsyncGen
     [...peers, ...sideBySide, onHost, ...others].filter(isNeeded).map((each) => [each, orMissing(each.build())]),
   );
   const limits = agenda.limits ? orMissing(buildLimits(device)) : undefined;
+  const own = [...sideBySide, ...others].filter(isNeeded);
+  const caching = fillDiskCache(device, own, workloads);
   const problems: Problem[] = [];
   const prepared = (async () => {
     await setImmediate();
     for (const workload of workloads) problems.push(pose(workload, workload.size[device.type]));
-    for (const each of [...sideBySide, ...others].filter(isNeeded))
-      await compileAhead(each, await builds.get(each)!, workloads);
+    await caching;
+    for (const each of own) await compileAhead(each, workloads);
     await Promise.all([...builds.values(), limits]);
   })();
   if (agenda.firstCall) results.firstCall = await measureFirstCall(device, prepared);
@@ -121,7 +107,7 @@ export async function* runBenchmarks(agenda: Agenda, results: Results): AsyncGen
     : 'compiled';
 
   const library = await limits;
-  if (library) results.limits = 'missing' in library ? library : await orMissing(measureLimits(library));
+  if (library) results.limits = 'missing' in library ? library : await orMissing(measureLimits(library, device));
 
   const rows = problems.map(emptyRow);
   /** The contenders of a heat are timed side by side. */

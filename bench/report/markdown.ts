@@ -138,7 +138,8 @@ const boundsSection: Section = ({ rows }) => {
 };
 
 const callSection: Section = (results) => {
-  const { firstCall } = results;
+  const { firstCall, limits } = results;
+  const bus = limits && 'bus' in limits ? limits.bus : undefined;
   const body = [
     ...rowsOf(results, 'call').flatMap(({ size, outcomes }) =>
       Object.entries(outcomes).map(([name, outcome]) => [`A ${size}: ${name}`, `${formatOutcome(outcome, 1000)} µs`]),
@@ -152,6 +153,10 @@ const callSection: Section = (results) => {
     ...rowsOf(results, 'transfers').map((row) => [
       `The ${row.workload} of ${row.work.bytes / 2 ** 20} MiB, in repeated calls`,
       `${formatNumber(gigabytesPerSecond(row)) || formatOutcome(row.outcomes[ON_HOST])} GB/s`,
+    ]),
+    ...Object.entries(bus ?? {}).map(([way, rate]) => [
+      `The bus's limit for the ${way}`,
+      `${formatNumber(rate / 1e9)} GB/s`,
     ]),
   ];
   return body.length === 0 ? [] : ['### Calls and transfers', table(['From JavaScript', 'Cost'], body)];

@@ -2,9 +2,10 @@
 #include "kernels.cuh"
 
 constexpr size_t bytes = size_t(1) << 30;
-constexpr int quads = bytes / sizeof(float4), threads = 256, chains = 8, rounds = 1024, arithmeticBlocks = 1 << 14;
+constexpr int pinnedBytes = 1 << 28, quads = bytes / sizeof(float4), threads = 256, chains = 8, rounds = 1024, arithmeticBlocks = 1 << 14;
 
 static float4 *x, *y;
+static void *pinned;
 
 // The stores that never happen keep the compiler from dropping the work.
 __global__ void readBoth(const float4 *__restrict__ x, const float4 *__restrict__ y, float *never) {
@@ -35,9 +36,10 @@ template <class Scalar> static double arithmetic() {
 EXPORT void prepare() {
   check(cudaMemset(x = (float4 *)allocate(bytes), 1, bytes));
   check(cudaMemset(y = (float4 *)allocate(bytes), 1, bytes));
+  check(cudaMallocHost(&pinned, pinnedBytes));
 }
 
-EXPORT void dismiss() { release(x), release(y); }
+EXPORT void dismiss() { release(x), release(y), check(cudaFreeHost(pinned)); }
 
 EXPORT double readMemory() {
   readBoth<<<quads / threads, threads>>>(x, y, (float *)x);
@@ -48,6 +50,9 @@ EXPORT double updateMemory() {
   negate<<<quads / threads, threads>>>(x);
   return 2. * bytes;
 }
+
+EXPORT double busUp() { return check(cudaMemcpyAsync(y, pinned, pinnedBytes, cudaMemcpyHostToDevice)), pinnedBytes; }
+EXPORT double busDown() { return check(cudaMemcpyAsync(pinned, y, pinnedBytes, cudaMemcpyDeviceToHost)), pinnedBytes; }
 
 EXPORT double singles() { return arithmetic<float>(); }
 EXPORT double doubles() { return arithmetic<double>(); }
