@@ -1,6 +1,7 @@
 // What the statements of one body depend on, and which of them a result needs. A branch or a loop counts as a whole.
 import type { Body, Local, Statement, Value } from '../../ir/nodes.ts';
 import { isLibraryFunction } from '../../ir/operators.ts';
+import { isFloat } from '../../ir/types.ts';
 import { match, numberOf } from '../../ir/values.ts';
 import { contains, dependsOn, flatten, localsIn, operandsOf } from '../../ir/walk.ts';
 
@@ -64,15 +65,21 @@ export function isCostly(code: Body): boolean {
   );
 }
 
-/** About what a function of the math library expands to. */
-const LIBRARY_STATEMENTS = 32;
+/** About what a function of the math library expands to, a division or a root, and JavaScript's way with a float. */
+const [LIBRARY_SIZE, DIVISION_SIZE, FLOAT_SIZE] = [32, 10, 4];
+
+function weightOf(statement: Statement): number {
+  if ('local' in statement) return 0;
+  if (statement.kind === 'allocate' && typeof statement.contents !== 'string') return statement.contents.length;
+  if (statement.kind !== 'operation') return 1;
+  if (isLibraryFunction(statement.operator)) return LIBRARY_SIZE;
+  if (match(statement, 'div', 'rem', 'sqrt')) return DIVISION_SIZE;
+  return isFloat(statement.args[0].type) && match(statement, 'min', 'max', 'wrap') ? FLOAT_SIZE : 1;
+}
 
 /** Roughly the instructions that the code becomes. */
 export function sizeOf(code: Body): number {
-  return flatten(code).reduce((size, statement) => {
-    if ('local' in statement) return size;
-    return size + (statement.kind === 'operation' && isLibraryFunction(statement.operator) ? LIBRARY_STATEMENTS : 1);
-  }, 0);
+  return flatten(code).reduce((size, statement) => size + weightOf(statement), 0);
 }
 
 /** How far the value moves when the index grows by one: NaN if that is not a constant. */

@@ -33,7 +33,6 @@ export interface Fold extends Parts {
 function complete(sharing: Sharing): Fold | string {
   const { nest, parts: original, split } = sharing;
   const [start, end] = [original.loop.start, original.loop.end].map((bound) => onHost(bound, nest));
-  if (nest.reduces) return 'the grid has a reduction';
   if (!start || !end || original.loop.index.type !== 'i32') return 'its range varies';
   if (exitsOf([...original.prologue, ...original.loop.body]).size > 0) return 'it may be left early';
   const prechecks = prechecksOf(nest, original, { index: original.loop.index, start, end });
@@ -65,8 +64,6 @@ function complete(sharing: Sharing): Fold | string {
   const readsOwn = (statement: Statement): boolean =>
     !after.isCommon(statement) && findAll([statement], 'load').some(({ array }) => written.has(array));
   if ([...invariants, ...core].some(readsOwn)) return 'it reads what the iteration writes';
-  if (contains([...prologue, loop], (statement) => statement.kind === 'allocate' && statement.space !== 'constant'))
-    return 'the iteration makes an array';
   if (sides.some(({ operands }) => operands.length === 0)) return 'its iterations share no operands';
   return {
     ...parts,

@@ -3,6 +3,7 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Launch, Program, Remark } from '../../ir/nodes.ts';
 import { findAll } from '../../ir/walk.ts';
+import { findTallies } from '../bins.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
 import { writePrecheck } from './checks.ts';
@@ -13,17 +14,32 @@ import { taskForms } from './task-plans.ts';
 import { findCrossing } from './transposes.ts';
 import { viewsOf } from './views.ts';
 
+/** What keeps any tile from paying. */
+function obstacleIn(launch: Launch, { reduces, iteration }: Nest, { target }: PassContext): string | undefined {
+  if (reduces) return 'the grid has a reduction';
+  if (findTallies(launch).size > 0) return 'it counts into bins';
+  if (findAll(iteration, 'allocate').some(({ space }) => space !== 'constant')) return 'an iteration makes arrays';
+  const emulates = !target.f64 && findAll(iteration, 'operation').some(({ type }) => type === 'f64');
+  return emulates ? 'the device has to emulate f64' : undefined;
+}
+
 /** How to tile the nest, or what was missed and why. */
-function chooseTiling(b: Builder, nest: Nest, context: PassContext): (Tiling & { nest: Nest }) | string | undefined {
+function chooseTiling(
+  b: Builder,
+  launch: Launch,
+  nest: Nest,
+  context: PassContext,
+): (Tiling & { nest: Nest }) | string | undefined {
   let missed: string | undefined;
   function attempt<T extends object>(
     what: string,
     found: T | string | undefined,
     tile: (b: Builder, found: T, context: PassContext) => Tiling | undefined,
   ): Tiling | undefined {
-    const tiling = typeof found === 'object' ? tile(b, found, context) : undefined;
-    const reason = typeof found === 'string' ? found : 'no tile fits the size of a group and its memory';
-    if (found && !tiling) missed ??= `${what}, because ${reason}`;
+    if (!found) return undefined;
+    const reason = obstacleIn(launch, nest, context) ?? (typeof found === 'string' ? found : undefined);
+    const tiling = reason ? undefined : tile(b, found as T, context);
+    if (!tiling) missed ??= `${what}, because ${reason ?? 'no tile fits the size of a group and its memory'}`;
     return tiling;
   }
   const isGpu = context.target.distribution === 'grid';
@@ -58,7 +74,7 @@ function writeForms(b: Builder, launch: Launch, [form, ...others]: readonly Form
 export function tileLoops(program: Program, context: PassContext): Program {
   return replaceLaunches(program, (launch, b) => {
     const nest = nestOf(launch);
-    const tiling = nest && chooseTiling(b, nest, context);
+    const tiling = nest && chooseTiling(b, launch, nest, context);
     if (typeof tiling !== 'object')
       return void b.add(tiling ? withRemark(launch, { kind: 'missed', text: tiling }) : launch);
     const { forms, prechecks, needs } = tiling;

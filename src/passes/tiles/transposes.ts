@@ -50,7 +50,7 @@ export function findCrossing(nest: Nest): Crossing | string | undefined {
       const crosses = (statement: Statement): statement is Load =>
         statement.kind === 'load' && isGlobal(statement.array) && liesAlong(statement.index, read, written);
       const loads = head.filter(crosses).filter(isRepeatable);
-      if (loads.length > 0) return nest.reduces ? 'the grid has a reduction' : { nest, written, read, loads };
+      if (loads.length > 0) return { nest, written, read, loads };
       if (iteration.some(crosses)) reason = 'it follows a check, or its array is also written';
     }
   }
