@@ -132,11 +132,15 @@ describe('the shape of lanes', () => {
         y[i] = sum;
       }
     }
+    function gray(pixels, out, n) {
+      for (const i of parallel(n)) out[i] = (pixels[2 * i] + pixels[2 * i + 1]) >> 1;
+    }
     function contended(keys, sums, n) {
       for (const i of parallel(n)) sums[keys[i]] += Math.exp(i);
     }
     for (const [fn, args, reason] of [
       [sparse, [ints(), ints(), floats(), floats(), 8], /missed: .* differ too much/],
+      [gray, [new Uint8Array(16), new Uint8Array(8), 8], /missed: .* C compiler's own vectors/],
       [contended, [ints(), floats(), 8], /missed: .* repeats an atomic/],
     ]) {
       const { accesses, remarks } = shapeOf(fn, args);

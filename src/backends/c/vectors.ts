@@ -209,7 +209,17 @@ export class VectorPrinter extends CPrinter {
 
   #store(store: Store, lanes: number): void {
     const { library } = this;
-    const { mask, value } = store;
+    const { mask, value, element } = store;
+    const part = this.#part(registerType(element), lanes);
+    if (element !== part.element && !mask && this.#isDense({ ...store, element: part.element })) {
+      // In one step, gcc would cut each lane on its own.
+      const steps = (['u16', element] as const).map((narrow) => library.type({ ...part, element: narrow }));
+      const cut = (text: string): string =>
+        steps.reduce((wide, type) => `__builtin_convertvector(${wide}, ${type})`, text);
+      return this.#as(value, part.element, lanes).forEach((stored, place) =>
+        this.line(`*(${steps[1]} *)&${this.#cell(store, place * part.count)} = ${cut(stored)};`),
+      );
+    }
     if (!this.#isDense(store)) {
       for (let lane = 0; lane < lanes; lane++)
         this.line(
@@ -217,7 +227,6 @@ export class VectorPrinter extends CPrinter {
         );
       return;
     }
-    const part = this.#part(store.element, lanes);
     const masks = mask && this.#as(mask, maskOf(part).element, lanes);
     this.#as(value, part.element, lanes).forEach((stored, place) => {
       const to = `&${this.#cell(store, place * part.count)}`;

@@ -2,7 +2,7 @@
 import { LaneShapes } from '../../analysis/lanes.ts';
 import type { Body, For, Local, Remark } from '../../ir/nodes.ts';
 import { findAll, localsIn } from '../../ir/walk.ts';
-import { type LanePlan, planInnerLanes, planLanes, type Refusal } from '../lanes/plan.ts';
+import { type LanePlan, LEFT_TO_COMPILER, planInnerLanes, planLanes, type Refusal } from '../lanes/plan.ts';
 import { rowsOf, STRIP } from '../lanes/rows.ts';
 
 export interface GridPlan extends LanePlan {
@@ -45,7 +45,7 @@ export class Planner {
       if (typeof outcome !== 'string') return outcome.remarks;
       if (findAll(body, 'for').some((inner) => inner.inLanes || typeof this.#outcomes.get(inner) === 'object'))
         return [];
-      return [{ kind: 'missed', text: `runs one iteration at a time, because ${outcome}`, position }];
+      return [{ kind: 'missed', text: `has no vector lanes, because ${outcome}`, position }];
     });
   }
 
@@ -57,6 +57,7 @@ export class Planner {
       const plan = planAxis(loop, grid, iteration, this.vectorBytes);
       if (typeof plan !== 'string' || loop === fastest) this.#outcomes.set(fastest, plan);
       if (typeof plan !== 'string') return plan;
+      if (plan === LEFT_TO_COMPILER) break;
     }
     return undefined;
   }

@@ -29,6 +29,7 @@ const WAITING = 2;
 const WAITING_FOR_DATA = 8;
 /** Testing a guess at the stride, and the whole access that follows. */
 const GUESS = 5;
+const MOST_INTERLEAVED = 4;
 
 export const bytesIn = (type: Type): number =>
   type === 'bool' || type === 'array' ? 4 : (ELEMENT_BYTES[type as Element] ?? 4);
@@ -54,7 +55,7 @@ function hasNoVectorForm({ operator, type, args }: Operation): boolean {
 /** How many instructions it takes in lanes for one in scalar code. */
 function expansionOf({ operator, type }: Operation): number {
   if (isFloat(type)) return 1;
-  return operator === 'div' || operator === 'rem' ? 2 : operator === 'mul' && isWide(type) ? 6 : 1;
+  return operator === 'div' || operator === 'rem' ? (isWide(type) ? 3 : 4) : operator === 'mul' && isWide(type) ? 6 : 1;
 }
 
 function carried(body: Body): Local[] {
@@ -123,6 +124,24 @@ export class Costs {
         accesses.some(({ array, index }) => array === store.array && index !== store.index),
     );
     return !carriesFloat(body) && !scans && !contains(body, isHard);
+  }
+
+  /** Whether it is short, straight arithmetic on narrow or interleaved elements, which C compilers pack more tightly than lanes do. */
+  get suitsCompiler(): boolean {
+    const { body } = this.loop;
+    const strides = accessesIn(body).map(({ index }) => this.shapes.strideOf(index) ?? NaN);
+    const isLight = (statement: Statement): boolean =>
+      statement.kind === 'operation' ? weightOf(statement) < DIVISION : ['load', 'store'].includes(statement.kind);
+    const isPacked = accessesIn(body).some(
+      ({ element }, at) => strides[at] > (element === registerType(element) ? 1 : 0),
+    );
+    return isPacked && body.every(isLight) && strides.every((stride) => stride >= 0 && stride <= MOST_INTERLEAVED);
+  }
+
+  /** Whether a lane may hold the others up with long work of its own, which is likelier the more lanes there are. */
+  get hasDetours(): boolean {
+    const branches = findAll(this.loop.body, 'if').filter(({ condition }) => !this.shapes.isUniform(condition));
+    return branches.flatMap(bodiesOf).some((arm) => findAll(arm, 'for', 'loop').length > 0);
   }
 
   /** The size of most of the values that vary. */

@@ -25,8 +25,10 @@ export interface LanePlan {
   readonly remarks: readonly Remark[];
 }
 
-/** Completes "runs one iteration at a time, because ...". */
+/** Completes "has no vector lanes, because ...". */
 export type Refusal = string;
+
+export const LEFT_TO_COMPILER: Refusal = "the C compiler's own vectors suit its narrow or interleaved elements better";
 
 const isAtomic = ({ kind }: Statement): boolean => kind === 'atomic';
 
@@ -79,7 +81,7 @@ function costAsVectors(loop: For, vectorBytes: number): number | undefined {
   const plan = loop.promised ? planInnerLanes(loop, vectorBytes) : undefined;
   if (typeof plan === 'object') return plan.cost;
   const costs = new Costs(loop, vectorBytes);
-  return costs.isSimple ? costs.inLanes : undefined;
+  return costs.isSimple || costs.suitsCompiler ? costs.inLanes : undefined;
 }
 
 /** The lanes of a transposition should fill a cache line. */
@@ -89,6 +91,7 @@ export function planLanes(loop: For, vectorBytes: number, isTransposition: boole
   const obstacle = obstacleIn(body);
   if (obstacle) return obstacle;
   const costs = new Costs(keepLowBits(loop), vectorBytes);
+  if (costs.suitsCompiler) return LEFT_TO_COMPILER;
   const scalar = costs.asScalar((inner) => costAsVectors(inner, vectorBytes));
   const cost = costs.inLanes;
   if (cost > WORTHWHILE * scalar)
@@ -98,7 +101,7 @@ export function planLanes(loop: For, vectorBytes: number, isTransposition: boole
   // Each row is a stream from memory, and a processor follows only so many.
   const streams = costs.alongRows.size > 0 && !isTransposition;
   const count = numberOf(loop.end) ?? Infinity;
-  const wanted = sizeOf(body) <= DOUBLED_STATEMENTS && !streams ? 2 * register : register;
+  const wanted = sizeOf(body) <= DOUBLED_STATEMENTS && !streams && !costs.hasDetours ? 2 * register : register;
   const width = Math.min(Math.max(wanted, FEWEST_LANES), 2 ** Math.floor(Math.log2(count)));
   if (!(width >= FEWEST_LANES)) return 'it has too few iterations';
   return width * ownBytes(body) > MAX_OWN_BYTES
