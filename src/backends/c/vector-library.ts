@@ -129,10 +129,16 @@ export class VectorLibrary {
   /** Converts a part to wider elements, and gives the half of them that its second argument names. */
   widen(from: Part, element: Element): string {
     const [whole, half] = [from.count, from.count / 2].map((count) => this.type({ element, count }));
+    const items = Array.from({ length: from.count / 2 }, (_, lane) => `x[half * ${from.count / 2} + ${lane}]`);
+    // Unoptimised, gcc 12 and 13 crash on converting sixteen `int`s to `double`s at once.
+    const portable =
+      from.element === 'i32' && element === 'f64'
+        ? `return (${half}){${items.join(', ')}};`
+        : `union { ${whole} whole; ${half} halves[2]; } wide = {__builtin_convertvector(x, ${whole})}; return wide.halves[half];`;
     return this.#define(`${element}_of`, from, {
       result: half,
       parameters: `${this.type(from)} x, int half`,
-      portable: `union { ${whole} whole; ${half} halves[2]; } wide = {__builtin_convertvector(x, ${whole})}; return wide.halves[half];`,
+      portable,
     });
   }
 
