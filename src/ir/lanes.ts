@@ -16,7 +16,7 @@ export function lanesOf(thing: Value | Local | Statement): number | undefined {
   return 'lanes' in thing ? thing.lanes : undefined;
 }
 
-const givesScalar = (operator: Operator): boolean => operator === 'anyLane' || operator === 'firstLane';
+const givesScalar = (operator: Operator): boolean => ['anyLane', 'countLanes', 'firstLane'].includes(operator);
 
 /** The lanes of an operation's result, other than that of `laneNumbers`. */
 export function resultLanes(operator: Operator, args: Operation['args']): number | undefined {

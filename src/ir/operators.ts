@@ -107,6 +107,8 @@ export type LaneOperator =
   | 'zipHigh'
   /** Whether a mask has any lane set. */
   | 'anyLane'
+  /** How many it has, an i32. */
+  | 'countLanes'
   /** What a vector's first lane holds. */
   | 'firstLane';
 

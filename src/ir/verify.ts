@@ -31,7 +31,8 @@ function isWellTyped({ operator, type, args }: Operation): boolean {
     case 'disjoint':
       return type === 'bool' && allAre('array');
     case 'anyLane':
-      return type === 'bool' && allAre('bool');
+    case 'countLanes':
+      return type === (operator === 'anyLane' ? 'bool' : 'i32') && allAre('bool');
     case 'misalignment':
       return type === 'u32' && allAre('array');
     case 'and':

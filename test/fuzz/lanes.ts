@@ -32,6 +32,22 @@ function ownAccesses(write: Statements, { cell, grid }: Place): Effect[] {
   return dice.pick([[alongRow], ...[cell, cell, flipped].map((at): Effect[] => [(place) => assign(at, place)])]);
 }
 
+/** A loop that a few lanes stay in for long. */
+function unevenLoop(write: Statements, outer: Place): Code {
+  const { dice } = write;
+  const k = write.name('k');
+  const limit = `(${outer.cell} % ${dice.pick([5, 13, 16])} === 2 ? 21 : m)`;
+  const exit = () => `if (${k} === 17 + n) ${dice.pick(['break;', 'continue;', `break ${k}s;`])}`;
+  const place = { ...outer, counters: [...outer.counters, k], exits: [() => 'break;'] };
+  const body = code`${ROUND}\n${write.block(place, 1, 2)}${exit()}\n${write.store(place, k)}`;
+  const loop = dice.oneOf(
+    () => code`for (let ${k} = ${dice.pick(['0', `${outer.cell} & 3`])}; ${k} < ${limit}; ${k}++) { ${body} }`,
+    () => code`for (let ${k} = 0; ${k} < 40; ${k}++) { if (${k} > ${limit}) break;\n${body} }`,
+    () => code`let ${k} = 0; while ((${k} += 1) * 2 < 2 * ${limit}) { ${body} }`,
+  );
+  return code`${k}s: {\n${loop}\n${write.store(outer, '77')} }`;
+}
+
 function privateArray(write: Statements, place: Place, name: string): Code {
   const { dice, make } = write;
   const type = dice.pick(Object.keys(OUTPUTS).filter((key) => key[0] !== 'f'));
@@ -81,7 +97,8 @@ export function laneNest(write: Statements, outer: Place): Code {
     ],
     declarations: dice.chance(0.2) ? [privateArray.bind(undefined, write)] : [],
   };
-  const body = sequence([write.block(place, dice.pick([1, 2, 2, 3]), 3), statement(place.effects[0](place))]);
+  const work = dice.chance(0.25) ? statement(unevenLoop(write, place)) : write.block(place, dice.pick([1, 2, 2, 3]), 3);
+  const body = sequence([work, statement(place.effects[0](place))]);
   // Work between the loops leaves the inner one to run within an iteration.
   const between = grid.length > 1 && dice.chance(0.3) ? `sums[${grid[0]}]++;\n` : '';
   const loop = (at: number, inner: Code) =>

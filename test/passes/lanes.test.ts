@@ -98,8 +98,8 @@ describe('the shape of lanes', () => {
     const { vectors, body } = shapeOf(escape, [floats(), 8]);
     assert.deepEqual(vectors, ['z', 'steps', 'remaining']);
     assert.deepEqual(
-      [countOf(body, /^select.i32/), countOf(body, /^select.f32/), countOf(body, /^anyLane/)],
-      [1, 0, 1],
+      [/^select.f32/, /^anyLane/, /^countLanes/].map((wanted) => countOf(body, wanted)),
+      [0, 1, 1],
     );
   });
 
@@ -218,6 +218,23 @@ describe('the results of lanes', { skip }, () => {
       }
     },
     (n) => [filled(Uint16Array, n, 3000), new Int32Array(n).fill(7), n],
+  );
+
+  matches(
+    'stragglers, which finish as scalars',
+    32,
+    (out, n) => {
+      for (const i of parallel(n)) {
+        let [k, sum] = [2, 0];
+        sieve: {
+          for (; k * k <= 9 * i; k++) if ((9 * i + 1) % k === 0) break sieve;
+          sum = 1;
+        }
+        for (let j = i & 7; j < (i % 16 === 3 ? 90 : 9); j++) sum += Math.sqrt(j);
+        out[i] = sum;
+      }
+    },
+    (n) => [new Float64Array(n), n],
   );
 
   matches(

@@ -75,6 +75,17 @@ export class VectorLibrary {
     });
   }
 
+  /** Of a mask: how many lanes are set. */
+  count(part: Part): string {
+    const bitsPerLane = bytesOf(part) === 64 ? 1 : ELEMENT_BYTES[part.element] / 4;
+    return this.#define('count', part, {
+      result: 'int',
+      parameters: `${this.type(part)} mask`,
+      portable: `int count = 0; ${eachLane(part)} count -= mask[k]; return count;`,
+      native: [hasX86(part), `return __builtin_popcount(${this.#signBits(part)}) / ${bitsPerLane};`],
+    });
+  }
+
   maskedLoad(part: Part): string {
     const type = this.type(part);
     const load =

@@ -32,12 +32,6 @@ export class VectorPrinter extends CPrinter {
   }
 
   protected override statement(statement: Statement): void {
-    if (statement.kind === 'operation' && statement.operator === 'anyLane') {
-      const [mask] = statement.args;
-      return this.define(statement, `${this.library.any(this.#partOf(mask))}(${this.#names(mask).join(' | ')})`);
-    }
-    if (statement.kind === 'operation' && statement.operator === 'firstLane')
-      return this.define(statement, this.#lane(statement.args[0], 0));
     const lanes = lanesOf(statement);
     if (!lanes) return super.statement(statement);
     switch (statement.kind) {
@@ -56,6 +50,22 @@ export class VectorPrinter extends CPrinter {
         return this.#define(statement, this.#load(statement, lanes));
       default:
         return this.#store(statement as Store, lanes);
+    }
+  }
+
+  protected override builtIn(operation: Operation, operands: readonly string[]): string | undefined {
+    const [vector] = operation.args;
+    switch (operation.operator) {
+      case 'anyLane':
+        return `${this.library.any(this.#partOf(vector))}(${this.#names(vector).join(' | ')})`;
+      case 'countLanes':
+        return this.#names(vector)
+          .map((name) => `${this.library.count(this.#partOf(vector))}(${name})`)
+          .join(' + ');
+      case 'firstLane':
+        return this.#lane(vector, 0);
+      default:
+        return super.builtIn(operation, operands);
     }
   }
 

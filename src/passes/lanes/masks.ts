@@ -8,11 +8,12 @@
 // The only way out of the lanes' loop itself is a failed check. The first lane that gets there takes it, as a scalar.
 import { LaneShapes } from '../../analysis/lanes.ts';
 import type { Body, For, If, Label, Labelled, Local, Statement, Value } from '../../ir/nodes.ts';
-import { constant, isConstant, numberOf, scalarTypeOf } from '../../ir/values.ts';
-import { bodiesOf, exitsOf } from '../../ir/walk.ts';
+import { constant, isConstant, newIndex, numberOf, scalarTypeOf } from '../../ir/values.ts';
+import { bodiesOf, constantRounds, exitsOf } from '../../ir/walk.ts';
 import type { VectorBuilder } from './builder.ts';
 import { oneByOne } from './one-by-one.ts';
 import { rowsOf } from './rows.ts';
+import { flagExits, ifStraggling, ROUNDS_BETWEEN_COUNTS } from './stragglers.ts';
 import { VectorWriter } from './values.ts';
 
 /** An arm of so many statements costs less than the test that would skip it. */
@@ -22,6 +23,8 @@ export class MaskWriter extends VectorWriter {
   readonly #remaining = new Map<Label, Local>();
   /** The end of the nearest divergent construct. */
   #whenIdle!: Label;
+  /** How many varying branches enclose the statement. */
+  #arms = 0;
 
   constructor(
     b: VectorBuilder,
@@ -39,7 +42,7 @@ export class MaskWriter extends VectorWriter {
     const { b, mask } = this;
     for (const [place, statement] of body.entries()) {
       if (this.#failsHere(statement)) {
-        oneByOne(this, this.lanes, this.mask, body.slice(place));
+        oneByOne(this, this.mask, body.slice(place));
         break;
       }
       super.inline([statement]);
@@ -58,12 +61,10 @@ export class MaskWriter extends VectorWriter {
       case 'loop':
       case 'for':
         return this.#construct(statement);
-      case 'break': {
-        const remaining = this.#remaining.get(statement.label);
-        if (!remaining) return super.statement(statement);
-        b.set(remaining, b.op('and', b.get(remaining), b.op('not', this.mask)));
+      case 'break':
+        if (!shapes.diverges(statement.label)) return super.statement(statement);
+        this.#leave(statement.label, this.mask);
         return b.break(this.#whenIdle);
-      }
       default:
         return super.statement(statement);
     }
@@ -98,8 +99,10 @@ export class MaskWriter extends VectorWriter {
       if (body.length <= UNTESTED_STATEMENTS && body.every((statement) => this.#needsNoLane(statement))) write();
       else b.if(b.any(mask), write);
     };
+    this.#arms++;
     arm(consequent, holds);
     arm(alternate, b.op('not', holds));
+    this.#arms--;
   }
 
   #needsNoLane(statement: Statement): boolean {
@@ -115,6 +118,10 @@ export class MaskWriter extends VectorWriter {
       b.set(remaining, this.mask);
       this.#remaining.set(construct.label, remaining);
     }
+    const isLong =
+      construct.kind === 'loop' || (construct.kind === 'for' && !constantRounds(construct, 2 * ROUNDS_BETWEEN_COUNTS));
+    // Loops in arms are mostly the math library's rare ones, which are not worth a second copy.
+    const rounds = diverges && isLong && this.#arms === 0 ? b.declare('u32', 'rounds') : undefined;
     const round = (end: Label, prepare?: () => void): void =>
       this.#under(this.mask, diverges ? end : this.#whenIdle, () => {
         this.labels.set(construct.label, end);
@@ -123,6 +130,7 @@ export class MaskWriter extends VectorWriter {
           this.#dropLanesThatLeft([construct]);
         }
         prepare?.();
+        if (rounds) ifStraggling(b, rounds, this.mask, this.lanes, () => this.#finishOneByOne(construct, end));
         this.inline(construct.body);
       });
     if (construct.kind !== 'for') return b.labelled(construct.kind, round);
@@ -133,6 +141,24 @@ export class MaskWriter extends VectorWriter {
     return b.for(this.value(start), this.value(end), (counted, label) =>
       round(label, () => this.values.set(index, counted)),
     );
+  }
+
+  /** Runs the rest of the loop, from the start of the current round. */
+  #finishOneByOne(loop: Labelled | For, end: Label): void {
+    const { b } = this;
+    const start = loop.kind === 'for' ? newIndex(loop.index.type) : undefined;
+    if (loop.kind === 'for') this.values.set(start!, this.value(loop.index));
+    const exits = [...exitsOf([loop])].filter((label) => this.shapes.holds(label));
+    const { code, flags } = flagExits(start ? ({ ...loop, start } as For) : loop, exits);
+    for (const flag of flags.values()) this.locals.set(flag, b.declareVector('bool', flag.name, this.lanes));
+    oneByOne(this, this.mask, code);
+    for (const [label, flag] of flags) this.#leave(label, b.get(this.local(flag)));
+    b.break(end);
+  }
+
+  #leave(label: Label, lanes: Value): void {
+    const remaining = this.#remaining.get(label)!;
+    this.b.set(remaining, this.b.op('and', this.b.get(remaining), this.b.op('not', lanes)));
   }
 
   /** A `for` whose bounds differ between lanes. It goes on while any lane has rounds left. */

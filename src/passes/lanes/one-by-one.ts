@@ -1,4 +1,5 @@
 // Runs code that has no vector form as a scalar, for one lane after another. Vectors reach it through small arrays.
+import type { LaneShapes } from '../../analysis/lanes.ts';
 import { lanesOf } from '../../ir/lanes.ts';
 import type { Access, Body, Local, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
@@ -30,18 +31,18 @@ function reload(b: VectorBuilder, cells: Access, { type }: Value | Local, lanes:
 
 /**
  * `writer` knows the vectors that stand for what the code uses, and learns those for the `results` that it defines.
- * The code may break only out of the lanes' loop, and of the locals from before may set only vectors and that loop's outer ones.
+ * The only way out of the code is a failure.
  */
 export function oneByOne(
-  writer: Rewriter & { b: VectorBuilder },
-  lanes: number,
+  writer: Rewriter & { b: VectorBuilder; lanes: number; shapes: LaneShapes },
   mask: Value,
   code: Body,
   results: readonly (Statement & Value)[] = [],
 ): void {
-  const { b } = writer;
+  const { b, lanes, shapes } = writer;
+  const own = localsIn(code, 'declare');
   const vectorLocals = (...kinds: ('get' | 'set')[]): Local[] =>
-    [...localsIn(code, ...kinds)].filter((local) => writer.local(local).lanes);
+    [...localsIn(code, ...kinds)].filter((local) => !own.has(local) && writer.local(local).lanes);
   const spilled = (vector: Value): ((lane: Value) => Value) => {
     if (!lanesOf(vector)) return () => vector;
     const { array } = spill(b, vector, lanes);
@@ -58,6 +59,10 @@ export function oneByOne(
       for (const [label, copy] of writer.labels) scalar.labels.set(label, copy);
       for (const [value, read] of inputs) scalar.values.set(value, read(lane));
       for (const local of localsIn(code, 'get', 'set')) scalar.locals.set(local, writer.local(local));
+      // A uniform local that divergent code sets is not read afterwards, but each lane must start from its value.
+      for (const local of localsIn(code, 'set'))
+        if (shapes.holds(local) && !own.has(local) && !held.has(local))
+          scalar.locals.set(local, b.declare(local.type, local.name, b.get(writer.local(local))));
       for (const [local, { array }] of held)
         scalar.locals.set(local, b.declare(local.type, local.name, loadCell(b, array, lane, scalarTypeOf(local))));
       scalar.inline(code);

@@ -40,7 +40,8 @@ function quotientOf(b: VectorBuilder, x: Value, y: Value, mask: Value): Value {
   const toDouble = (small: Value): Value => b.op('sub', withFraction(b, 52, small), f64(2 ** 52));
   b.if(
     b.any(b.op('and', mask, isLarge)),
-    () => b.set(quotient, b.op('div', x, y)),
+    // An idle lane might divide by zero, or the least integer by -1.
+    () => b.set(quotient, b.op('div', x, b.select(mask, y, constant(type, 1)))),
     () => {
       const raised = b.op('add', b.op('floor', b.op('div', toDouble(dividend), toDouble(divisor))), f64(2 ** 52));
       b.set(quotient, b.convert(type, b.op('and', b.bitcast('u64', raised), constant('u64', 2 ** 52 - 1))));
@@ -77,9 +78,7 @@ export function vectorOperation(
     case 'div':
     case 'rem': {
       if (isFloat(type)) break;
-      // An idle lane might divide by zero, or the least integer by -1.
-      const isHarmless = y.kind === 'constant' && Number(y.value) > 0;
-      const quotient = quotientOf(b, x, isHarmless ? y : b.select(mask, y, constant(type, 1)), mask);
+      const quotient = quotientOf(b, x, y, mask);
       return operator === 'div' ? quotient : b.op('sub', x, b.op('mul', quotient, y));
     }
     default:

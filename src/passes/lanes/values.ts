@@ -51,7 +51,7 @@ export class VectorWriter extends Rewriter {
       case 'store':
         return this.#store(statement);
       case 'atomic':
-        return oneByOne(this, this.lanes, this.mask, [statement], [statement]);
+        return oneByOne(this, this.mask, [statement], [statement]);
       default:
         return super.statement(statement);
     }
