@@ -23,6 +23,8 @@ export interface DriverFaults {
   readonly foldsZeros?: boolean;
   /** Its `trunc` and `roundEven` of f64 work only as far as they would for f32. */
   readonly misroundsDoubles?: boolean;
+  /** It takes a signed 32-bit integer, widened to 64 bits, to be greater than any constant. */
+  readonly miscomparesWidened?: boolean;
   /** An f64 quotient that is subnormal may be an ulp off. */
   readonly misroundsTinyQuotients?: boolean;
   /** It takes `max(max(x, -y), z)` of integers for `max(max(x, y), z)`, and `min` likewise. */

@@ -7,7 +7,7 @@ import { placeBarriers } from './barriers.ts';
 import { batchIterations } from './batches/batches.ts';
 import { expandBigInts } from './bigints/expand.ts';
 import { countLoops } from './counted-loops.ts';
-import { avoidFloatFaults } from './driver-faults/floats.ts';
+import { avoidArithmeticFaults } from './driver-faults/arithmetic.ts';
 import { shareBases } from './displacements.ts';
 import { hideFalseIdentities } from './driver-faults/identities.ts';
 import { moveLargeArrays } from './driver-faults/large-arrays.ts';
@@ -109,7 +109,7 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   moveLargeArrays,
   reachThroughWords,
   keepSubnormals,
-  avoidFloatFaults,
+  avoidArithmeticFaults,
   hideFalseIdentities,
   keepLoopValues,
   limitNesting,

@@ -144,6 +144,17 @@ testMatchesJavaScript(
   () => [Int16Array.from({ length: 64 }, (_, at) => 37 * at - 1200), new Int32Array(64)],
 );
 
+testMatchesJavaScript(
+  'a widened integer is compared with constants',
+  (x, out) => {
+    for (const i of parallel(x.length)) {
+      const wide = BigInt.asIntN(64, BigInt(x[i]));
+      out[i] = (wide < 0n ? 1 : 0) + (wide <= -3n ? 2 : 0) + (wide > 3n ? 4 : 0);
+    }
+  },
+  () => [Int32Array.of(-11, -3, -1, 0, 3, 9), new Int32Array(6)],
+);
+
 const chain = Array.from({ length: 90 }, (_, at) => `if (x[i] === ${at}) out[i] = x[${at}] * ${at};`).join(' else ');
 
 testMatchesJavaScript(

@@ -38,6 +38,7 @@ const DRIVERS: Partial<Record<number, Habits>> = {
       flushesSingles: false,
       foldsZeros: true,
       misroundsDoubles: true,
+      miscomparesWidened: true,
     },
   },
 };

@@ -73,6 +73,9 @@ export function carriesFloat(body: Body): boolean {
   return carried(body).some(({ type }) => isFloat(type));
 }
 
+const isLight = (statement: Statement): boolean =>
+  statement.kind === 'operation' ? weightOf(statement) < DIVISION : ['load', 'store'].includes(statement.kind);
+
 export class Costs {
   readonly shapes: LaneShapes;
   /** The accesses that go through strips. */
@@ -130,8 +133,6 @@ export class Costs {
   get suitsCompiler(): boolean {
     const { body } = this.loop;
     const strides = accessesIn(body).map(({ index }) => this.shapes.strideOf(index) ?? NaN);
-    const isLight = (statement: Statement): boolean =>
-      statement.kind === 'operation' ? weightOf(statement) < DIVISION : ['load', 'store'].includes(statement.kind);
     const isPacked = accessesIn(body).some(
       ({ element }, at) => strides[at] > (element === registerType(element) ? 1 : 0),
     );

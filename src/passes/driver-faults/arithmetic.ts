@@ -1,4 +1,4 @@
-// Float arithmetic in forms that lavapipe gets right, whatever the module's execution modes ask for.
+// Arithmetic in forms that lavapipe gets right, whatever the module's execution modes ask for.
 import { Builder } from '../../ir/builder.ts';
 import type { Program, Statement, Value } from '../../ir/nodes.ts';
 import type { Operator } from '../../ir/operators.ts';
@@ -27,7 +27,7 @@ function rounded(b: Builder, operator: 'trunc' | 'roundEven', x: Value): Value {
   return b.select(b.op('lt', size, whole), b.op('copySign', nearest, x), x);
 }
 
-class FloatWriter extends Rewriter {
+class ArithmeticWriter extends Rewriter {
   constructor(
     b: Builder,
     readonly zero: Value,
@@ -38,11 +38,13 @@ class FloatWriter extends Rewriter {
   }
 
   override statement(statement: Statement): Value | void {
-    if (statement.kind !== 'operation' || !isFloat(statement.type)) return super.statement(statement);
+    if (statement.kind !== 'operation') return super.statement(statement);
     const { b, faults } = this;
     const { operator, type } = statement;
-    if (type === 'f64' && !this.hasDoubles) return super.statement(statement);
     const args = this.all(statement.args);
+    if (faults.miscomparesWidened && operator === 'convert' && type === 'i64' && args[0].type === 'i32')
+      return disguised(b, b.convert(type, args[0]), this.zero);
+    if (!isFloat(type) || (type === 'f64' && !this.hasDoubles)) return super.statement(statement);
     if (faults.foldsZeros && ARITHMETIC.includes(operator))
       return b.op(operator, ...args.map((arg) => (mayProveZero(arg) ? disguised(b, arg, this.zero) : arg)));
     if (faults.misroundsDoubles && type === 'f64' && (operator === 'trunc' || operator === 'roundEven'))
@@ -51,8 +53,10 @@ class FloatWriter extends Rewriter {
   }
 }
 
-export function avoidFloatFaults(program: Program, { target: { faults, f64 } }: PassContext): Program {
-  if (!faults?.foldsZeros && !faults?.misroundsDoubles) return program;
+export function avoidArithmeticFaults(program: Program, { target: { faults, f64 } }: PassContext): Program {
+  if (!faults?.foldsZeros && !faults?.misroundsDoubles && !faults?.miscomparesWidened) return program;
   const b = new Builder();
-  return mapDeviceCode(program, (body) => b.body(() => new FloatWriter(b, hiddenZero(b), faults, f64).inline(body)));
+  return mapDeviceCode(program, (body) =>
+    b.body(() => new ArithmeticWriter(b, hiddenZero(b), faults, f64).inline(body)),
+  );
 }
