@@ -89,17 +89,22 @@ const NATURAL_LOOPS = {
 for (const [name, [fn, makeArgs]] of Object.entries(NATURAL_LOOPS)) {
   test(`${name}: no checks, no atomics, 32-bit indices`, () => {
     const { launches } = compileFor('cuda', fn, makeArgs());
-    assert.equal(launches.length, 1);
-    const [{ kernel: code, variant }] = launches;
-    assert.equal(variant, 'fast');
-    assert.equal(code.fallible, false);
-    assert.equal(countOf(code.body, /^atomic$|\.f64$/), 0);
+    for (const { kernel: code, variant } of launches) {
+      assert.equal(variant, 'fast');
+      assert.equal(code.fallible, false);
+    }
+    // Any forms before the last give a row several threads.
+    assert.equal(countOf(launches.at(-1).kernel.body, /^atomic$|\.f64$/), 0);
     const indices = accessesIn(compileFor('cpu', fn, makeArgs()).launches[0].kernel.body).map(
       ({ index }) => index.type,
     );
     assert.deepEqual([...new Set(indices)], ['i32']);
-    for (const device of backends)
-      assert.equal(kernel(fn, { device }).explain(...makeArgs()).launches[0].variant, 'fast');
+    for (const device of backends) {
+      const variants = kernel(fn, { device })
+        .explain(...makeArgs())
+        .launches.map(({ variant }) => variant);
+      assert.deepEqual(variants, ['fast']);
+    }
     assertMatchesJavaScript(fn, makeArgs, { tolerance: 1e-5 });
   });
 }
@@ -350,7 +355,7 @@ test('the checks of unrolled rounds take one branch, ahead of their loads', () =
     for (const i of parallel(out.length)) for (let k = 0; k < n; k++) out[i] += table[keys[k * out.length + i]];
   };
   const args = () => [integers(Int32Array, 55, 1, 0, 9), floats(9), floats(5), 11];
-  const { body } = compileFor('cuda', gather, args()).launches[0].kernel;
+  const { body } = compileFor('cuda', gather, args()).launches.at(-1).kernel;
   const [unrolled] = findAll(body, 'for');
   assert.deepEqual([countOf(unrolled.body, /^if$/), countOf(unrolled.body, /^load$/) >= 8], [1, true]);
   assertMatchesJavaScript(gather, args, { tolerance: 1e-6 });

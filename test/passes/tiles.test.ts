@@ -219,11 +219,7 @@ function accumulate(a, x, y, m, n) {
 }
 
 test('an element that a loop updates stays in a register, with the width of its array', () => {
-  const [
-    {
-      kernel: { body },
-    },
-  ] = formsOf(accumulate);
+  const { body } = formsOf(accumulate).at(-1).kernel;
   const loops = findAll(body, 'for').filter((loop) => countOf(loop.body, /fma/) > 0);
   assert.deepEqual(
     loops.map((loop) => countOf(loop.body, /store/)),
