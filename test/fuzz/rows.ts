@@ -19,11 +19,11 @@ function inside(outer: Place, index: string, cell: string, reads: readonly strin
 }
 
 /** Declares a result of the row, and computes it by a loop along the row. */
-function walk(write: Statements, row: Place, result: string, step: number): Code {
+function walk(write: Statements, row: Place, result: string, step: number, common: string | undefined): Code {
   const { dice, make } = write;
   const j = write.name('j');
   const at = `${row.cell} + ${j} * ${step}`;
-  const length = dice.pick([...LENGTHS, `100 + ${row.counters[0]} * (m - 2)`]);
+  const length = common ?? dice.pick([...LENGTHS, `100 + ${row.counters[0]} * (m - 2)`]);
   const gather = `probe[(sheet[${at}] & 63) + offset]`;
   const place = inside(row, j, `(${at})`, [`sheet[${at}]`, `sheet[${j} + n + 1]`, gather, `lanes[${at}]`]);
   const term = () => code`(sheet[${at}] ${dice.pick(['+', '^', '*'])} ${make.integer(place, dice.below(3))})`;
@@ -36,7 +36,7 @@ function walk(write: Statements, row: Place, result: string, step: number): Code
     ),
   );
   const ofGrid = sequence(row.folds.map((fold) => (dice.chance(0.2) ? statement(fold(`sheet[${at}]`)) : '')));
-  if (dice.chance(0.4)) {
+  if (common || dice.chance(0.4)) {
     const [initial, fold] = dice.pick(REDUCTIONS);
     const body = code`${store}${statement(fold(result, `(sheet[${at}] + ${dice.pick(place.counters)})`))}${ofGrid}`;
     return code`let ${result} = ${initial};\nfor (const ${j} of parallel(${length})) {\n${body}}\n`;
@@ -51,9 +51,11 @@ function evenRow(write: Statements, outer: Place, index: string): Code {
   const [pitch, step] = dice.chance(0.7) ? [WIDTH, 1] : [1, 64];
   let row = inside(outer, index, `${index} * ${pitch}`, [`lanes[${index} * ${pitch} + ${70 * step}]`]);
   const between = () => (dice.chance(0.4) ? write.block({ ...row, reads: [] }, 0, 2) : '');
-  const steps = dice.times(1, 3, () => {
+  // Parallel loops of one length may keep their terms in registers.
+  const common = dice.chance(0.3) ? dice.pick(LENGTHS) : undefined;
+  const steps = dice.times(common ? 2 : 1, 3, () => {
     const result = write.name('total');
-    const loop = sequence([between(), walk(write, row, result, step)]);
+    const loop = sequence([between(), walk(write, row, result, step, common)]);
     row = { ...row, integers: [...row.integers, result] };
     return code`${loop}${statement(write.store(row, code`${result} + ${write.make.integer(row, 0)}`))}`;
   });

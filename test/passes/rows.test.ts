@@ -87,6 +87,29 @@ test('reductions over a row are folded by shuffles, with no terms handed over', 
   assert.ok(sharedArraysOf(teams).every(({ name }) => name !== 'terms'));
 });
 
+function softmax(a, out, m, n) {
+  for (const i of parallel(m)) {
+    let [largest, sum] = [-Infinity, 0];
+    for (const j of parallel(1, n)) largest = Math.max(largest, a[i * n + j]);
+    for (const j of parallel(1, n)) sum += Math.exp(a[i * n + j] - largest);
+    for (const j of parallel(1, n)) out[i * n + j] += Math.exp(a[i * n + j] - largest) / sum;
+  }
+}
+
+test('a row that fits the registers is read once, and what its loops share is computed once', () => {
+  const [{ kernel: code }] = compileFor('cuda', softmax, [floats(4), floats(4), 2, 2], { fastMath: true }).launches;
+  const loads = findAll(code.body, 'load').filter(({ array }) => array.name === 'a');
+  assert.deepEqual([loads.length, countOf(code.body, /^approxExp/)], [32, 32]);
+});
+
+testRearranged(
+  'rows are kept in registers while they fit',
+  /keep the row in registers/,
+  softmax,
+  [...SIZES, [2, 8193], [2, 8194]].map(([m, n]) => () => [doubles(m * n), doubles(m * n, 2), m, n]),
+  1e-13,
+);
+
 function standardize(a, totals, m, n) {
   for (const i of parallel(m)) {
     totals[i] = 0;

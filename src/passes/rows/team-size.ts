@@ -51,7 +51,7 @@ export function chooseShape({ loops, interleaved }: TeamPlan, target: Target): S
   return undefined;
 }
 
-/** The host's `int` for the length of the loop in the middle of the grid. Only speed depends on it. */
+/** The host's `int` for the length of the loop in the middle of the grid. */
 function typicalLength(host: Builder, launch: Launch, { start, end }: For): Value {
   const inside = definedIn(launch.body);
   const indices: Value[] = gridLoops(launch.body).map(({ index }) => index);
@@ -63,14 +63,39 @@ function typicalLength(host: Builder, launch: Launch, { start, end }: For): Valu
   return host.op('sub', host.convert('int', onHost(end)), host.convert('int', onHost(start)));
 }
 
-/** Host code: whether the rows are long enough for teams, and the logarithm of a team's size. */
+/** The host's values: whether the rows suit such teams, and the logarithm of a team's size. */
+export interface TeamSize {
+  readonly suits: Value;
+  readonly bits: Value;
+}
+
+function logarithm(host: Builder, size: Value): Value {
+  return host.op('sub', int(31), host.convert('int', host.op('clz', host.convert('u32', size))));
+}
+
+/** For teams that take a whole row at once. The host knows the loop's range. */
+export function sizeKeepingTeams(
+  host: Builder,
+  launch: Launch,
+  loop: For,
+  groupSize: number,
+  rounds: number,
+): TeamSize {
+  const length = typicalLength(host, launch, loop);
+  const needed = host.op('max', host.op('divCeil', length, int(rounds)), int(SMALLEST_TEAM));
+  return {
+    suits: host.op('and', host.op('le', int(SHORTEST_ROW), length), host.op('le', needed, int(groupSize))),
+    bits: logarithm(host, powerOfTwo(host, needed, int(groupSize))),
+  };
+}
+
 export function sizeTeams(
   host: Builder,
   launch: Launch,
   loops: readonly TeamLoop[],
   { groupSize, rounds, interleaved }: Shape,
   { computeUnits }: Target,
-): { suits: Value; bits: Value } {
+): TeamSize {
   const longest = loops.reduce(
     (most, { loop }) => host.op('max', most, typicalLength(host, launch, loop)),
     int(0) as Value,
@@ -96,6 +121,6 @@ export function sizeTeams(
     suits: interleaved
       ? host.op('and', host.op('le', int(SMALLEST_TEAM), busy), host.op('le', int(UNDERFILLED), filling))
       : host.op('le', int(SHORTEST_ROW), longest),
-    bits: host.op('sub', int(31), host.convert('int', host.op('clz', host.convert('u32', size)))),
+    bits: logarithm(host, size),
   };
 }

@@ -4,17 +4,27 @@ import { carriedBy, splitTerms } from '../../analysis/terms.ts';
 import type { Builder } from '../../ir/builder.ts';
 import type { Access, Body, For, Label, Launch, Local, Reduction, Value } from '../../ir/nodes.ts';
 import type { Rewriter } from '../../ir/rewriter.ts';
-import { constant, int, scalarTypeOf } from '../../ir/values.ts';
+import { constant, int, scalarTypeOf, TRUE } from '../../ir/values.ts';
 import { contains, localsIn } from '../../ir/walk.ts';
 import { Accumulators, Scratch } from '../accumulators.ts';
 import { loadCell, newCells, storeCell } from '../cells.ts';
 import { Lockstep, oneByOne, togetherOrApart } from '../lockstep.ts';
 import type { Target } from '../pass.ts';
 import { isLeader, strideThrough } from '../work-group.ts';
+import { KeptTerms } from './kept-terms.ts';
 import { i32, mayFail, RowWriter } from './row-writer.ts';
 import type { Stage } from './stage.ts';
 import { accumulatorsOf, type TeamLoop, type TeamPlan } from './team-plan.ts';
-import { chooseShape, PADDING, type Shape, sizeTeams, slotsFor, SMALLEST_TEAM } from './team-size.ts';
+import {
+  chooseShape,
+  PADDING,
+  type Shape,
+  sizeKeepingTeams,
+  sizeTeams,
+  slotsFor,
+  SMALLEST_TEAM,
+  type TeamSize,
+} from './team-size.ts';
 import { variesIn } from './walks.ts';
 
 /** Terms are taken so many at a time, which is one load. */
@@ -31,6 +41,7 @@ class TeamWriter extends RowWriter {
     readonly loops: readonly TeamLoop[],
     readonly shape: Shape,
     teamBits: Value,
+    readonly kept?: KeptTerms,
   ) {
     super(host, launch, shape.groupSize, teamBits, shape.interleaved);
   }
@@ -39,6 +50,7 @@ class TeamWriter extends RowWriter {
     const { b } = this;
     this.#size = b.op('shl', i32(1), b.convert('i32', this.teamBits));
     const scratch = new Scratch(b);
+    this.kept?.declare(b);
     let next = 0;
     for (const { loop, stage, reductions } of this.loops) {
       const at = body.indexOf(loop);
@@ -151,7 +163,7 @@ class TeamWriter extends RowWriter {
   }
 
   #spread(loop: For, reductions: readonly Reduction[], scratch: Scratch, goesOn: boolean): void {
-    const { b, thread } = this;
+    const { b, thread, kept } = this;
     const { terms, fold } = splitTerms(loop.body, this.changes);
     const own = reductions.map(({ operator, accumulator }) => ({
       operator,
@@ -159,7 +171,9 @@ class TeamWriter extends RowWriter {
     }));
     const accumulators = new Accumulators(b, own);
     const share = (...stretch: Value[]): void => this.#share(loop, terms, stretch, 1, (round) => round.inline(fold));
-    this.phase(goesOn && mayFail(loop.body), () => b.if(this.hasRow, () => this.#stretches(loop, false, share)));
+    const walk = (): void =>
+      kept ? kept.write(this, loop, this.lane, this.#size) : this.#stretches(loop, false, share);
+    this.phase(goesOn && mayFail(loop.body), () => b.if(this.hasRow, walk));
     if (own.length === 0) return;
     const { groupSize: maxSize, lanes, interleaved } = this.shape;
     const spacing = interleaved ? b.op('shr', i32(maxSize), b.convert('i32', this.teamBits)) : undefined;
@@ -199,17 +213,30 @@ export function writeTeams(b: Builder, launch: Launch, plan: TeamPlan, target: T
   const { loops } = plan;
   const shape = chooseShape(plan, target);
   if (!shape) return false;
-  const { suits, bits } = sizeTeams(b, launch, loops, shape, target);
-  const isOrdered = loops.some(({ stage }) => stage);
-  const remark = `shares out the inner loops among a team of threads${isOrdered ? ', and folds their terms in order' : ''}`;
-  b.if(
-    loops.flatMap(({ steps }) => steps).reduce((all, step) => b.op('and', all, b.op('ne', step, int(0))), suits),
-    () =>
-      new TeamWriter(b, launch, loops, shape, bits).write(
-        remark,
-        loops.map(({ loop }) => loop),
-      ),
-    () => void b.add(launch),
-  );
+  const areApart = loops
+    .flatMap(({ steps }) => steps)
+    .reduce((all, step) => b.op('and', all, b.op('ne', step, int(0))), TRUE as Value);
+  const writeForm = ({ suits, bits }: TeamSize, more: string, otherwise: () => void, kept?: KeptTerms): void =>
+    b.if(
+      b.op('and', areApart, suits),
+      () =>
+        new TeamWriter(b, launch, loops, shape, bits, kept).write(
+          `shares out the inner loops among a team of threads${more}`,
+          loops.map(({ loop }) => loop),
+        ),
+      otherwise,
+    );
+  const inStretches = (): void =>
+    writeForm(
+      sizeTeams(b, launch, loops, shape, target),
+      loops.some(({ stage }) => stage) ? ', and folds their terms in order' : '',
+      () => void b.add(launch),
+    );
+  const kept = KeptTerms.plan(launch, plan);
+  if (!kept) inStretches();
+  else {
+    const size = sizeKeepingTeams(b, launch, loops[0].loop, shape.groupSize, kept.rounds);
+    writeForm(size, ', which keep the row in registers', inStretches, kept);
+  }
   return true;
 }
