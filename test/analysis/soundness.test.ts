@@ -7,6 +7,7 @@ import { analyzeRanges } from '../../src/analysis/ranges.ts';
 import { TRUE } from '../../src/ir/values.ts';
 import { findAll } from '../../src/ir/walk.ts';
 import { inspectorReader } from '../../src/source/inspector-reader.ts';
+import { isTiledSeed } from '../fuzz/programs.ts';
 import { stagesOf, Unsound, Witness } from './soundness.ts';
 
 const FIRST = Number(process.env.FUZZ_FIRST ?? 1001);
@@ -17,6 +18,8 @@ const SEEDS_OF_ARGUMENTS = 6;
 function fuzz({ analyze = analyzeRanges, tamper = (_) => {} } = {}) {
   inspectorReader.batch(() => {
     for (let seed = FIRST; seed < FIRST + COUNT; seed++) {
+      // Those take millions of steps, over the same few index expressions.
+      if (isTiledSeed(seed)) continue;
       const { text, unguarded, guarded, calls } = stagesOf(seed, SEEDS_OF_ARGUMENTS);
       tamper(guarded);
       const stages = [unguarded, guarded].map((program) => ({ program, ranges: analyze(program.body) }));

@@ -32,6 +32,8 @@ const TILED_PERIOD = 13;
 /** So do chains of loops that can be fused. */
 const CHAIN_PERIOD = 17;
 
+export const isTiledSeed = (seed: number): boolean => (seed + 1) % TILED_PERIOD === 0;
+
 const NOWHERE: Place = {
   counters: [],
   integers: [],
@@ -161,7 +163,7 @@ export function generateProgram(seed: number, narrow: boolean = false): Generate
   const dice = new Dice(seed);
   const precision = narrow || seed % 4 === 0 ? 'f32' : 'f64';
   if ((seed + 1) % CHAIN_PERIOD === 0) return { body: chainProgram(dice), precision, cells: FEW_CELLS };
-  if ((seed + 1) % TILED_PERIOD === 0)
+  if (isTiledSeed(seed))
     return { body: tiledProgram(dice, precision === 'f32', !narrow && seed % 8 !== 0), precision, cells: MANY_CELLS };
   const write = new Statements(dice, new Expressions(dice, precision), !narrow && seed % 8 !== 0);
   const style =
