@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { kernel, parallel } from '../../src/index.ts';
+import { device, kernel, parallel } from '../../src/index.ts';
 import { assertClose } from '../support/compare.ts';
 import { integers } from '../support/data.ts';
 import { backends } from '../support/devices.ts';
@@ -40,6 +40,22 @@ test(
     ]);
     const want = x.map((value) => 1 / Math.fround(Math.sqrt(value)));
     kernel(invertRoots, { device: 'cuda' })(x);
+    assertClose(x, want);
+  },
+);
+
+test(
+  "a root that is refined from NVIDIA's estimate rounds correctly [vulkan]",
+  { skip: !(backends.includes('vulkan') && /NVIDIA/.test(device('vulkan').name)) && 'no such device' },
+  () => {
+    // Normal numbers only, since the driver flushes the rest.
+    const x = new Float32Array(integers(Uint32Array, 2 ** 20, 1, 2 ** 23, 255 * 2 ** 23 - 1).buffer);
+    x.set([0, -0, Infinity, -Infinity, NaN, -1, 2 ** -100, 2 ** -126, 4 - 2 ** -22, 2 ** 128 - 2 ** 104]);
+    const want = x.map(Math.sqrt);
+    const takeRoots = (values) => {
+      for (const i of parallel(values.length)) values[i] = Math.sqrt(values[i]);
+    };
+    kernel(takeRoots, { device: 'vulkan' })(x);
     assertClose(x, want);
   },
 );

@@ -6,6 +6,7 @@ import { constant } from '../../ir/values.ts';
 import { contains } from '../../ir/walk.ts';
 import { mapDeviceCode, type PassContext } from '../pass.ts';
 import { exactFma } from './exact-fma.ts';
+import { rootFromEstimate } from './reciprocal-roots.ts';
 import { refinedQuotient, refinedRoot } from './refinement.ts';
 import { softDivide, softRoot } from './soft-arithmetic.ts';
 
@@ -38,6 +39,7 @@ class Replacer extends Rewriter {
     if (operator === 'multiplyAdd') return target.fma ? b.op('fma', x, y, z) : b.op('add', b.op('mul', x, y), z);
     if (operator === 'fma') return exactFma(b, x, y, z);
     if (type === 'f32') {
+      if (operator === 'sqrt' && target.refinesEstimates) return rootFromEstimate(b, x);
       const hasFma = target.fma && target.isExact('fma', type);
       return operator === 'div' ? refinedQuotient(b, x, y, hasFma) : refinedRoot(b, x, hasFma);
     }

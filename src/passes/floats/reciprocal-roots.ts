@@ -20,13 +20,32 @@ function radicandOf(statement: Statement): Value | undefined {
   return quotient && isConstant(quotient.args[0], 1) ? match(quotient.args[1], 'sqrt')?.args[0] : undefined;
 }
 
-function reciprocalRoot(b: Builder, radicand: Value): Value {
+interface ScaledRoot {
+  readonly root: Value;
+  /** Of its reciprocal. */
+  readonly estimate: Value;
+  /** Multiplies by the factor if the radicand was scaled. */
+  readonly scaled: (value: Value, factor: number) => Value;
+}
+
+function scaledRoot(b: Builder, radicand: Value): ScaledRoot {
   const isTiny = b.op('lt', radicand, f32(TINY));
   const scaled = (value: Value, factor: number): Value => b.select(isTiny, b.op('mul', value, f32(factor)), value);
   const x = scaled(radicand, SCALE * SCALE);
   const estimate = b.op('approxRsqrt', x);
   const rough = b.op('mul', x, estimate);
   const root = b.op('fma', b.op('fma', b.op('neg', rough), rough, x), b.op('mul', estimate, f32(0.5)), rough);
+  return { root, estimate, scaled };
+}
+
+/** The f32 root alone, for a target that `refinesEstimates`. */
+export function rootFromEstimate(b: Builder, x: Value): Value {
+  const { root, scaled } = scaledRoot(b, x);
+  return b.select(b.op('or', b.op('eq', x, f32(0)), b.op('eq', x, f32(Infinity))), x, scaled(root, 1 / SCALE));
+}
+
+function reciprocalRoot(b: Builder, radicand: Value): Value {
+  const { root, estimate, scaled } = scaledRoot(b, radicand);
   const inverse = b.op('approxDiv', f32(1), root);
   const refined = b.op('fma', b.op('fma', b.op('neg', root), inverse, f32(1)), inverse, inverse);
   // For a zero or an infinity the steps make NaN, and the estimate is exact.
