@@ -1,10 +1,15 @@
 export { device, devices, type DeviceSelector, toDevice } from './api/devices.ts';
 export type { Explanation, LaunchReport } from './api/explain.ts';
 export { type Kernel, kernel, type KernelArgument } from './api/kernel.ts';
-export type { KernelOptions } from './api/options.ts';
+export type { AsyncOptions, KernelOptions } from './api/options.ts';
 export { parallelFor } from './api/parallel-for.ts';
+export { profile, type Profiled } from './api/profile.ts';
 export { CompileError, DeviceError, OutOfMemoryError } from './errors.ts';
+export type { ExecutionPlan, ExecutionResult } from './graph/execution-plan.ts';
+export type { PlanOptions } from './graph/options.ts';
+export { TaskGraph } from './graph/task-graph.ts';
 export type { TypedArray } from './language/arrays.ts';
 export { groups, parallel, threads } from './language/ranges.ts';
 export type { DeviceArray } from './runtime/device-array.ts';
 export type { Device } from './runtime/devices.ts';
+export type { LaunchProfile, Profile, TaskProfile } from './runtime/profile.ts';

@@ -17,14 +17,14 @@ export function rehearseCall(
   { fn, receiver, args }: Call,
   options: CompileOptions,
   seed: number = Math.floor(Math.random() * 2 ** 53),
-  requireOwnArrays: (inputs: readonly unknown[]) => void,
+  summonArrays: (inputs: readonly unknown[]) => void,
 ): number {
   const asJavaScript = { ...options, precision: 'f64', boundsChecks: true } as const;
   const specialization = familyOf(fn, asJavaScript, 'check').bind(fn, receiver, args);
   const { original } = specialization;
   const inputs = [...specialization.inputs];
   specialization.forgetInputs();
-  requireOwnArrays(inputs);
+  summonArrays(inputs);
   // A race for a variable needs no run to be seen, and is the CompileError that it is everywhere.
   if (!accepted.has(specialization)) findReductions({ ...original.program, body: canonical(original.program.body) });
   accepted.add(specialization);

@@ -10,11 +10,12 @@ import { requireAttached } from '../runtime/host-arrays.ts';
 import { warmUpCompiler } from './compiler.ts';
 
 /**
- * `'auto'`, `'gpu'`, a back end such as `'cuda'` or `'cpu'`, one device such as `'cuda:1'`, a device itself,
+ * `'auto'`, `'fastest'`, `'gpu'`, a back end such as `'cuda'` or `'cpu'`, one device such as `'cuda:1'`, a device itself,
  * or a function that scores devices: the highest score wins, and a negative one or `false` rules a device out.
  */
 export type DeviceSelector =
   | 'auto'
+  | 'fastest'
   | 'gpu'
   | Device['backend']
   | (string & {})
@@ -28,7 +29,7 @@ interface Found {
 
 const found = new Map<Backend, Found>();
 
-const [plainJavaScript, checker] = (['js', 'check'] as const).map(
+export const [plainJavaScript, checker]: readonly RuntimeDevice[] = (['js', 'check'] as const).map(
   (backend) =>
     new RuntimeDevice(backend, {
       backend,
@@ -53,7 +54,7 @@ function find(backend: Backend): Found {
 }
 
 /** The real GPUs, then `cpu`. A driver that plays a GPU on the processor is slower than `cpu`, and is left out. */
-function* preferredDevices(): Generator<RuntimeDevice> {
+export function* preferredDevices(): Generator<RuntimeDevice> {
   for (const backend of BACKENDS)
     yield* find(backend).devices.filter(({ type }) => type === 'gpu' || backend.name === 'cpu');
 }
@@ -109,7 +110,8 @@ function missing(wanted: string, reason: string = ''): never {
 
 function byName(selector: string, origin: string = ''): RuntimeDevice {
   const [, name, position = '0'] = /^([a-z]+)(?::(\d+))?$/.exec(selector.trim().toLowerCase()) ?? [];
-  if (name === 'auto' && position === '0') return bestDevice();
+  // Where there is no call to time, the fastest is a guess.
+  if ((name === 'auto' || name === 'fastest') && position === '0') return bestDevice();
   if (name === 'gpu') return gpuAt(Number(position)) ?? missing(`'${selector}'${origin}`);
   const backend = BACKENDS.find((candidate) => candidate.name === name);
   const candidates = backend ? find(backend).devices : [plainJavaScript, checker].filter(({ id }) => id === name);
@@ -128,6 +130,23 @@ function defaultSelector(): string {
 /** Whether the selector leaves the choice to Derecho. */
 export function isAutomatic(selector: DeviceSelector = defaultSelector()): boolean {
   return typeof selector === 'string' && /^\s*auto(:0)?\s*$/i.test(selector);
+}
+
+export function isFastest(selector: DeviceSelector = defaultSelector()): boolean {
+  return typeof selector === 'string' && /^\s*fastest(:0)?\s*$/i.test(selector);
+}
+
+const rankOf = ({ type, implementation }: RuntimeDevice): number => (type === 'gpu' ? 2 : implementation ? 1 : 0);
+
+/** That of the first device array among the values, or of the first on a better kind of device. */
+export function deviceOfArrays(values: readonly unknown[]): RuntimeDevice | undefined {
+  let best: RuntimeDevice | undefined;
+  for (let position = 0; position < values.length; position++) {
+    const value = values[position];
+    if (value instanceof Resident && value.device !== best && (!best || rankOf(value.device) > rankOf(best)))
+      best = value.device;
+  }
+  return best;
 }
 
 export function selectDevice(selector: DeviceSelector | undefined): RuntimeDevice {
@@ -162,7 +181,7 @@ export function toDevice<T extends TypedArray>(array: T, selector?: DeviceSelect
   const target = selectDevice(selector);
   madeDeviceArrays = true;
   if (target.startOpening()) warmUpCompiler(target);
-  const resident = new Resident(target, type, array.length);
+  const resident = Resident.on(target, type, array.length);
   try {
     resident.write(array);
   } catch (error) {

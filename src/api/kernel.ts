@@ -5,7 +5,7 @@ import type { TypedArray } from '../language/arrays.ts';
 import type { DeviceArray } from '../runtime/device-array.ts';
 import type { Explanation } from './explain.ts';
 import { Launcher } from './launcher.ts';
-import { checkOptions, type KernelOptions } from './options.ts';
+import { type AsyncOptions, checkOptions, type KernelOptions } from './options.ts';
 import { familyOf } from './specialization.ts';
 
 /** What a kernel takes for a parameter of type `T`: the same, with a device array for any typed array in it. */
@@ -17,7 +17,9 @@ export type KernelArgument<T> = T extends TypedArray
       ? T | { [Key in keyof T]: KernelArgument<T[Key]> }
       : T;
 
-type KernelArguments<Args extends readonly unknown[]> = { [Position in keyof Args]: KernelArgument<Args[Position]> };
+export type KernelArguments<Args extends readonly unknown[]> = {
+  [Position in keyof Args]: KernelArgument<Args[Position]>;
+};
 
 /** A function that runs on a device. It blocks until host arrays and its result are up to date. */
 export interface Kernel<Args extends readonly unknown[], Result, This = unknown> {
@@ -27,6 +29,8 @@ export interface Kernel<Args extends readonly unknown[], Result, This = unknown>
    * A method takes its receiver by `k.async.call(object, ...args)`, and so do `explain` and `emit`.
    */
   async(this: This, ...args: KernelArguments<Args>): Promise<Result>;
+  /** A `{ signal }` after all the function's parameters cancels the call if it has not started. */
+  async(this: This, ...args: [...KernelArguments<Required<Args>>, AsyncOptions]): Promise<Result>;
   /** Compiles without running, and tells what the call would do. */
   explain(this: This, ...args: KernelArguments<Args>): Explanation;
   /** The generated code, one entry for each module. It needs no such device. */
@@ -35,6 +39,22 @@ export interface Kernel<Args extends readonly unknown[], Result, This = unknown>
     target: Format,
     ...args: KernelArguments<Args>
   ): (Format extends 'spirv' ? Uint32Array : string)[];
+}
+
+const launchers = new WeakMap<object, Launcher>();
+
+/** A kernel's own, or else one with the default options. */
+export function launcherOf(fn: (...args: never[]) => unknown): Launcher {
+  return launchers.get(fn) ?? launchers.get(kernel(fn))!;
+}
+
+/** Takes a `{ signal }` that follows the function's own arguments off the list. */
+function takeSignal(args: unknown[], parameters: number): AbortSignal | undefined {
+  const last = args.length > parameters ? args.at(-1) : undefined;
+  const isOptions = typeof last === 'object' && last?.constructor === Object && Object.keys(last).join() === 'signal';
+  const { signal } = isOptions ? (last as AsyncOptions) : {};
+  if (isOptions && (signal === undefined || signal instanceof AbortSignal)) args.pop();
+  return signal instanceof AbortSignal ? signal : undefined;
 }
 
 /** Makes a function run on a GPU or on all cores. It is compiled on first use, once for each kind of arguments. */
@@ -64,10 +84,12 @@ export function kernel<Args extends readonly unknown[], Result, This = unknown>(
   // In `k.async(...)` the receiver is the kernel, which is not meant for the function.
   const receiverOf = (self: unknown): unknown => (self === run ? undefined : self);
   plainFunctions.set(run, plain);
+  launchers.set(run, launcher);
   Object.defineProperties(run, { name: { value: fn.name }, length: { value: fn.length } });
   return Object.assign(run, {
     async(this: unknown, ...args: unknown[]): Promise<unknown> {
-      return launcher.runAsync(receiverOf(this), args);
+      const signal = takeSignal(args, fn.length);
+      return launcher.runAsync(receiverOf(this), args, signal);
     },
     explain(this: unknown, ...args: unknown[]): Explanation {
       return launcher.explain(receiverOf(this), args);

@@ -1,62 +1,69 @@
 // One call of a kernel, from its arguments to its device.
 import { type Backend, BACKENDS, type CodeFormat } from '../backends/backend.ts';
 import type { Code } from '../backends/driver.ts';
-import { DeviceError } from '../errors.ts';
+import { kernelsOf } from '../runtime/build.ts';
 import { Resident } from '../runtime/device-array.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
-import { kernelsOf } from '../runtime/build.ts';
 import { runAsJavaScript } from '../runtime/javascript.ts';
 import { settlePlainArrays } from '../runtime/pending-arrays.ts';
+import { type Meter, Profiler } from '../runtime/profiler.ts';
+import { areAtHome } from '../runtime/visit.ts';
 import type { AnyFunction } from '../source/reader.ts';
 import { rehearseCall } from './check.ts';
-import { type DeviceSelector, hasMadeDeviceArrays, isAutomatic, selectDevice } from './devices.ts';
+import { deviceOfArrays, hasMadeDeviceArrays, isAutomatic, isFastest, selectDevice } from './devices.ts';
 import { explainProgram, type Explanation } from './explain.ts';
+import { Contest } from './fastest.ts';
+import { KernelCall } from './kernel-call.ts';
 import type { KernelOptions } from './options.ts';
 import type { Family, Specialization } from './specialization.ts';
 
 export class Launcher {
-  readonly #selector: DeviceSelector | undefined;
-  readonly #seed: number | undefined;
+  readonly options: KernelOptions;
   readonly #followsArrays: boolean;
   #selected: RuntimeDevice | undefined;
   #isAutomatic = false;
+  #contest: Contest | undefined;
   #hasRun = false;
 
   constructor(
     readonly fn: AnyFunction,
     readonly family: Family,
-    { device, seed }: KernelOptions,
+    options: KernelOptions,
   ) {
-    this.#selector = device;
-    this.#seed = seed;
-    this.#followsArrays = device === undefined || isAutomatic(device);
+    this.options = { ...options };
+    this.#followsArrays = options.device === undefined || isAutomatic(options.device);
   }
 
   run(receiver: unknown, args: readonly unknown[]): unknown {
     if (!this.#hasRun) this.#beforeFirstRun();
+    if (this.#contest || Profiler.current) return this.#runMeasured(receiver, args);
     const specialization = this.#bind(receiver, args);
-    if (!specialization) return this.#runPlainly(receiver, args);
+    if (!specialization) return this.runPlainly(receiver, args);
+    const { inputs } = specialization;
     try {
-      const device = this.#deviceFor(specialization.inputs, specialization);
-      return device.implementation
-        ? specialization.on(device).run(specialization.inputs, this.#seed)
-        : this.#runPlainly(receiver, args);
+      const device = this.#deviceFor(inputs, specialization);
+      if (!device.implementation) return this.runPlainly(receiver, args);
+      const executable = specialization.on(device);
+      return device.queue!.line.head || !areAtHome(inputs, device)
+        ? this.#callOf(specialization)!.run()
+        : executable.run(inputs, this.options.seed);
     } finally {
       specialization.forgetInputs();
     }
   }
 
-  async runAsync(receiver: unknown, args: readonly unknown[]): Promise<unknown> {
+  async runAsync(receiver: unknown, args: readonly unknown[], signal: AbortSignal | undefined): Promise<unknown> {
+    signal?.throwIfAborted();
     if (!this.#hasRun) this.#beforeFirstRun();
-    const call = this.#prepare(receiver, args);
-    return call
-      ? call.specialization.on(call.device).runAsync(call.inputs, this.#seed)
-      : this.#runPlainly(receiver, args);
+    const meter = this.#newMeter();
+    const call = this.#prepare(receiver, args, meter);
+    return call ? call.runAsync(signal, meter) : this.runPlainly(receiver, args, meter);
   }
 
   explain(receiver: unknown, args: readonly unknown[]): Explanation {
+    if (isFastest(this.options.device)) this.#contest ??= new Contest(this.options);
     const call = this.#prepare(receiver, args);
-    if (!call) return explainProgram(this.#isChecked(receiver, args) ? 'check' : 'js');
+    if (!call) return explainProgram(this.#plainDevice(receiver, args).backend === 'check' ? 'check' : 'js');
     const { specialization, device, inputs } = call;
     return explainProgram({ program: specialization.schedule(device.implementation!, device), device, inputs });
   }
@@ -73,39 +80,74 @@ export class Launcher {
     return kernels.length > 0 ? [backend.emit(kernels)] : [];
   }
 
+  /** On `js` or `check`. */
+  runPlainly(
+    receiver: unknown,
+    args: readonly unknown[],
+    meter?: Meter,
+    device: RuntimeDevice = this.#plainDevice(receiver, args),
+  ): unknown {
+    const { fn, family } = this;
+    const summon = (values: readonly unknown[]): void =>
+      values.forEach((value) => value instanceof Resident && value.block.follow(device));
+    const run = (): unknown => {
+      const { seed } = this.options;
+      summon(args);
+      const isChecked = device.backend === 'check';
+      return runAsJavaScript(
+        fn,
+        receiver,
+        args,
+        isChecked ? rehearseCall({ fn, receiver, args }, family.options, seed, summon) : seed,
+      );
+    };
+    meter?.runsOn(device);
+    return meter ? meter.onHost('host', run) : run();
+  }
+
   /** The device opens while the kernel compiles, unless an array that it captures may yet name another. */
   #beforeFirstRun(): void {
-    if (!this.#followsArrays || !hasMadeDeviceArrays()) this.#select().startOpening();
+    if (isFastest(this.options.device)) this.#contest = new Contest(this.options);
+    else if (!this.#followsArrays || !hasMadeDeviceArrays()) this.#select().startOpening();
     this.#hasRun = true;
   }
 
-  #runPlainly(receiver: unknown, args: readonly unknown[]): unknown {
-    const { fn, family } = this;
-    const seed = this.#isChecked(receiver, args)
-      ? rehearseCall({ fn, receiver, args }, family.options, this.#seed, (inputs) => this.#deviceFor(inputs))
-      : this.#seed;
-    return runAsJavaScript(fn, receiver, args, seed);
+  #newMeter(): Meter | undefined {
+    return Profiler.current?.meter(this.family.name || 'anonymous');
+  }
+
+  #runMeasured(receiver: unknown, args: readonly unknown[]): unknown {
+    const meter = this.#newMeter();
+    const call = this.#prepare(receiver, args, meter);
+    return call ? call.run(meter) : this.runPlainly(receiver, args, meter);
   }
 
   /** Of a call that runs as JavaScript. An array that the function captures may decide. */
-  #isChecked(receiver: unknown, args: readonly unknown[]): boolean {
+  #plainDevice(receiver: unknown, args: readonly unknown[]): RuntimeDevice {
     const specialization = this.#bind(receiver, args);
-    const { backend } = this.#deviceFor(specialization?.inputs ?? args);
+    const device = this.#deviceFor(specialization?.inputs ?? args, specialization);
     specialization?.forgetInputs();
-    return backend === 'check';
+    return device;
   }
 
   /** Undefined if the call is to run as JavaScript. */
-  #prepare(
-    receiver: unknown,
-    args: readonly unknown[],
-  ): { specialization: Specialization; device: RuntimeDevice; inputs: unknown[] } | undefined {
+  #prepare(receiver: unknown, args: readonly unknown[], meter?: Meter): KernelCall | undefined {
+    const [start, lowerings] = [performance.now(), this.family.lowerings];
     const specialization = this.#bind(receiver, args);
-    if (!specialization) return undefined;
+    const call = specialization && this.#callOf(specialization);
+    meter?.note(lowerings === this.family.lowerings ? 'serialize' : 'compile', start);
+    return call;
+  }
+
+  #callOf(specialization: Specialization): KernelCall | undefined {
     const inputs = [...specialization.inputs];
     specialization.forgetInputs();
-    const device = this.#deviceFor(inputs, specialization);
-    return device.implementation && { specialization, device, inputs };
+    const on = (device: RuntimeDevice): KernelCall => new KernelCall(specialization, inputs, device, this.options.seed);
+    const contest = this.#contest;
+    const device =
+      contest?.winner([{ specialization, inputs }], (candidate) => on(candidate).trial(contest.policy)) ??
+      this.#deviceFor(inputs, specialization);
+    return device.implementation && on(device);
   }
 
   /** The `js` device needs no compiler, and so takes any function. */
@@ -119,26 +161,16 @@ export class Launcher {
   }
 
   #deviceFor(values: readonly unknown[], specialization?: Specialization): RuntimeDevice {
-    let device = this.#followsArrays ? undefined : this.#select();
-    for (let position = 0; position < values.length; position++) {
-      const value = values[position];
-      if (!(value instanceof Resident)) continue;
-      device ??= value.device;
-      if (value.device !== device) {
-        throw new DeviceError(
-          `A kernel that runs on ${device.id} was given an array on ${value.device.id}. Move it with toDevice(array.read(), '${device.id}').`,
-        );
-      }
-    }
-    if (device) return device;
+    const followed = this.#followsArrays ? deviceOfArrays(values) : undefined;
+    if (followed) return followed;
     const selected = this.#select();
     return this.#isAutomatic && specialization ? specialization.automaticDevice : selected;
   }
 
   #select(): RuntimeDevice {
     if (!this.#selected) {
-      this.#selected = selectDevice(this.#selector);
-      this.#isAutomatic = isAutomatic(this.#selector);
+      this.#selected = selectDevice(this.options.device);
+      this.#isAutomatic = isAutomatic(this.options.device);
     }
     return this.#selected;
   }

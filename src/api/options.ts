@@ -3,7 +3,20 @@ import type { CachePreference } from '../backends/driver.ts';
 import { RuntimeDevice } from '../runtime/devices.ts';
 import type { DeviceSelector } from './devices.ts';
 
-export interface KernelOptions {
+/** For `device: 'fastest'`. */
+export interface FastestOptions {
+  /** What counts: the time of a repeated call (the default), or the time to the first result, compilation included. */
+  readonly policy?: 'steady' | 'first' | undefined;
+  /** Default: the real GPUs, through each back end, and `cpu`. */
+  readonly candidates?: readonly DeviceSelector[] | undefined;
+}
+
+export interface AsyncOptions {
+  /** Cancels whatever has not started. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface KernelOptions extends FastestOptions {
   /** Default: the device of the kernel's device arrays, else the one in `DERECHO_DEVICE`, else the best. */
   readonly device?: DeviceSelector | undefined;
   /** Of everything but integers. `'auto'` is f32 if the kernel touches a Float32Array and no Float64Array. */
@@ -32,13 +45,26 @@ export interface CompileOptions {
   readonly specialize: readonly (string | number)[];
 }
 
-const isBoolean = (value: unknown): boolean => typeof value === 'boolean';
+/** For each option, what it must be, and the test of that. */
+export type Rules<Options> = Readonly<
+  Record<keyof Options, readonly [wanted: string, test: (value: unknown) => boolean]>
+>;
 
-const RULES: Readonly<Record<keyof KernelOptions, readonly [wanted: string, test: (value: unknown) => boolean]>> = {
-  device: [
-    'a name, a device from devices() or a scoring function',
-    (value) => typeof value === 'string' || typeof value === 'function' || value instanceof RuntimeDevice,
-  ],
+export const isBoolean = (value: unknown): boolean => typeof value === 'boolean';
+
+export const isSelector = (value: unknown): boolean =>
+  typeof value === 'string' || typeof value === 'function' || value instanceof RuntimeDevice;
+
+export const isSelectorList = (value: unknown): boolean =>
+  Array.isArray(value) && value.length > 0 && value.every(isSelector);
+
+export const FASTEST_RULES: Rules<FastestOptions> = {
+  policy: ["'steady' or 'first'", (value) => value === 'steady' || value === 'first'],
+  candidates: ['an array of devices or their names', isSelectorList],
+};
+
+const RULES: Rules<KernelOptions> = {
+  device: ['a name, a device from devices() or a scoring function', isSelector],
   precision: ["'auto', 'f32' or 'f64'", (value) => value === 'auto' || value === 'f32' || value === 'f64'],
   fastMath: ['true or false', isBoolean],
   boundsChecks: ['true or false', isBoolean],
@@ -53,18 +79,24 @@ const RULES: Readonly<Record<keyof KernelOptions, readonly [wanted: string, test
       Array.isArray(value) && value.every((item) => typeof item === 'string' || (Number.isInteger(item) && item >= 0)),
   ],
   seed: ['a whole number', Number.isSafeInteger],
+  ...FASTEST_RULES,
 };
 
-export function checkOptions(options: KernelOptions): CompileOptions {
+/** `owner` is whose options they are. */
+export function requireOptions<Options>(options: Options, rules: Rules<Options>, owner: string, example: string): void {
   if (typeof options !== 'object' || options === null || Array.isArray(options))
-    throw new TypeError("A kernel's options are an object, such as { device: 'cpu' }.");
+    throw new TypeError(`${owner} options are an object, such as ${example}.`);
   for (const [name, value] of Object.entries(options)) {
-    if (!Object.hasOwn(RULES, name))
-      throw new TypeError(`There is no option \`${name}\`. The options are: ${Object.keys(RULES).join(', ')}.`);
-    const [wanted, test] = RULES[name as keyof KernelOptions];
+    if (!Object.hasOwn(rules, name))
+      throw new TypeError(`There is no option \`${name}\`. The options are: ${Object.keys(rules).join(', ')}.`);
+    const [wanted, test] = rules[name as keyof Options];
     if (value !== undefined && !test(value))
       throw new TypeError(`The option \`${name}\` must be ${wanted}, not ${inspect(value, { depth: 1 })}.`);
   }
+}
+
+export function checkOptions(options: KernelOptions): CompileOptions {
+  requireOptions(options, RULES, "A kernel's", "{ device: 'cpu' }");
   const {
     precision = 'auto',
     fastMath = false,

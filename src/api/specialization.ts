@@ -1,11 +1,13 @@
 // What has been compiled so far. A specialization is a function lowered for one kind of arguments. Its
 // guards test everything that it assumed, the function included, so closures of one text can share it.
 import type { Backend } from '../backends/backend.ts';
+import { cacheKey } from '../backends/disk-cache.ts';
 import { CompileError, MissingFeatureError } from '../errors.ts';
 import type { Program } from '../ir/nodes.ts';
 import type { Signature } from '../ir/signature.ts';
 import { contains } from '../ir/walk.ts';
 import type { Lowered } from '../lower/lower.ts';
+import { type ArrayUse, arrayUses } from '../runtime/array-uses.ts';
 import { type Binder, makeBinder } from '../runtime/binder.ts';
 import { BUILD_ID } from '../runtime/build-id.ts';
 import { type Build, buildFor } from '../runtime/build.ts';
@@ -28,7 +30,11 @@ export class Specialization {
   readonly bind: Binder;
   /** The inputs of the current call. */
   readonly inputs: unknown[];
+  /** For `'fastest'`: which candidate has won each contest that it opens. */
+  readonly winners: Map<string, number> = new Map();
   readonly #lowered: Program;
+  #arrayUses: readonly ArrayUse[] | undefined;
+  #digest: string | undefined;
   readonly #executables = new Map<RuntimeDevice, Executable>();
   #automatic: { readonly device: RuntimeDevice; readonly build: Build | undefined } | undefined;
 
@@ -42,6 +48,22 @@ export class Specialization {
     ({ program: this.#lowered, signature: this.signature } = this.original);
     this.bind = makeBinder(this.signature, inspectorReader);
     this.inputs = Array.from({ length: this.signature.inputCount });
+  }
+
+  get arrayUses(): readonly ArrayUse[] {
+    return (this.#arrayUses ??= arrayUses(this.#lowered, this.signature));
+  }
+
+  /** Tells it from others across processes, well enough for what only speed depends on. */
+  get digest(): string {
+    return (this.#digest ??= cacheKey(
+      this.family.key,
+      ...this.signature.steps.map(({ name, expect }) => `${name} ${'type' in expect ? expect.type : expect.kind}`),
+    ));
+  }
+
+  isLoadedOn(device: RuntimeDevice): boolean {
+    return this.#executables.has(device);
   }
 
   schedule(backend: Backend, device?: RuntimeDevice): Program {
@@ -95,9 +117,12 @@ export class Specialization {
 /** The specializations of one function's text under one set of options, most recently used first. */
 export class Family {
   readonly #members: Specialization[] = [];
+  /** How many members it has made. */
+  lowerings = 0;
   #warned = false;
 
   constructor(
+    readonly key: string,
     readonly name: string,
     readonly options: CompileOptions,
   ) {}
@@ -119,6 +144,7 @@ export class Family {
   #add(fn: AnyFunction, receiver: unknown, args: readonly unknown[]): Specialization {
     const members = this.#members;
     const member = inspectorReader.batch(() => new Specialization(this, fn, receiver, args));
+    this.lowerings++;
     if (!member.bind(fn, receiver, args, member.inputs)) {
       throw new CompileError(
         'A getter that the kernel uses gives a value of another kind each time it is read. Read it once, before the call.',
@@ -144,7 +170,7 @@ const families = new Map<string, Family>();
 /** `keyFunction` is the function whose text tells this family from others. */
 export function familyOf(keyFunction: AnyFunction, options: CompileOptions, purpose: string = ''): Family {
   const key = `${purpose} ${JSON.stringify(options)} ${Function.prototype.toString.call(keyFunction)}`;
-  const family = families.get(key) ?? new Family(keyFunction.name, options);
+  const family = families.get(key) ?? new Family(key, keyFunction.name, options);
   families.delete(key);
   families.set(key, family);
   if (families.size > FUNCTIONS) families.delete(families.keys().next().value!);

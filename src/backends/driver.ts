@@ -112,6 +112,45 @@ export interface Mailbox {
   readonly bytes: ArrayBuffer;
 }
 
+export type Direction = 'up' | 'down';
+
+/** Launches and clears that the device has been handed once, and repeats at one call. */
+export interface Capture {
+  /** Queues them on stream 0. */
+  launch(): void;
+  /** It may still be running. */
+  dispose(): void;
+}
+
+/**
+ * Further queues, whose work may overlap. Stream 0 is the driver's own: only it may be selected for `upload` and
+ * `download`, and `wait` covers only it.
+ */
+export interface Streams {
+  /** Whether streams may work on different parts of one allocation at a time. */
+  readonly sharesAllocations: boolean;
+  /** Later launches, clears and copies go to this stream, which is below 32. */
+  select(stream: number): void;
+  /** Holds back what one stream is given from now on, until all that the other has so far is done. */
+  order(later: number, earlier: number): void;
+  /** Whether `copy` may be given this memory now. `recurs` promises many such copies of its buffer. */
+  reaches(view: ArrayBufferView, direction: Direction, recurs: boolean): boolean;
+  /** Only queues the copy. The view is not empty, and is left alone until that is done. */
+  copy(direction: Direction, address: number, view: ArrayBufferView): void;
+  /** `enqueue` must end with stream 0 behind all others. Nothing runs yet. */
+  capture?(enqueue: () => void): Capture | undefined;
+}
+
+/** The device's own times. */
+export interface Clock {
+  /** `command` queues one launch, copy or clear. */
+  time(command: () => void): void;
+  /** After a wait: the start and the end of each, in milliseconds from the first start. */
+  read(): number[];
+  /** After a wait too. */
+  dispose(): void;
+}
+
 export interface Driver {
   /** Where kernels work in place on host arrays: the address of a view's first byte. */
   readonly addressOf: ((view: ArrayBufferView) => number) | undefined;
@@ -132,4 +171,7 @@ export interface Driver {
   /** Blocks until the queue is empty. It may be called while a `waitAsync` is pending. */
   wait(): void;
   waitAsync(): Promise<void>;
+  /** Undefined where one launch takes the whole device. */
+  readonly streams: Streams | undefined;
+  clock(): Clock;
 }

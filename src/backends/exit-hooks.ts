@@ -12,13 +12,17 @@ export class ExitHooks {
   readonly #remove: HookCall = processLibrary().func('int napi_remove_env_cleanup_hook(void *, void *, void *)');
   readonly #environment: unknown = koffi().node.env;
   readonly #drain: bigint;
-  readonly #queue: Handle;
+  readonly #queues: Handle[] = [];
 
   /** The C function `drain(queue)` runs before anything is released, the thread's array buffers included. */
   constructor(drain: bigint, queue: Handle) {
     this.#drain = drain;
-    this.#queue = queue;
-    this.#add(this.#environment, drain, queue);
+    this.drainToo(queue);
+  }
+
+  drainToo(queue: Handle): void {
+    this.#queues.push(queue);
+    this.#add(this.#environment, this.#drain, queue);
   }
 
   /** Has the C function `release(resource)` called when this worker ends. The main thread leaves it to the system. */
@@ -26,8 +30,8 @@ export class ExitHooks {
     if (isMainThread) return;
     this.#add(this.#environment, release, resource);
     // The newest hook runs first.
-    this.#remove(this.#environment, this.#drain, this.#queue);
-    this.#add(this.#environment, this.#drain, this.#queue);
+    this.cancel();
+    for (const queue of this.#queues) this.#add(this.#environment, this.#drain, queue);
   }
 
   disown(release: bigint, resource: Handle): void {
@@ -36,6 +40,6 @@ export class ExitHooks {
 
   /** For a queue that JavaScript has destroyed itself. */
   cancel(): void {
-    this.#remove(this.#environment, this.#drain, this.#queue);
+    for (const queue of this.#queues) this.#remove(this.#environment, this.#drain, queue);
   }
 }

@@ -4,7 +4,7 @@ import { verify } from '../ir/verify.ts';
 import { type Call, type Lowered, lowerKernel, type LoweringOptions, lowerRoutine } from '../lower/lower.ts';
 import { LIBRARY } from '../math/index.ts';
 import type { PassContext, Target, Tuning } from '../passes/pass.ts';
-import { prepareRoutine, runPasses } from '../passes/pipeline.ts';
+import { PASSES, prepareRoutine, runPasses, TARGET_PASSES } from '../passes/pipeline.ts';
 import type { SourceReader } from '../source/reader.ts';
 
 export type Observer = (stage: string, program: Program) => void;
@@ -33,7 +33,12 @@ export class Compiler {
   }
 
   schedule(program: Program, target: Target, tuning: Tuning): Program {
-    return runPasses(program, { ...tuning, target, routine: this.#routine }, this.observe);
+    return runPasses(PASSES, program, { ...tuning, target, routine: this.#routine }, this.observe);
+  }
+
+  /** Of a piece from `slices.ts`. */
+  schedulePiece(piece: Program, target: Target, tuning: Tuning): Program {
+    return runPasses(TARGET_PASSES, piece, { ...tuning, target, routine: this.#routine }, this.observe);
   }
 
   readonly #routine: PassContext['routine'] = (name, type) => {

@@ -56,13 +56,16 @@ export function canonical(body: Body): Body {
   return simplifyBody(countLoops(simplifyBody(body)));
 }
 
-export const PASSES: Readonly<Record<string, Pass>> = {
-  // What the program means.
+/** What the program means, on any target. */
+const MEANING: Readonly<Record<string, (program: Program) => Program>> = {
   assignLevels,
   generateRandomNumbers,
   canonicalize: (program) => ({ ...program, body: canonical(program.body) }),
   findReductions,
   refuseRaces,
+};
+
+export const TARGET_PASSES: Readonly<Record<string, Pass>> = {
   startSumsAtZero,
   // The variables of reductions can now be forwarded like any others.
   simplify: (program) => ({ ...program, body: simplifyBody(program.body) }),
@@ -123,12 +126,21 @@ export const PASSES: Readonly<Record<string, Pass>> = {
   vectorize,
 };
 
+export const PASSES: Readonly<Record<string, Pass>> = { ...MEANING, ...TARGET_PASSES };
+
+/** For those who take a program apart before the `TARGET_PASSES`. */
+export function settleMeaning(lowered: Program): Program {
+  const program = Object.values(MEANING).reduce((each, pass) => pass(each), lowered);
+  return { ...program, body: simplifyBody(program.body) };
+}
+
 export function runPasses(
+  passes: Readonly<Record<string, Pass>>,
   lowered: Program,
   context: PassContext,
   observe?: (pass: string, result: Program) => void,
 ): Program {
-  return Object.entries(PASSES).reduce((program, [name, pass]) => {
+  return Object.entries(passes).reduce((program, [name, pass]) => {
     const result = pass(program, context);
     observe?.(name, result);
     return result;

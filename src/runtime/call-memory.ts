@@ -2,18 +2,29 @@
 // overwrites it, and comes back at the end if one wrote to it. The spans are reused from call to call.
 import { hostAddress } from '../backends/native.ts';
 import { packPlain, type PlainElements, unpackPlain } from '../language/arrays.ts';
+import type { Commands, Site } from './commands.ts';
 import type { Resident } from './device-array.ts';
 import { hostBuffer } from './host-arrays.ts';
-import type { Queue, Steps } from './queue.ts';
-import { disjoint, Span } from './span.ts';
+import type { Steps } from './jobs.ts';
+import type { Queue } from './queue.ts';
+import { disjoint, type Fill, type Region, Span } from './span.ts';
 import { inSlices } from './transfer.ts';
 
 /** Views keep their place within such a unit on the device, and so their alignment. */
 const ALIGNMENT = 16;
 
+/** For a call that is part of something larger. */
+export interface Setting {
+  readonly commands: Commands;
+  /** By the slots of the inputs that they stand for. A call that has them waits only for what it needs itself. */
+  readonly regions?: readonly (Region | undefined)[];
+}
+
 export class CallMemory {
   readonly #queue: Queue;
   readonly #inPlace: boolean;
+  #commands: Commands;
+  #regions: Setting['regions'];
   /** The first `#count` are in use. */
   readonly #spans: Span[] = [];
   #count = 0;
@@ -22,18 +33,26 @@ export class CallMemory {
   constructor(queue: Queue) {
     this.#queue = queue;
     this.#inPlace = queue.driver.addressOf !== undefined;
+    this.#commands = queue.commands;
   }
 
-  attach(array: ArrayBufferView | Resident): Span {
-    const span = this.#newSpan().locate(array);
+  enter({ commands, regions }: Setting): void {
+    this.#commands = commands;
+    this.#regions = regions;
+  }
+
+  attach(array: ArrayBufferView | Resident, slot?: number): Span {
+    const region = slot === undefined ? undefined : this.#regions?.[slot];
+    const span = this.#newSpan().locate(region ?? array);
     span.source = array;
-    span.ready = span.origin === 'device' || this.#inPlace;
+    span.region = region;
+    span.ready = region ? !region.claim : span.origin === 'device' || this.#inPlace;
     span.address = span.start;
     return span;
   }
 
   attachPlain(array: unknown[], elements: PlainElements): Span {
-    const span = this.attach(packPlain(array));
+    const span = this.attach(this.#commands.serialize(() => packPlain(array)));
     span.origin = 'plain';
     span.source = array;
     this.#plainElements.set(span, elements);
@@ -88,17 +107,32 @@ export class CallMemory {
     if (writes) span.written = true;
     if (span.ready) return span.address;
     const missing = this.#place(span, overwrites);
-    if (missing) this.#queue.driver.upload(missing.address, missing.view!);
+    if (missing) this.#commands.upload(missing.address, missing.view!);
     return span.address;
   }
 
   /** Does the copying of `use` ahead of it, without blocking. */
   *prepare(span: Span, overwrites: number): Steps {
     const missing = span.ready ? undefined : this.#place(span, overwrites);
-    if (missing)
-      yield* inSlices(this.#queue, missing.view!, (slice, offset) =>
-        this.#queue.driver.upload(missing.address + offset, slice),
-      );
+    if (!missing) return;
+    this.#commands.flush();
+    yield* inSlices(this.#queue, missing.view!, (slice, offset) =>
+      this.#commands.upload(missing.address + offset, slice),
+    );
+  }
+
+  launch(site: Site, inBackground: boolean): void {
+    this.#commands.launch(site, inBackground);
+  }
+
+  wait(): void {
+    this.#commands.flush();
+    this.#queue.wait();
+  }
+
+  *idle(): Steps {
+    this.#commands.flush();
+    yield* this.#queue.idle();
   }
 
   /** Asks for the array to be on the host when the call ends. A variable may hold none. */
@@ -112,29 +146,23 @@ export class CallMemory {
   }
 
   finish(): void {
-    let bringsBack = false;
-    let leavesResults = false;
-    for (let position = 0; position < this.#count; position++) {
-      const { written, origin, view } = this.#spans[position];
-      bringsBack ||= written && view !== undefined;
-      leavesResults ||= written && origin === 'device';
-    }
-    // A call that writes nothing at all is made for its result or its error.
-    if (leavesResults && !bringsBack) return;
-    this.#queue.wait();
+    if (this.#onlyEnqueues()) return;
+    this.wait();
     for (let position = 0; position < this.#count; position++) {
       const span = this.#spans[position];
-      if (this.#mustDownload(span)) this.#queue.driver.download(span.view!, span.address);
+      if (this.#mustDownload(span)) this.#commands.download(span.view!, span.address);
     }
     this.#unpack();
   }
 
   *finishInSteps(): Steps {
-    const queue = this.#queue;
-    yield* queue.idle();
+    if (this.#regions && this.#onlyEnqueues()) return;
+    yield* this.idle();
     for (const span of this.#spans.slice(0, this.#count)) {
       if (this.#mustDownload(span))
-        yield* inSlices(queue, span.view!, (slice, offset) => queue.driver.download(slice, span.address + offset));
+        yield* inSlices(this.#queue, span.view!, (slice, offset) =>
+          this.#commands.download(slice, span.address + offset),
+        );
     }
     this.#unpack();
   }
@@ -142,6 +170,19 @@ export class CallMemory {
   release(): void {
     while (this.#count > 0) this.#free(this.#spans[--this.#count]);
     if (this.#plainElements.size > 0) this.#plainElements.clear();
+    this.#commands = this.#queue.commands;
+    this.#regions = undefined;
+  }
+
+  /** A call that writes nothing at all is made for its result or its error. */
+  #onlyEnqueues(): boolean {
+    let leavesResults = false;
+    for (let position = 0; position < this.#count; position++) {
+      const { written, origin, view } = this.#spans[position];
+      if (written && view !== undefined) return false;
+      leavesResults ||= written && origin === 'device';
+    }
+    return leavesResults;
   }
 
   #newSpan(): Span {
@@ -149,7 +190,7 @@ export class CallMemory {
   }
 
   #free(span: Span): void {
-    if (span.pooled) this.#queue.pool.give(span.address, span.bytes);
+    if (span.pooled) this.#commands.give(span.address, span.bytes);
     span.reset();
   }
 
@@ -160,18 +201,25 @@ export class CallMemory {
   #unpack(): void {
     if (this.#plainElements.size === 0) return;
     for (const [span, elements] of this.#plainElements)
-      if (span.written) unpackPlain(span.view as Float64Array, elements, span.source as unknown[]);
+      if (span.written)
+        this.#commands.serialize(() => unpackPlain(span.view as Float64Array, elements, span.source as unknown[]));
   }
 
-  /** Gives the span an address. Returns the span whose elements must be uploaded for it, if any. */
-  #place(span: Span, overwrites: number): Span | undefined {
-    const { parent, bytes } = span;
+  /** Gives the span an address. Returns what must be uploaded for it, if anything. */
+  #place(span: Span, overwrites: number): Fill | undefined {
+    const { parent, bytes, region } = span;
+    if (region) {
+      const fill = region.claim!(overwrites);
+      span.ready = true;
+      if (fill && !fill.view) this.#commands.clear(fill.address, fill.bytes);
+      return fill?.view && fill;
+    }
     const missing = parent && !parent.ready ? this.#place(parent, 0) : undefined;
-    span.address = parent ? parent.address + (span.start - parent.start) : this.#queue.pool.take(bytes);
+    span.address = parent ? parent.address + (span.start - parent.start) : this.#commands.take(bytes);
     span.pooled = parent === undefined;
     span.ready = true;
     if (parent || overwrites >= bytes) return missing;
-    if (span.zeroed) this.#queue.driver.clear(span.address, bytes);
+    if (span.zeroed) this.#commands.clear(span.address, bytes);
     return span.origin === 'made' ? undefined : span;
   }
 

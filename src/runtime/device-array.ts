@@ -7,17 +7,19 @@ import {
   type TypedArrayName,
   typedArrayName,
 } from '../language/arrays.ts';
+import { Block } from './block.ts';
+import { BLOCKING, type Caller, SUSPENDING } from './commands.ts';
 import type { Device, RuntimeDevice } from './devices.ts';
 import { elementAccess } from './element-access.ts';
 import { hostBuffer, requireAttached } from './host-arrays.ts';
-import type { Queue, Steps } from './queue.ts';
-import { inSlices } from './transfer.ts';
+import { runNow, type Steps, submit } from './jobs.ts';
 
 /** A typed array that stays on a device between calls. Kernels take it wherever they take a `T`. */
 export interface DeviceArray<T extends TypedArray = TypedArray> extends Disposable {
   /** Elements can be used inside kernels only. */
   [index: number]: T[number];
   readonly length: number;
+  /** The device of the latest call that it was given to. It follows its users. */
   readonly device: Device;
   /** Waits for the device, and copies the elements into a new typed array. */
   read(): T;
@@ -30,57 +32,76 @@ export interface DeviceArray<T extends TypedArray = TypedArray> extends Disposab
   dispose(): void;
 }
 
-/** The memory that an array and its views share. On the `js` device, addresses count from the start of `buffer`. */
-interface Block {
-  readonly address: number;
-  readonly buffer: ArrayBuffer | undefined;
-  release: (() => void) | undefined;
+/** The hold that an array and its views have on their memory. */
+interface Lease {
+  readonly block: Block;
+  isOver: boolean;
 }
 
-const collector = new FinalizationRegistry<() => void>((release) => {
+const collector = new FinalizationRegistry<Block>((block) => {
   try {
-    release();
+    block.release(false);
   } catch {
     // Nobody could catch this. A device that cannot free memory reports its fault at the next call.
   }
 });
 
-function releaser({ pool }: Queue, address: number, bytes: number): () => void {
-  return () => pool.give(address, bytes);
-}
-
-function newBlock(queue: Queue | undefined, bytes: number): Block {
-  if (!queue) return { address: 0, buffer: hostBuffer(bytes), release: () => undefined };
-  const address = queue.pool.take(bytes);
-  const block = { address, buffer: undefined, release: releaser(queue, address, bytes) };
-  collector.register(block, block.release, block);
-  return block;
-}
-
 export class Resident extends ResidentArray implements DeviceArray {
   [index: number]: number | bigint;
   readonly byteLength: number;
-  readonly address: number;
-  readonly #block: Block;
-  readonly #elements: TypedArray | undefined;
+  readonly #lease: Lease;
+  readonly #offset: number;
   readonly #isView: boolean;
+  #elements: TypedArray | undefined;
   #disposed = false;
 
-  constructor(
-    readonly device: RuntimeDevice,
+  private constructor(
     readonly type: TypedArrayName,
     readonly length: number,
-    view?: { readonly block: Block; readonly address: number },
+    lease: Lease,
+    offset: number,
+    isView: boolean,
   ) {
     super();
     this.byteLength = length * this.#class.BYTES_PER_ELEMENT;
-    const block = view?.block ?? newBlock(device.queue, this.byteLength);
-    this.address = view?.address ?? block.address;
-    this.#block = block;
-    this.#elements = block.buffer && new this.#class(block.buffer, this.address, length);
-    this.#isView = view !== undefined;
-    // Kernels trust the length and the address.
+    this.#lease = lease;
+    this.#offset = offset;
+    this.#isView = isView;
+    // Kernels trust the length.
     Object.freeze(this);
+  }
+
+  /** Takes over one hold on the block, whose bytes from `offset` on it shows. */
+  static owning(block: Block, type: TypedArrayName, length: number, offset: number = 0): Resident {
+    const lease = { block, isOver: false };
+    collector.register(lease, block, lease);
+    return new Resident(type, length, lease, offset, false);
+  }
+
+  /** Its elements are yet to be written. */
+  static on(device: RuntimeDevice, type: TypedArrayName, length: number): Resident {
+    const block = new Block(length * TYPED_ARRAY_CLASSES[type].BYTES_PER_ELEMENT);
+    block.follow(device);
+    runNow(block.bring(device));
+    block.confirm(device);
+    return Resident.owning(block, type, length);
+  }
+
+  get block(): Block {
+    return this.#lease.block;
+  }
+
+  /** In bytes, within its block. */
+  get offset(): number {
+    return this.#offset;
+  }
+
+  get device(): RuntimeDevice {
+    return this.block.device!;
+  }
+
+  get address(): number {
+    return this.block.address + this.#offset;
   }
 
   get #class(): TypedArrayClass {
@@ -88,21 +109,32 @@ export class Resident extends ResidentArray implements DeviceArray {
   }
 
   get #isAlive(): boolean {
-    return !this.#disposed && this.#block.release !== undefined;
+    return !this.#disposed && !this.#lease.isOver;
   }
 
-  /** On the `js` device, the elements themselves. */
+  /** On the `js` device, the elements themselves. Whoever has them may change them. */
   get elements(): TypedArray | undefined {
     this.requireAlive();
+    const { block, device } = this;
+    if (device.implementation) return undefined;
+    if (!block.isKnownOnlyTo(device)) {
+      block.settle();
+      runNow(block.bring(device));
+      block.changedOn(device);
+    }
+    const { buffer, address } = block.memoryOn(device);
+    if (this.#elements?.buffer !== buffer)
+      this.#elements = new this.#class(buffer!, address + this.#offset, this.length);
     return this.#elements;
   }
 
   /** The device array that stands for a typed array, if that lies in this one's memory on the `js` device. */
   enclose(elements: TypedArray): Resident | undefined {
-    if (elements === this.#elements) return this;
-    if (elements.buffer !== this.#block.buffer) return undefined;
-    const view = { block: this.#block, address: elements.byteOffset };
-    return new Resident(this.device, typedArrayName(elements)!, elements.length, view);
+    const own = this.#elements;
+    if (elements === own) return this;
+    if (elements.buffer !== own?.buffer) return undefined;
+    const offset = this.#offset + elements.byteOffset - own.byteOffset;
+    return new Resident(typedArrayName(elements)!, elements.length, this.#lease, offset, true);
   }
 
   requireAlive(name: string = 'This device array'): void {
@@ -111,24 +143,18 @@ export class Resident extends ResidentArray implements DeviceArray {
 
   read(): TypedArray {
     this.requireAlive();
-    const { queue } = this.device;
-    if (!queue) return this.elements!.slice();
-    const copy = new this.#class(hostBuffer(this.byteLength));
-    this.device.wait();
-    queue.driver.download(copy, this.address);
-    return copy;
+    this.block.settle();
+    return runNow(this.#download(BLOCKING));
   }
 
   async readAsync(): Promise<TypedArray> {
     this.requireAlive();
-    const { queue } = this.device;
-    return queue ? queue.submit(this.#download(queue)) : this.read();
+    return submit(this.block.queues, this.#download(SUSPENDING));
   }
 
-  *#download(queue: Queue): Steps<TypedArray> {
+  *#download(caller: Caller): Steps<TypedArray> {
     const copy = new this.#class(hostBuffer(this.byteLength));
-    if (this.length === 0) yield* queue.idle();
-    yield* inSlices(queue, copy, (slice, offset) => queue.driver.download(slice, this.address + offset));
+    yield* this.block.read(copy, this.#offset, caller);
     return copy;
   }
 
@@ -137,9 +163,9 @@ export class Resident extends ResidentArray implements DeviceArray {
     if (source instanceof Resident) return this.write(source.read(), offset);
     if (typeof source !== 'object' || typeof source?.length !== 'number')
       throw new TypeError('`write` takes an array of elements.');
-    const { queue } = this.device;
+    const { block, device } = this;
     // A pending call may still have to fill the source.
-    queue?.drain();
+    block.settle();
     const type = typedArrayName(source);
     if (type) requireAttached(source as TypedArray, 'The array');
     const converted = type === this.type ? (source as TypedArray) : new this.#class(source as unknown as ArrayBuffer);
@@ -148,8 +174,9 @@ export class Resident extends ResidentArray implements DeviceArray {
         `${converted.length} elements at offset ${offset} do not fit a device array of length ${this.length}.`,
       );
     }
-    if (!queue) return this.elements!.set(converted as never, offset);
-    return queue.driver.upload(this.address + offset * this.#class.BYTES_PER_ELEMENT, converted);
+    if (converted.byteLength < block.bytes) runNow(block.bring(device));
+    runNow(block.write(device, this.#offset + offset * this.#class.BYTES_PER_ELEMENT, converted));
+    block.changedOn(device);
   }
 
   subarray(start: number = 0, end: number = this.length): Resident {
@@ -158,19 +185,18 @@ export class Resident extends ResidentArray implements DeviceArray {
       const whole = Math.trunc(position) || 0;
       return whole < 0 ? Math.max(this.length + whole, 0) : Math.min(whole, this.length);
     });
-    const address = this.address + first * this.#class.BYTES_PER_ELEMENT;
-    return new Resident(this.device, this.type, Math.max(last - first, 0), { block: this.#block, address });
+    const offset = this.#offset + first * this.#class.BYTES_PER_ELEMENT;
+    return new Resident(this.type, Math.max(last - first, 0), this.#lease, offset, true);
   }
 
   dispose(): void {
     this.#disposed = true;
-    if (this.#isView || !this.#block.release) return;
+    if (this.#isView || this.#lease.isOver) return;
     // Work that is already on the device is ahead of whatever reuses the memory.
-    this.device.queue?.drain();
-    collector.unregister(this.#block);
-    const { release } = this.#block;
-    this.#block.release = undefined;
-    release();
+    this.block.settle();
+    collector.unregister(this.#lease);
+    this.#lease.isOver = true;
+    this.block.release(true);
   }
 
   [Symbol.dispose](): void {

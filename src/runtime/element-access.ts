@@ -27,8 +27,8 @@ export const elementAccess: object = new Proxy(
   {},
   {
     get(base, key, array: Resident): unknown {
-      // The receiver may be a prototype, which has no device.
-      if (key in base || !Object.hasOwn(array, 'device')) return Reflect.get(base, key, array);
+      // The receiver may be a prototype, which has no length.
+      if (key in base || !Object.hasOwn(array, 'length')) return Reflect.get(base, key, array);
       if (isIndex(key)) return Reflect.get(elementsOf(array), key);
       return key in Uint8Array.prototype ? typedArrayMember(array, key) : undefined;
     },

@@ -18,3 +18,28 @@ export function requireAttached(array: TypedArray, name: string): void {
     throw new TypeError(`${name} has no memory: its buffer was transferred or has shrunk.`, { cause });
   }
 }
+
+/** A part of a view. Unlike a Uint8Array, it may pass 2^32 bytes. */
+export function bytesAt(view: ArrayBufferView, offset: number, bytes: number): DataView {
+  return new DataView(view.buffer, view.byteOffset + offset, bytes);
+}
+
+const PIECE_BYTES = 2 ** 30;
+
+function piecesOf({ buffer, byteOffset, byteLength }: ArrayBufferView): Uint8Array[] {
+  return Array.from({ length: Math.ceil(byteLength / PIECE_BYTES) }, (_, piece) => {
+    const offset = piece * PIECE_BYTES;
+    return new Uint8Array(buffer, byteOffset + offset, Math.min(PIECE_BYTES, byteLength - offset));
+  });
+}
+
+/** The views have one length. */
+export function copyOnHost(target: ArrayBufferView, source: ArrayBufferView): void {
+  if (target.buffer === source.buffer && target.byteOffset === source.byteOffset) return;
+  const sources = piecesOf(source);
+  piecesOf(target).forEach((piece, at) => piece.set(sources[at]));
+}
+
+export function clearOnHost(view: ArrayBufferView): void {
+  for (const piece of piecesOf(view)) piece.fill(0);
+}

@@ -1,57 +1,45 @@
 // An asynchronous call is fitted to its arrays as it is made, but uses them later. In between, the host may take
 // their memory away. And since fitting a call reads its plain arrays, it has to follow the calls that write them.
-import type { Program } from '../ir/nodes.ts';
-import type { Signature } from '../ir/signature.ts';
-import { findAll } from '../ir/walk.ts';
-import type { Queue, Steps } from './queue.ts';
+import type { ArrayUse } from './array-uses.ts';
+import { type Steps, submit } from './jobs.ts';
+import type { Queue } from './queue.ts';
 
-export interface ArrayInput {
-  readonly slot: number;
+export interface Watched {
   readonly name: string;
+  readonly array: ArrayLike<unknown>;
+  readonly length: number;
   readonly isPlainOutput: boolean;
 }
 
-interface Watched extends ArrayInput {
-  readonly array: ArrayLike<unknown>;
-  readonly length: number;
-}
-
-/** The plain arrays that a pending call may write, and the queue that holds the call. */
+/** The plain arrays that a pending call may write, and a queue that holds the call. */
 const unsettled = new Map<unknown, Queue>();
 
-export function arrayInputs({ body }: Program, { steps }: Signature): ArrayInput[] {
-  const mayBeWritten = [
-    ...findAll(body, 'dispatch').flatMap(({ kernel, args }) => [...kernel.written].map(({ slot }) => args[slot])),
-    ...findAll(body, 'set').map(({ value }) => value),
-  ];
-  return steps.flatMap(({ expect: { kind }, slot, name }) => {
-    if (slot === undefined || (kind !== 'typedArray' && kind !== 'plainArray')) return [];
-    const isOutput = mayBeWritten.some((value) => value.kind === 'input' && value.slot === slot);
-    return [{ slot, name, isPlainOutput: kind === 'plainArray' && isOutput }];
+export function watch(uses: readonly ArrayUse[], inputs: readonly unknown[]): Watched[] {
+  return uses.map(({ slot, name, isPlain, isWritten }) => {
+    const array = inputs[slot] as ArrayLike<unknown>;
+    return { name, array, length: array.length, isPlainOutput: isPlain && isWritten };
   });
 }
 
-/** Finishes the calls that may write a plain array among these inputs. Returns whether there were any. */
+/** Finishes the calls that may write a plain array among these inputs. Returns whether it has finished any. */
 export function settlePlainArrays(inputs: readonly unknown[]): boolean {
   if (unsettled.size === 0) return false;
-  const queue = inputs.map((input) => unsettled.get(input)).find((found) => found !== undefined);
-  queue?.drain();
-  return queue !== undefined;
+  const pending = inputs.find((input) => unsettled.has(input));
+  unsettled.get(pending)?.drain();
+  return pending !== undefined && !unsettled.has(pending);
 }
 
-/** Makes a call fail at its next step, rather than touch memory that is gone, if one of its arrays shrinks. */
-export function watchArrays<T>(
+/** Submits a call that fails at its next step, rather than touch memory that is gone, if one of its arrays shrinks. */
+export function submitWatching<T>(
+  queues: readonly Queue[],
   steps: Steps<T>,
-  arrays: readonly ArrayInput[],
-  inputs: readonly unknown[],
-  queue: Queue,
-): Steps<T> {
-  const watched = arrays.map(({ slot, name, isPlainOutput }): Watched => {
-    const array = inputs[slot] as ArrayLike<unknown>;
-    if (isPlainOutput) unsettled.set(array, queue);
-    return { slot, name, isPlainOutput, array, length: array.length };
-  });
-  return whileIntact(steps, watched);
+  watched: readonly Watched[],
+  signal: AbortSignal | undefined,
+): Promise<T> {
+  const outputs = queues.length > 0 ? watched.filter(({ isPlainOutput }) => isPlainOutput) : [];
+  for (const { array } of outputs) unsettled.set(array, queues[0]);
+  const cleanUp = (): void => outputs.forEach(({ array }) => unsettled.delete(array));
+  return submit(queues, whileIntact(steps, watched, cleanUp), signal && { signal, cleanUp });
 }
 
 function requireIntact(watched: readonly Watched[]): void {
@@ -62,13 +50,13 @@ function requireIntact(watched: readonly Watched[]): void {
   );
 }
 
-function* whileIntact<T>(steps: Steps<T>, watched: readonly Watched[]): Steps<T> {
+function* whileIntact<T>(steps: Steps<T>, watched: readonly Watched[], cleanUp: () => void): Steps<T> {
   try {
     requireIntact(watched);
     let step = steps.next();
     while (!step.done) {
       try {
-        yield;
+        yield step.value;
         requireIntact(watched);
       } catch (error) {
         step = steps.throw(error);
@@ -78,6 +66,6 @@ function* whileIntact<T>(steps: Steps<T>, watched: readonly Watched[]): Steps<T>
     }
     return step.value;
   } finally {
-    for (const { array, isPlainOutput } of watched) if (isPlainOutput) unsettled.delete(array);
+    cleanUp();
   }
 }

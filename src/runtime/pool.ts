@@ -39,13 +39,24 @@ export class MemoryPool {
     const size = this.#blockSize(bytes);
     const sizeClass = this.#classes.get(size / GRANULE);
     if (sizeClass !== undefined && sizeClass.count > 0) return this.#pop(sizeClass);
+    return this.allocate(size);
+  }
+
+  /** A block of the driver's own, for which idle ones make room. */
+  allocate(bytes: number): number {
     try {
-      return this.#driver.allocate(size);
+      return this.#driver.allocate(bytes);
     } catch (error) {
       if (!(error instanceof OutOfMemoryError) || this.#idleBytes === 0) throw error;
       this.#shrinkTo(0);
-      return this.#driver.allocate(size);
+      return this.#driver.allocate(bytes);
     }
+  }
+
+  /** Like `give`, but only a small block is kept. */
+  discard(address: number, bytes: number): void {
+    if (bytes < MEBIBYTE) this.give(address, bytes);
+    else this.#driver.free(address);
   }
 
   /** Returns a block, with the `bytes` that it was taken with. Queued work may still be using it. */

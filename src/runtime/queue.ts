@@ -1,19 +1,11 @@
 // One device's work, in call order: its memory, its pending asynchronous calls, and its one failure record.
-import type { DeviceLimits, Driver, Entry } from '../backends/driver.ts';
+import type { DeviceLimits, Driver } from '../backends/driver.ts';
 import type { FailureSite } from '../ir/nodes.ts';
 import { MAILBOX_OPERANDS, MAILBOX_SITE, MAILBOX_TOKEN, MAILBOX_WORDS, STATUS_BYTES } from '../ir/protocol.ts';
 import type { Literal, ScalarType } from '../ir/types.ts';
+import { type Commands, DirectCommands } from './commands.ts';
+import { finishJobs, Line, type Steps } from './jobs.ts';
 import { MemoryPool } from './pool.ts';
-
-/** An asynchronous call. It yields whenever it has to wait for the device. */
-export type Steps<T = void> = Generator<void, T, void>;
-
-interface Job {
-  readonly steps: Steps<unknown>;
-  resolve(value: unknown): void;
-  reject(error: unknown): void;
-  next: Job | undefined;
-}
 
 /** A program whose launches may fail. */
 export interface Fallible {
@@ -25,24 +17,24 @@ export interface Fallible {
 
 export class Queue {
   readonly pool: MemoryPool;
+  readonly commands: Commands;
+  readonly line: Line = new Line();
   readonly statusAddress: number;
   readonly mailboxAddress: number;
   readonly mailbox: { readonly f64: Float64Array; readonly i64: BigInt64Array; readonly u64: BigUint64Array };
   /** The first `#suspectCount` have launched since the last wait. */
   readonly #suspects: (Fallible | undefined)[] = [];
   #suspectCount = 0;
-  #firstJob: Job | undefined;
-  #lastJob: Job | undefined;
-  #pumping = false;
-  #stepsTaken = 0;
   #inBackground = 0;
   #launches = 0;
+  #stream = 0;
 
   constructor(
     readonly driver: Driver,
     { memory, arrayBytes }: DeviceLimits,
   ) {
     this.pool = new MemoryPool(driver, memory, arrayBytes);
+    this.commands = new DirectCommands(driver, this.pool);
     this.statusAddress = driver.allocate(STATUS_BYTES);
     driver.clear(this.statusAddress, STATUS_BYTES);
     const { address, bytes } = driver.mailbox(8 * MAILBOX_WORDS);
@@ -52,6 +44,16 @@ export class Queue {
 
   get mayHaveFailed(): boolean {
     return this.#suspectCount > 0;
+  }
+
+  /** The selected one of the driver's `streams`. */
+  get stream(): number {
+    return this.#stream;
+  }
+
+  set stream(stream: number) {
+    if (stream !== this.#stream) this.driver.streams!.select(stream);
+    this.#stream = stream;
   }
 
   numberLaunch(): number {
@@ -65,9 +67,8 @@ export class Queue {
     this.#suspects[this.#suspectCount++] = program;
   }
 
-  /** Returns whether the caller must now wait. */
-  launchInBackground(entry: Entry): boolean {
-    entry.launchInBackground();
+  /** Notes a launch in the background, and returns whether the caller must now wait. */
+  countLaunch(): boolean {
     return ++this.#inBackground >= this.driver.queueDepth;
   }
 
@@ -79,7 +80,7 @@ export class Queue {
 
   /** The same as a step of an asynchronous call. */
   *idle(): Steps {
-    yield;
+    yield this;
     this.#afterWait();
   }
 
@@ -102,58 +103,9 @@ export class Queue {
     throw failure.raise(operands);
   }
 
-  /** Runs a call after all earlier ones, leaving the event loop free while the device works. */
-  submit<T>(steps: Steps<T>): Promise<T> {
-    return new Promise((resolve, reject) => {
-      const job: Job = { steps, resolve, reject, next: undefined };
-      if (this.#lastJob) this.#lastJob.next = job;
-      this.#firstJob ??= job;
-      this.#lastJob = job;
-      if (!this.#pumping) void this.#pump();
-    });
-  }
-
   /** Finishes the asynchronous calls now. Whatever blocks has to do this first, to keep its place in the order. */
   drain(): void {
-    if (!this.#firstJob) return;
-    do this.driver.wait();
-    while (this.#advance());
-  }
-
-  async #pump(): Promise<void> {
-    this.#pumping = true;
-    let failed: { error: unknown } | undefined;
-    while (this.#advance(failed)) {
-      failed = undefined;
-      try {
-        // If a blocking call has moved the jobs on in the meantime, the wait was for older work.
-        for (let seen = -1; seen !== this.#stepsTaken;) {
-          seen = this.#stepsTaken;
-          // oxlint-disable-next-line no-await-in-loop
-          await this.driver.waitAsync();
-        }
-      } catch (error) {
-        failed = { error };
-      }
-    }
-    this.#pumping = false;
-  }
-
-  /** Runs jobs until one has to wait, and returns whether one does. */
-  #advance(failed?: { error: unknown }): boolean {
-    for (let job = this.#firstJob; job; job = this.#firstJob, failed = undefined) {
-      this.#stepsTaken++;
-      try {
-        const step = failed ? job.steps.throw(failed.error) : job.steps.next();
-        if (!step.done) return true;
-        job.resolve(step.value);
-      } catch (error) {
-        job.reject(error);
-      }
-      this.#firstJob = job.next;
-      if (!job.next) this.#lastJob = undefined;
-    }
-    return false;
+    if (this.line.head) finishJobs(this);
   }
 
   #word(type: ScalarType, index: number): Literal {

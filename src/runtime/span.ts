@@ -1,5 +1,19 @@
 import { hostAddress } from '../backends/native.ts';
-import type { Resident } from './device-array.ts';
+
+/** What a region lacks before its first use: the elements of a `view`, or else zeros. */
+export interface Fill {
+  readonly address: number;
+  readonly bytes: number;
+  readonly view: ArrayBufferView | undefined;
+}
+
+/** Device memory that stands for one of a call's arrays. */
+export interface Region {
+  readonly address: number;
+  readonly byteLength: number;
+  /** Called before a launch that overwrites so many of its first bytes. */
+  claim?(overwrites: number): Fill | undefined;
+}
 
 /** One array, for the length of one call. */
 export class Span {
@@ -21,8 +35,10 @@ export class Span {
   /** The stretch of host memory that it shares with other arrays of the call. */
   parent: Span | undefined;
 
-  /** Points it at a typed array or a device array. */
-  locate(array: ArrayBufferView | Resident): this {
+  region: Region | undefined;
+
+  /** Points it at a typed array, or at device memory. */
+  locate(array: ArrayBufferView | Region): this {
     const onHost = ArrayBuffer.isView(array);
     this.origin = onHost ? 'host' : 'device';
     this.view = onHost ? array : undefined;
@@ -32,7 +48,7 @@ export class Span {
   }
 
   reset(): void {
-    this.source = this.view = this.parent = undefined;
+    this.source = this.view = this.parent = this.region = undefined;
     this.ready = this.pooled = this.zeroed = this.written = false;
   }
 }

@@ -1,8 +1,8 @@
-import { add, backendsUsed, BARE_MACHINE, copy, ints, runScript, sum, throwsEachTime } from './support.ts';
+import { add, backendsUsed, BARE_MACHINE, copy, ints, runScript, scale, sum, throwsEachTime } from './support.ts';
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { device, DeviceError, devices, kernel, toDevice } from '../../src/index.ts';
-import { testOnEachDevice } from '../support/devices.ts';
+import { backends, testOnEachDevice } from '../support/devices.ts';
 
 const SCRIPT = new URL('./fixtures/default-device.ts', import.meta.url);
 
@@ -46,17 +46,35 @@ testOnEachDevice('a kernel follows its device arrays, wherever they are', async 
   assert.deepEqual(await backendsUsed(() => assert.equal(kernel(sum)(toDevice(ints(4), 'js')), 4)), []);
 });
 
-testOnEachDevice('an array on another device is refused', (backend) => {
+testOnEachDevice('a device array follows its users, from any device', async (backend) => {
+  for (const other of [...backends, 'js', 'check']) {
+    using x = toDevice(ints(1, 2, 3), other);
+    const used = await backendsUsed(() => kernel(add, { device: backend })(x.subarray(1), 10));
+    assert.deepEqual([used, x.device.backend], [[backend], backend]);
+    assert.equal(kernel(sum, { device: other })(x), 26);
+    x.write([5], 0);
+    assert.equal(kernel(() => sum(x), { device: backend })(), 30);
+    assert.deepEqual(x.read(), ints(5, 12, 13));
+  }
+});
+
+testOnEachDevice('asynchronous calls on several devices keep their order on a shared array', async (backend) => {
+  using x = toDevice(ints(1), backend);
+  const calls = [...backends, ...backends].flatMap((other) => [
+    kernel(scale, { device: other }).async(x, 2),
+    kernel(add).async(x, 1),
+  ]);
+  const read = x.readAsync();
+  assert.equal(kernel(sum, { device: backend })(x), 2 ** (2 * backends.length + 1) - 1);
+  assert.deepEqual(await read, x.read());
+  await Promise.all(calls);
+});
+
+testOnEachDevice('of the devices of its arrays, a kernel takes the one that compiles', async (backend) => {
   using here = toDevice(ints(1), backend);
   using there = toDevice(ints(2), 'js');
-  const expected = { name: 'DeviceError', message: /was given an array on .* toDevice/ };
-  throwsEachTime(() => kernel(copy)(here, there), expected);
-  throwsEachTime(() => kernel(sum, { device: backend })(there), expected);
-  throwsEachTime(() => kernel(sum, { device: 'js' })(here), expected);
-  throwsEachTime(
-    kernel(() => sum(there), { device: backend }),
-    expected,
-  );
+  assert.deepEqual(await backendsUsed(() => kernel(copy)(there, here)), [backend]);
+  assert.deepEqual(here.read(), ints(2));
   throwsEachTime(
     kernel(() => sum(here), { device: 'js' }),
     /only be used by a kernel that runs there/,

@@ -2,9 +2,10 @@
 
 import type { LibraryHandle } from 'koffi';
 import { DeviceError, OutOfMemoryError } from '../../errors.ts';
-import type { DeviceLimits, Driver, Entry, Mailbox, Module } from '../driver.ts';
+import type { Clock, DeviceLimits, Driver, Entry, Mailbox, Module } from '../driver.ts';
 import { ExitHooks } from '../exit-hooks.ts';
 import { hostAddress, koffi, processLibrary } from '../native.ts';
+import { CpuClock } from './clock.ts';
 import { buildLibrary, libraryKey, openLibrary, type Compiler } from './compiler.ts';
 import { CpuEntry, CpuQueue } from './queue.ts';
 import type { ThreadPool } from './thread-pool.ts';
@@ -42,6 +43,7 @@ function bindMemory(): CMemory {
 export class CpuDriver implements Driver {
   readonly addressOf: (view: ArrayBufferView) => number = hostAddress;
   readonly queueDepth: number = 1;
+  readonly streams: undefined = undefined;
   readonly #memory: CMemory = bindMemory();
   readonly #compiler: Compiler;
   readonly #queue: CpuQueue;
@@ -122,6 +124,10 @@ export class CpuDriver implements Driver {
 
   waitAsync(): Promise<void> {
     return this.#queue.waitAsync();
+  }
+
+  clock(): Clock {
+    return new CpuClock(this.#queue);
   }
 }
 

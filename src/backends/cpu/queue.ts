@@ -11,6 +11,7 @@ export class CpuQueue {
   readonly #pool: ThreadPool;
   readonly #waitOnPoolThread: () => Promise<void>;
   #mayBeBusy = false;
+  #onIdle: (() => void) | undefined;
 
   constructor(pool: ThreadPool, threads: number) {
     const handle = pool.open(threads);
@@ -35,11 +36,21 @@ export class CpuQueue {
     if (!this.#mayBeBusy) return;
     this.#pool.wait(this.handle);
     this.#mayBeBusy = false;
+    this.#onIdle?.();
+    this.#onIdle = undefined;
+  }
+
+  /** Calls back at once, or else from the next wait. */
+  whenIdle(callback: () => void): void {
+    if (this.#mayBeBusy) this.#onIdle = callback;
+    else callback();
   }
 
   waitAsync(): Promise<void> {
     // Even when idle: a settled promise would not let the event loop turn between the slices of a copy.
-    return this.#waitOnPoolThread();
+    const onIdle = this.#onIdle;
+    const idle = this.#waitOnPoolThread();
+    return onIdle ? idle.then(() => (onIdle === this.#onIdle ? this.wait() : undefined)) : idle;
   }
 }
 

@@ -8,9 +8,11 @@ export const CUDA_SUCCESS = 0;
 export const CUDA_ERROR_OUT_OF_MEMORY = 2;
 export const CUDA_ERROR_NO_DEVICE = 100;
 export const CUDA_ERROR_NOT_READY = 600;
+export const CU_EVENT_DEFAULT = 0;
 export const CU_EVENT_DISABLE_TIMING = 2;
 export const CU_MEMHOSTREGISTER_PORTABLE = 1;
 export const CU_STREAM_NON_BLOCKING = 1;
+export const CU_STREAM_CAPTURE_MODE_RELAXED = 2;
 export const CU_MEMHOSTALLOC_DEVICEMAP = 2;
 export const CU_JIT_ERROR_LOG_BUFFER = 5;
 export const CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6;
@@ -51,6 +53,15 @@ export interface CudaApi {
   cuEventCreate(event: Out<bigint>, flags: number): Status;
   cuEventRecord(event: bigint, stream: bigint): Status;
   cuEventSynchronize(event: bigint): Status;
+  cuEventElapsedTime(milliseconds: Out<number>, start: bigint, end: bigint): Status;
+  cuEventDestroy(event: bigint): Status;
+  cuStreamWaitEvent(stream: bigint, event: bigint, flags: 0): Status;
+  cuStreamBeginCapture(stream: bigint, mode: number): Status;
+  cuStreamEndCapture(stream: bigint, graph: Out<bigint>): Status;
+  cuGraphInstantiate(executable: Out<bigint>, graph: bigint, errorNode: null, log: null, logBytes: 0): Status;
+  cuGraphLaunch(executable: bigint, stream: bigint): Status;
+  cuGraphDestroy(graph: bigint): Status;
+  cuGraphExecDestroy(executable: bigint): Status;
   cuLinkCreate(optionCount: number, options: Int32Array, values: BigUint64Array, link: Out<bigint>): Status;
   cuLinkAddData(
     link: bigint,
@@ -94,7 +105,14 @@ export interface CudaApi {
   /** Addresses of functions that take one handle, to be called when a thread ends. */
   readonly hooks: Readonly<
     Record<
-      'synchronize' | 'destroyStream' | 'destroyEvent' | 'unloadModule' | 'free' | 'freeHost' | 'unregister',
+      | 'synchronize'
+      | 'destroyStream'
+      | 'destroyEvent'
+      | 'destroyGraph'
+      | 'unloadModule'
+      | 'free'
+      | 'freeHost'
+      | 'unregister',
       bigint
     >
   >;
@@ -120,6 +138,15 @@ export function bindCuda(library: LibraryHandle): CudaApi {
     cuEventCreate: bind('cuEventCreate(_Out_ void **, uint)'),
     cuEventRecord: bind('cuEventRecord(void *, void *)'),
     cuEventSynchronize: bind('cuEventSynchronize(void *)'),
+    cuEventElapsedTime: bind('cuEventElapsedTime(_Out_ float *, void *, void *)'),
+    cuEventDestroy: bind('cuEventDestroy_v2(void *)'),
+    cuStreamWaitEvent: bind('cuStreamWaitEvent(void *, void *, uint)'),
+    cuStreamBeginCapture: bind('cuStreamBeginCapture_v2(void *, int)'),
+    cuStreamEndCapture: bind('cuStreamEndCapture(void *, _Out_ void **)'),
+    cuGraphInstantiate: bind('cuGraphInstantiate_v2(_Out_ void **, void *, void *, void *, size_t)'),
+    cuGraphLaunch: bind('cuGraphLaunch(void *, void *)'),
+    cuGraphDestroy: bind('cuGraphDestroy(void *)'),
+    cuGraphExecDestroy: bind('cuGraphExecDestroy(void *)'),
     cuLinkCreate: bind('cuLinkCreate_v2(uint, void *, void *, _Out_ void **)'),
     cuLinkAddData: bind('cuLinkAddData_v2(void *, int, void *, size_t, const char *, uint, void *, void *)'),
     cuLinkComplete: bind('cuLinkComplete(void *, _Out_ void **, _Out_ size_t *)'),
@@ -143,6 +170,7 @@ export function bindCuda(library: LibraryHandle): CudaApi {
       synchronize: library.symbol('cuStreamSynchronize'),
       destroyStream: library.symbol('cuStreamDestroy_v2'),
       destroyEvent: library.symbol('cuEventDestroy_v2'),
+      destroyGraph: library.symbol('cuGraphExecDestroy'),
       unloadModule: library.symbol('cuModuleUnload'),
       free: library.symbol('cuMemFree_v2'),
       freeHost: library.symbol('cuMemFreeHost'),

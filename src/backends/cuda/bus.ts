@@ -37,10 +37,7 @@ export class CudaBus implements Bus, PageLocker {
 
   marker(): Marker {
     const { api, stream } = this.#queue;
-    const created: Out<bigint> = [0n];
-    this.#queue.makeCurrent();
-    check(api, api.cuEventCreate(created, CU_EVENT_DISABLE_TIMING), 'create an event');
-    const [event] = created;
+    const event = this.#queue.newEvent(CU_EVENT_DISABLE_TIMING);
     this.#exitHooks.own(api.hooks.destroyEvent, event);
     return {
       place: () => check(api, api.cuEventRecord(event, stream), 'record an event'),
@@ -49,15 +46,15 @@ export class CudaBus implements Bus, PageLocker {
   }
 
   send(address: number, source: ArrayBufferView): void {
-    const { api, stream } = this.#queue;
+    const { api, selected } = this.#queue;
     this.#queue.enter();
-    check(api, api.cuMemcpyHtoDAsync(address, source, source.byteLength, stream), 'copy to the device');
+    check(api, api.cuMemcpyHtoDAsync(address, source, source.byteLength, selected), 'copy to the device');
   }
 
   fetch(target: ArrayBufferView, address: number): void {
-    const { api, stream } = this.#queue;
+    const { api, selected } = this.#queue;
     this.#queue.enter();
-    check(api, api.cuMemcpyDtoHAsync(target, address, target.byteLength, stream), 'copy from the device');
+    check(api, api.cuMemcpyDtoHAsync(target, address, target.byteLength, selected), 'copy from the device');
   }
 
   lock(buffer: ArrayBufferLike): (() => void) | undefined {
@@ -72,11 +69,13 @@ export class CudaBus implements Bus, PageLocker {
       this.#queue.makeCurrent();
       this.#exitHooks.disown(api.hooks.unregister, pointer);
       // This may run from a timer, where nobody could catch an error. A broken device says so at the next call.
+      for (const stream of this.#queue.streams) api.cuStreamSynchronize(stream);
       api.cuMemHostUnregister(pointer);
     };
   }
 
   isBusy(): boolean {
-    return this.#queue.api.cuStreamQuery(this.#queue.stream) === CUDA_ERROR_NOT_READY;
+    const { api, streams } = this.#queue;
+    return streams.some((stream) => api.cuStreamQuery(stream) === CUDA_ERROR_NOT_READY);
   }
 }

@@ -2,7 +2,7 @@
 
 import type { DeviceError } from '../../errors.ts';
 import { cachedBytes, cacheKey } from '../disk-cache.ts';
-import type { Driver, Entry, Mailbox, Module } from '../driver.ts';
+import type { Clock, Driver, Entry, Mailbox, Module, Streams } from '../driver.ts';
 import { ExitHooks } from '../exit-hooks.ts';
 import { koffi } from '../native.ts';
 import {
@@ -15,11 +15,13 @@ import {
   type Out,
 } from './api.ts';
 import { CudaBus } from './bus.ts';
+import { CudaClock } from './clock.ts';
 import { compilePtx } from './jit.ts';
-import { type Direction, pinningLimit, Pins } from './pins.ts';
+import { pinningLimit, Pins } from './pins.ts';
 import { CudaEntry, CudaQueue } from './queue.ts';
 import { dynamicSharedRoom } from './shared-memory.ts';
 import { Staging } from './staging.ts';
+import { CudaStreams } from './streams.ts';
 
 const PADDING = 16;
 
@@ -45,6 +47,7 @@ export class CudaDriver implements Driver {
   readonly #bus: CudaBus;
   readonly #pins: Pins;
   readonly #staging: Staging;
+  #streams: Streams | undefined;
 
   constructor(api: CudaApi, device: CudaDevice) {
     this.#api = api;
@@ -94,14 +97,14 @@ export class CudaDriver implements Driver {
 
   upload(address: number, source: ArrayBufferView): void {
     if (source.byteLength === 0) return;
-    if (!this.#reaches(source, 'up')) return this.#staging.upload(address, source);
+    if (!this.#reaches(source, 'up', false)) return this.#staging.upload(address, source);
     this.#bus.send(address, source);
     return this.#queue.wait();
   }
 
   download(target: ArrayBufferView, address: number): void {
     if (target.byteLength === 0) return;
-    if (!this.#reaches(target, 'down')) return this.#staging.download(target, address);
+    if (!this.#reaches(target, 'down', false)) return this.#staging.download(target, address);
     this.#bus.fetch(target, address);
     return this.#queue.wait();
   }
@@ -109,7 +112,7 @@ export class CudaDriver implements Driver {
   clear(address: number, bytes: number): void {
     if (bytes === 0) return;
     this.#queue.enter();
-    check(this.#api, this.#api.cuMemsetD8Async(address, 0, bytes, this.#queue.stream), 'clear memory');
+    check(this.#api, this.#api.cuMemsetD8Async(address, 0, bytes, this.#queue.selected), 'clear memory');
   }
 
   mailbox(bytes: number): Mailbox {
@@ -128,10 +131,17 @@ export class CudaDriver implements Driver {
     return this.#queue.waitAsync();
   }
 
-  /** Whether the device can copy to and from this memory itself. */
-  #reaches(view: ArrayBufferView, direction: Direction): boolean {
-    return this.#device.readsHostMemory || this.#pins.admit(view, direction);
+  get streams(): Streams {
+    return (this.#streams ??= new CudaStreams(this.#queue, this.#bus, this.#exitHooks, this.#reaches));
   }
+
+  clock(): Clock {
+    return new CudaClock(this.#queue);
+  }
+
+  /** Whether the device can copy to and from this memory itself. */
+  readonly #reaches: Streams['reaches'] = (view, direction, recurs) =>
+    this.#device.readsHostMemory || this.#pins.admit(view, direction, recurs);
 
   #loadModule(key: string, ptx: string): bigint {
     const module: Out<bigint> = [0n];

@@ -6,14 +6,13 @@
 // own buffer, which is then empty, and all other memory goes through `Staging`, on every thread.
 
 import { totalmem } from 'node:os';
+import type { Direction } from '../driver.ts';
 
 /** Below this, a copy's fixed costs outweigh its bytes. */
 const SMALLEST_BYTES = 4 * 2 ** 20;
 const MEMORY_SHARE = 1 / 4;
 export const IDLE_MS = 2000;
 const SWEEP_MS = 250;
-
-export type Direction = 'up' | 'down';
 
 export interface PageLocker {
   /** Returns how to unlock it, or undefined if the driver refuses, as it does where another thread has locked it. */
@@ -56,14 +55,14 @@ export class Pins {
   }
 
   /** Notes a copy that is about to be made, and says whether its memory is pinned. */
-  admit({ buffer, byteLength }: ArrayBufferView, direction: Direction): boolean {
+  admit({ buffer, byteLength }: ArrayBufferView, direction: Direction, willRecur: boolean = false): boolean {
     if (buffer.byteLength < SMALLEST_BYTES) return false;
     const now = Date.now();
     const pin = this.#pins.get(buffer);
     if (pin) pin.lastCopy = now;
     // A program that never returns to the event loop gives the timer no turn.
     this.#sweep(now);
-    return pin !== undefined || (this.#recurs(buffer, byteLength, direction, now) && this.#pin(buffer));
+    return pin !== undefined || ((willRecur || this.#recurs(buffer, byteLength, direction, now)) && this.#pin(buffer));
   }
 
   /** Pinning costs about what one staged copy of the whole buffer does, so it waits until that much has been spent. */

@@ -32,18 +32,18 @@ export class CudaQueue {
   readonly api: CudaApi;
   readonly stream: bigint;
   readonly waitAsync: () => Promise<void>;
+  /** The stream for launches, clears and copies. */
+  selected: bigint;
   readonly #context: bigint;
+  readonly #sides: bigint[] = [];
 
   /** The context is never released: it is slow to make, and other workers may follow. */
   constructor(api: CudaApi, device: number) {
     const context: Out<bigint> = [0n];
-    const stream: Out<bigint> = [0n];
     check(api, api.cuDevicePrimaryCtxRetain(context, device), 'open the device');
     this.api = api;
     this.#context = context[0];
-    this.makeCurrent();
-    check(api, api.cuStreamCreate(stream, CU_STREAM_NON_BLOCKING), 'create a stream');
-    this.stream = stream[0];
+    this.selected = this.stream = this.newStream();
     // No context is current on a pool thread, but a stream knows its own.
     const synchronize: (stream: bigint) => Promise<number> = promisify(api.cuStreamSynchronize.async);
     this.waitAsync = pooledWait(async () => check(api, await synchronize(this.stream), 'finish queued work'));
@@ -62,6 +62,29 @@ export class CudaQueue {
 
   wait(): void {
     check(this.api, this.api.cuStreamSynchronize(this.stream), 'finish queued work');
+  }
+
+  newStream(): bigint {
+    const stream: Out<bigint> = [0n];
+    this.makeCurrent();
+    check(this.api, this.api.cuStreamCreate(stream, CU_STREAM_NON_BLOCKING), 'create a stream');
+    return stream[0];
+  }
+
+  newEvent(flags: number): bigint {
+    const event: Out<bigint> = [0n];
+    this.makeCurrent();
+    check(this.api, this.api.cuEventCreate(event, flags), 'create an event');
+    return event[0];
+  }
+
+  addSide(stream: bigint): void {
+    this.#sides.push(stream);
+  }
+
+  /** Its own and those beside it. */
+  get streams(): bigint[] {
+    return [this.stream, ...this.#sides];
   }
 }
 
@@ -94,7 +117,7 @@ export class CudaEntry implements Entry {
 
   launch(): void {
     const { shape } = this;
-    const { api, stream } = this.#queue;
+    const { api, selected } = this.#queue;
     this.#queue.enter();
     const status = api.cuLaunchKernel(
       this.#kernel,
@@ -105,7 +128,7 @@ export class CudaEntry implements Entry {
       shape[4],
       shape[5],
       dynamicSharedBytes(this.#layout, this.#words),
-      stream,
+      selected,
       this.#argumentListAddress,
       0n,
     );

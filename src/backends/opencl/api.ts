@@ -8,7 +8,7 @@ type Handle = bigint;
 type Memory = ArrayBufferView | bigint | null;
 /** An output parameter. */
 export type Out<T> = [T];
-/** The queue is in order, so commands neither wait for events nor make them. */
+/** Queues are in order, so only markers and barriers deal in events. */
 type NoEvents = [count: 0, waitList: null, event: null];
 type Info = [name: number, bytes: number, value: Memory, needed: Out<number> | null];
 type Copy = [queue: Handle, buffer: Handle, blocks: number, offset: number, bytes: number, host: Memory, ...NoEvents];
@@ -19,7 +19,7 @@ interface Functions {
   clGetDeviceIDs(platform: Handle, type: number, room: number, devices: Memory, count: Out<number> | null): Status;
   clGetDeviceInfo(device: Handle, ...info: Info): Status;
   clCreateContext(properties: Memory, count: 1, devices: Memory, notify: null, data: null, status: Out<Status>): Handle;
-  clCreateCommandQueue(context: Handle, device: Handle, properties: 0, status: Out<Status>): Handle;
+  clCreateCommandQueue(context: Handle, device: Handle, properties: number, status: Out<Status>): Handle;
   clCreateBuffer(context: Handle, flags: number, bytes: number, host: Memory, status: Out<Status>): Handle;
   clReleaseMemObject(buffer: Handle): Status;
   clCreateProgramWithSource(context: Handle, count: 1, texts: [string], lengths: null, status: Out<Status>): Handle;
@@ -68,6 +68,10 @@ interface Functions {
     ...rest: [...NoEvents, status: Out<Status>]
   ): bigint;
   clEnqueueMigrateMemObjects(queue: Handle, count: 1, buffers: Memory, flags: number, ...events: NoEvents): Status;
+  clEnqueueMarkerWithWaitList(queue: Handle, count: 0, waitList: null, event: BigUint64Array): Status;
+  clEnqueueBarrierWithWaitList(queue: Handle, count: 1, waitList: BigUint64Array, event: null): Status;
+  clGetEventProfilingInfo(event: Handle, ...info: Info): Status;
+  clReleaseEvent(event: Handle): Status;
   clFlush(queue: Handle): Status;
   clFinish: KoffiFunc<(queue: Handle) => Status>;
 }
@@ -101,6 +105,10 @@ export const PROTOTYPES: Readonly<Record<keyof Functions, readonly [string, stri
   clEnqueueFillBuffer: ['int32_t', `void *, void *, void *, size_t, size_t, size_t, ${EVENTS}`],
   clEnqueueMapBuffer: ['void *', `void *, void *, uint32_t, uint64_t, size_t, size_t, ${EVENTS}, ${STATUS}`],
   clEnqueueMigrateMemObjects: ['int32_t', `void *, uint32_t, void *, uint64_t, ${EVENTS}`],
+  clEnqueueMarkerWithWaitList: ['int32_t', `void *, ${EVENTS}`],
+  clEnqueueBarrierWithWaitList: ['int32_t', `void *, ${EVENTS}`],
+  clGetEventProfilingInfo: ['int32_t', `void *, ${INFO}`],
+  clReleaseEvent: ['int32_t', 'void *'],
   clFlush: ['int32_t', 'void *'],
   clFinish: ['int32_t', 'void *'],
 };

@@ -1,16 +1,18 @@
 // An opencl device.
 import { OutOfMemoryError } from '../../errors.ts';
 import { cacheKey } from '../disk-cache.ts';
-import type { Driver, Mailbox, Module } from '../driver.ts';
+import type { Clock, Driver, Mailbox, Module, Streams } from '../driver.ts';
 import { koffi } from '../native.ts';
 import { check, create, type OpenClApi, openClError } from './api.ts';
 import { type Block, PADDING } from './buffers.ts';
+import { OpenClClock } from './clock.ts';
 import * as cl from './constants.ts';
 import type { Probed } from './device.ts';
 import { type LoadedKernel, OpenClEntry } from './entry.ts';
 import { clearByKernel, FILL_REACH } from './far-clear.ts';
 import { loadProgram } from './program.ts';
 import { OpenClQueue, touch } from './queue.ts';
+import { OpenClStreams } from './streams.ts';
 
 const ZEROS = new Uint8Array(PADDING);
 
@@ -19,6 +21,7 @@ const padded = (bytes: number): number => Math.max(1, Math.ceil(bytes / PADDING)
 export class OpenClDriver implements Driver {
   readonly addressOf: undefined = undefined;
   readonly queueDepth: number = 256;
+  readonly streams: Streams;
   readonly #api: OpenClApi;
   readonly #queue: OpenClQueue;
   readonly #modules = new Map<string, Module>();
@@ -26,6 +29,7 @@ export class OpenClDriver implements Driver {
   constructor(api: OpenClApi, device: Probed) {
     this.#api = api;
     this.#queue = new OpenClQueue(api, device);
+    this.streams = new OpenClStreams(this.#queue);
   }
 
   load(code: string): Module {
@@ -45,17 +49,16 @@ export class OpenClDriver implements Driver {
   }
 
   upload(address: number, source: ArrayBufferView): void {
-    if (source.byteLength === 0) return;
-    touch(this.#copy('clEnqueueWriteBuffer', address, source), Infinity);
+    if (source.byteLength > 0) this.#queue.copy('up', address, source, cl.CL_TRUE);
   }
 
   download(target: ArrayBufferView, address: number): void {
-    if (target.byteLength > 0) this.#copy('clEnqueueReadBuffer', address, target);
+    if (target.byteLength > 0) this.#queue.copy('down', address, target, cl.CL_TRUE);
   }
 
   clear(address: number, bytes: number): void {
     if (bytes === 0) return;
-    const { addresses, device, handle } = this.#queue;
+    const { addresses, device, selected } = this.#queue;
     const block = addresses.find(address);
     const offset = address - block.start;
     if (device.description.isNvidia && offset + bytes >= FILL_REACH)
@@ -63,7 +66,7 @@ export class OpenClDriver implements Driver {
     // The longest pattern that fits is the quickest.
     const units = offset | bytes | PADDING;
     const pattern = units & -units;
-    const status = this.#api.clEnqueueFillBuffer(handle, block.buffer, ZEROS, pattern, offset, bytes, 0, null, null);
+    const status = this.#api.clEnqueueFillBuffer(selected, block.buffer, ZEROS, pattern, offset, bytes, 0, null, null);
     check(status, 'clear memory');
     return touch(block, offset + bytes);
   }
@@ -89,6 +92,10 @@ export class OpenClDriver implements Driver {
 
   waitAsync(): Promise<void> {
     return this.#queue.waitAsync();
+  }
+
+  clock(): Clock {
+    return new OpenClClock(this.#queue);
   }
 
   #loadModule(source: string): Module {
@@ -135,14 +142,5 @@ export class OpenClDriver implements Driver {
   #release(buffer: bigint): void {
     this.#queue.exitHooks.disown(this.#api.hooks.clReleaseMemObject, buffer);
     check(this.#api.clReleaseMemObject(buffer), 'free memory');
-  }
-
-  #copy(direction: 'clEnqueueReadBuffer' | 'clEnqueueWriteBuffer', address: number, host: ArrayBufferView): Block {
-    const { addresses, handle } = this.#queue;
-    const block = addresses.find(address);
-    const offset = address - block.start;
-    const status = this.#api[direction](handle, block.buffer, cl.CL_TRUE, offset, host.byteLength, host, 0, null, null);
-    check(status, direction === 'clEnqueueReadBuffer' ? 'copy from the device' : 'copy to the device');
-    return block;
   }
 }

@@ -79,7 +79,7 @@ export class OpenClEntry implements Entry {
 
   #enqueue(): void {
     const { shape } = this;
-    const { api, handle: queue } = this.#queue;
+    const { api, selected: queue } = this.#queue;
     const { globalSizes, localSizes } = this.#addressOf;
     this.#setArrays();
     for (let axis = 0; axis < 3; axis++) {

@@ -1,15 +1,18 @@
 // A context of one device, with its command queue and what has to be released when a worker ends.
 import { promisify } from 'node:util';
+import type { Direction } from '../driver.ts';
 import { ExitHooks } from '../exit-hooks.ts';
 import { pooledWait } from '../pooled-wait.ts';
 import { check, create, type OpenClApi } from './api.ts';
 import { AddressSpace, type Block } from './buffers.ts';
-import { CL_CONTEXT_PLATFORM, CL_FALSE } from './constants.ts';
+import { CL_CONTEXT_PLATFORM, CL_FALSE, CL_QUEUE_PROFILING_ENABLE } from './constants.ts';
 import type { Probed } from './device.ts';
 
 export class OpenClQueue {
   readonly context: bigint;
   readonly handle: bigint;
+  /** The command queue for launches, clears and copies. */
+  selected: bigint;
   readonly exitHooks: ExitHooks;
   readonly addresses: AddressSpace = new AddressSpace();
   readonly mailboxes: Block[] = [];
@@ -23,7 +26,7 @@ export class OpenClQueue {
     this.context = create('open the device', (status) =>
       api.clCreateContext(properties, 1, BigUint64Array.of(device.handle), null, null, status),
     );
-    this.handle = create('make a queue', (status) => api.clCreateCommandQueue(this.context, device.handle, 0, status));
+    this.selected = this.handle = this.#newQueue();
     this.exitHooks = new ExitHooks(api.hooks.clFinish, this.handle);
     this.exitHooks.own(api.hooks.clReleaseContext, this.context);
     this.exitHooks.own(api.hooks.clReleaseCommandQueue, this.handle);
@@ -39,6 +42,45 @@ export class OpenClQueue {
   async waitAsync(): Promise<void> {
     this.#fetchMail();
     await this.#finishInPool();
+  }
+
+  copy(direction: Direction, address: number, host: ArrayBufferView, blocks: number): void {
+    const block = this.addresses.find(address);
+    const enqueue = direction === 'up' ? this.api.clEnqueueWriteBuffer : this.api.clEnqueueReadBuffer;
+    const status = enqueue(
+      this.selected,
+      block.buffer,
+      blocks,
+      address - block.start,
+      host.byteLength,
+      host,
+      0,
+      null,
+      null,
+    );
+    check(status, direction === 'up' ? 'copy to the device' : 'copy from the device');
+    if (direction === 'up') touch(block, Infinity);
+  }
+
+  /** An event for the present end of a command queue. The caller releases it. */
+  mark(queue: bigint): bigint {
+    const event = new BigUint64Array(1);
+    check(this.api.clEnqueueMarkerWithWaitList(queue, 0, null, event), 'mark a queue');
+    return event[0];
+  }
+
+  newSide(): bigint {
+    const side = this.#newQueue();
+    this.exitHooks.own(this.api.hooks.clReleaseCommandQueue, side);
+    this.exitHooks.drainToo(side);
+    return side;
+  }
+
+  /** Profiling cannot be switched on later. It concerns only commands that have events. */
+  #newQueue(): bigint {
+    return create('make a queue', (status) =>
+      this.api.clCreateCommandQueue(this.context, this.device.handle, CL_QUEUE_PROFILING_ENABLE, status),
+    );
   }
 
   /** OpenCL 1.2 has no memory that a kernel and the host may use together, so what may have changed is copied. */

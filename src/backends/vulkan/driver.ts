@@ -1,6 +1,7 @@
 // The vulkan device, through Vulkan compute.
 
-import type { Driver, Entry, Mailbox, Module } from '../driver.ts';
+import type { Clock, Driver, Entry, Mailbox, Module, Streams } from '../driver.ts';
+import { VulkanClock } from './clock.ts';
 import { VK } from './constants.ts';
 import type { VulkanDescription } from './description.ts';
 import { type EntryContext, PARAMETER_BLOCK_BYTES, PUSH_CONSTANT_BYTES, VulkanEntry } from './entry.ts';
@@ -104,5 +105,13 @@ export class VulkanDriver implements Driver {
 
   waitAsync(): Promise<void> {
     return this.#context.queue.waitAsync();
+  }
+
+  get streams(): Streams {
+    return this.#context.queue.streams;
+  }
+
+  clock(): Clock {
+    return new VulkanClock(this.#context.device, this.#context.queue);
   }
 }

@@ -71,7 +71,7 @@ export class VulkanEntry implements Entry {
       throw this.#refusal(`a launch has at most ${groupCounts.join('×')} groups`);
     const pipeline = this.#currentPipeline();
     if (this.#block !== undefined) this.#fillBlock(this.#block);
-    const commands = queue.next();
+    const commands = queue.next(this.#block !== undefined);
     queue.bind(pipeline.handle);
     const bytes = this.#pushed.byteLength;
     device.api.vkCmdPushConstants(commands, pipelineLayout, VK.SHADER_STAGE_COMPUTE_BIT, 0, bytes, this.#pushedAddress);
@@ -87,7 +87,7 @@ export class VulkanEntry implements Entry {
   #fillBlock(block: number): void {
     const { device, queue, memory } = this.#context;
     const { buffer, address } = memory.chunkAt(block);
-    device.api.vkCmdUpdateBuffer(queue.next(), buffer.handle, block - address, this.#words.byteLength, this.#words);
+    device.api.vkCmdUpdateBuffer(queue.next(true), buffer.handle, block - address, this.#words.byteLength, this.#words);
   }
 
   #currentPipeline(): Pipeline {

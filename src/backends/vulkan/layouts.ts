@@ -43,6 +43,7 @@ export const LAYOUTS = {
       maxComputeWorkGroupCount: [220, 12],
       maxComputeWorkGroupInvocations: [232, 4],
       maxComputeWorkGroupSize: [236, 12],
+      timestampPeriod: [424, 4],
     },
   },
   VkPhysicalDeviceVulkan11Properties: {
@@ -129,7 +130,7 @@ export const LAYOUTS = {
   },
   VkMemoryType: { size: 8, fields: { propertyFlags: [0, 4], heapIndex: [4, 4] } },
   VkMemoryHeap: { size: 16, fields: { size: [0, 8] } },
-  VkQueueFamilyProperties: { size: 24, fields: { queueFlags: [0, 4] } },
+  VkQueueFamilyProperties: { size: 24, fields: { queueFlags: [0, 4], timestampValidBits: [8, 4] } },
   VkDeviceQueueCreateInfo: {
     size: 40,
     sType: 2,
@@ -155,6 +156,7 @@ export const LAYOUTS = {
   VkCommandBufferAllocateInfo: { size: 32, sType: 40, fields: { commandPool: [16, 8], commandBufferCount: [28, 4] } },
   VkCommandBufferBeginInfo: { size: 32, sType: 42, fields: { flags: [16, 4] } },
   VkMemoryBarrier: { size: 24, sType: 46, fields: { srcAccessMask: [16, 4], dstAccessMask: [20, 4] } },
+  VkQueryPoolCreateInfo: { size: 32, sType: 11, fields: { queryType: [20, 4], queryCount: [24, 4] } },
   VkSemaphoreCreateInfo: { size: 24, sType: 9, fields: {} },
   VkSemaphoreTypeCreateInfo: { size: 32, sType: 1000207002, fields: { semaphoreType: [16, 4] } },
   VkSemaphoreWaitInfo: {

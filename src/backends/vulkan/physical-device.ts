@@ -33,6 +33,8 @@ export class PhysicalDevice {
   readonly memoryTypes: readonly MemoryType[];
   /** -1 if no queue computes. */
   readonly queueFamily: number;
+  /** Of that queue's clock. Zero if it has none. */
+  readonly timestampBits: number;
 
   /** The device must have Vulkan 1.2. */
   constructor(
@@ -58,9 +60,11 @@ export class PhysicalDevice {
     this.features.chain(this.features11, this.features12, ...this.#offered(this.#extendedFeatures()));
     api.vkGetPhysicalDeviceFeatures2(handle, this.features);
     this.memoryTypes = memoryTypesOf(api, handle);
-    this.queueFamily = listOf('VkQueueFamilyProperties', (count, first) =>
+    const families = listOf('VkQueueFamilyProperties', (count, first) =>
       api.vkGetPhysicalDeviceQueueFamilyProperties(handle, count, first),
-    ).findIndex((family) => family.get('queueFlags') & VK.QUEUE_COMPUTE_BIT);
+    );
+    this.queueFamily = families.findIndex((family) => family.get('queueFlags') & VK.QUEUE_COMPUTE_BIT);
+    this.timestampBits = families[this.queueFamily]?.get('timestampValidBits') ?? 0;
   }
 
   /** What compiled code depends on besides its source. */

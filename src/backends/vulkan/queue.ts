@@ -1,4 +1,4 @@
-// Records commands in order, with a barrier between each two, and decides when to submit them.
+// Records commands in order, with barriers between them, and decides when to submit them.
 //
 // A submission costs as much as many recorded launches, but a launch that is held back leaves the device idle. So the
 // first launches after a wait or a pause go one by one, and a quick run of them goes in batches that grow with the
@@ -8,6 +8,7 @@ import { pooledWait } from '../pooled-wait.ts';
 import { handleFrom } from './api.ts';
 import { VK } from './constants.ts';
 import type { LogicalDevice } from './logical-device.ts';
+import { VulkanStreams } from './streams.ts';
 import { Struct } from './struct.ts';
 import { Timeline } from './timeline.ts';
 
@@ -32,6 +33,7 @@ interface Batch {
 
 export class VulkanQueue {
   readonly waitAsync: () => Promise<void>;
+  readonly streams: VulkanStreams = new VulkanStreams();
   readonly #device: LogicalDevice;
   readonly #timeline: Timeline;
   readonly #pool: bigint;
@@ -50,6 +52,7 @@ export class VulkanQueue {
   /** In a typed array, because V8 may allocate to store a fraction in a field. */
   readonly #lastLaunchTime = new Float64Array(1);
   #submitsSoon = false;
+  #holdsBack = false;
 
   constructor(device: LogicalDevice, spins: boolean) {
     const { api } = device;
@@ -78,12 +81,13 @@ export class VulkanQueue {
     return this.#recorded === 0 && this.#timeline.hasReached(this.#timeline.submitted);
   }
 
-  /** The command buffer, ready for one more command. */
-  next(): bigint {
+  /** The command buffer, ready for one more command. One that `isExclusive` overlaps with no other stream's. */
+  next(isExclusive: boolean = false): bigint {
     this.#device.assertUsable();
     if (this.#recorded >= MOST_COMMANDS) this.submit();
+    const needsBarrier = this.streams.admit(isExclusive);
     if (this.#recorded === 0) this.#open();
-    else this.#barrier(STAGES, this.#between);
+    else if (needsBarrier) this.#barrier(STAGES, this.#between);
     this.#recorded++;
     return this.#newest.commands;
   }
@@ -96,6 +100,7 @@ export class VulkanQueue {
 
   /** To be called once a launch is recorded. */
   launched(): void {
+    if (this.#holdsBack) return;
     const now = performance.now();
     this.#runLength = now - this.#lastLaunchTime[0] > PAUSE_MS ? 1 : this.#runLength + 1;
     this.#lastLaunchTime[0] = now;
@@ -106,6 +111,17 @@ export class VulkanQueue {
       this.#submitsSoon = true;
       queueMicrotask(this.#submitRest);
     }
+  }
+
+  /** Submits the launches that `record` makes as one batch, so that the host's pace does not come between them. */
+  together(record: () => void): void {
+    this.#holdsBack = true;
+    try {
+      record();
+    } finally {
+      this.#holdsBack = false;
+    }
+    this.submit();
   }
 
   submit(): void {

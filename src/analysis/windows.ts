@@ -1,0 +1,115 @@
+// Which elements of each array a run of a parallel loop's iterations can reach, as the host's expressions.
+//
+// It takes all index arithmetic to be exact and all divisors to be positive, without a guard. Whoever relies on a window
+// must check the accesses against it.
+import type { Builder } from '../ir/builder.ts';
+import type { Access, Body, For, Statement, Value } from '../ir/nodes.ts';
+import { ELEMENT_BYTES } from '../ir/types.ts';
+import { int, match, TRUE } from '../ir/values.ts';
+import { accessesIn, definedIn, exitsOf, findAll, isParallel } from '../ir/walk.ts';
+import { Query, type Side, SymbolicBounds } from './bounds.ts';
+import { between, EXACT, type Interval, meet, SAFE } from './interval.ts';
+import { overwrittenBytes } from './ownership.ts';
+import { analyzePaths, type Path, stepsOf } from './paths.ts';
+import { analyzeRanges, declaredInterval } from './ranges.ts';
+
+export interface Window {
+  /** Of elements. The first is past the last if nothing is reached. */
+  readonly first: Value;
+  readonly last: Value;
+  /** Iterations up to this run's end overwrite so many of the array's first bytes, and never read them. */
+  readonly overwritten: Value;
+}
+
+export interface Reach {
+  /** Undefined if it may be the whole array. */
+  readonly window: Window | undefined;
+  /** An access whose index is not decided by the loops alone. */
+  readonly irregular: (Statement & Access) | undefined;
+}
+
+function hopefulBounds(b: Builder, body: Body): SymbolicBounds {
+  const operations = findAll(body, 'operation').filter(({ type }) => type === 'int');
+  const divisors = new Set(
+    operations.flatMap((each) => match(each, 'rem', 'divFloor', 'divCeil', 'divTrunc')?.args[1] ?? []),
+  );
+  const outside = (value: Value): Interval =>
+    value.type === 'int'
+      ? meet(declaredInterval(value), divisors.has(value) ? between(1, EXACT.max) : EXACT)
+      : declaredInterval(value);
+  const ranges = analyzeRanges(body, outside);
+  return new SymbolicBounds(b, body, ranges, new Map(operations.map((each) => [each, meet(ranges.of(each), SAFE)])));
+}
+
+/** The loop and those that each of its iterations runs in full. */
+function nestOf(loop: For, inside: ReadonlySet<Value>): For[] {
+  const [inner, ...others] = loop.body.filter(isParallel);
+  const isWhole = inner && others.length === 0 && !inside.has(inner.end) && exitsOf(loop.body).size === 0;
+  return [loop, ...(isWhole ? nestOf(inner, inside) : [])];
+}
+
+export class Windows {
+  readonly #bounds: SymbolicBounds;
+  readonly #paths: ReadonlyMap<Statement, Path | undefined>;
+
+  /** The loop's range is the run. `b` appends to the host's code. */
+  constructor(
+    readonly b: Builder,
+    readonly loop: For,
+  ) {
+    this.#bounds = hopefulBounds(b, [loop]);
+    this.#paths = analyzePaths([loop]);
+  }
+
+  of(array: Value): Reach {
+    const { b, loop } = this;
+    const accesses = accessesIn([loop]).filter((access) => access.array === array);
+    const ends = (access: Statement & Access, loose: boolean): (Value | undefined)[] =>
+      (['min', 'max'] as const).map((side) =>
+        this.#bound(access.index, undefined, side, this.#paths.get(access), loose),
+      );
+    const irregular = accesses.find((access) => ends(access, false).includes(undefined));
+    const reaches = accesses.map((access) => ends(access, true));
+    const hasOneWidth = new Set(accesses.map(({ element }) => ELEMENT_BYTES[element])).size === 1;
+    if (!hasOneWidth || reaches.flat().includes(undefined)) return { window: undefined, irregular };
+
+    const extreme = (side: Side, position: number, none: number): Value =>
+      accesses
+        .map((access, at) => b.select(this.#mayRun(access), reaches[at][position]!, int(none)))
+        .reduce((x, y) => b.op(side, x, y));
+    const overwritten = overwrittenBytes(this.#bounds, [loop], array, nestOf(loop, definedIn([loop]))) ?? int(0);
+    return { window: { first: extreme('min', 0, SAFE.max), last: extreme('max', 1, -1), overwritten }, irregular };
+  }
+
+  /** Of `x - y`. */
+  #bound(x: Value, y: Value | undefined, side: Side, path: Path | undefined, loose: boolean): Value | undefined {
+    const bounds = this.#bounds;
+    const difference = bounds.expand(x, path).minus(y ? bounds.expand(y, path) : 0);
+    const bound = bounds.bound(difference, side, path, new Query(loose));
+    return bound && bounds.emit(bound);
+  }
+
+  /** False for runs that cannot get to it, as most cannot to the `x[0]` in `i > 0 ? x[i - 1] : x[0]`. */
+  #mayRun(access: Statement): Value {
+    return stepsOf(this.#paths.get(access)).reduce<Value>(
+      (all, step) => this.b.op('and', all, this.#mayHold(step)),
+      TRUE,
+    );
+  }
+
+  #mayHold({ condition, truth }: Path): Value {
+    const { b } = this;
+    if (!this.#bounds.varies(condition)) return truth ? condition : b.op('not', condition);
+    const comparison = match(condition, 'lt', 'le', 'eq', 'ne');
+    if (comparison?.args[0].type !== 'int') return TRUE;
+    const { operator, args } = comparison;
+    const mayBeAtMost = (x: Value, y: Value, most: number): Value => {
+      const least = this.#bound(x, y, 'min', undefined, false);
+      return least ? b.op('le', least, int(most)) : TRUE;
+    };
+    const [x, y] = args;
+    if (operator === 'eq' || operator === 'ne')
+      return truth === (operator === 'eq') ? b.op('and', mayBeAtMost(x, y, 0), mayBeAtMost(y, x, 0)) : TRUE;
+    return truth ? mayBeAtMost(x, y, operator === 'lt' ? -1 : 0) : mayBeAtMost(y, x, operator === 'lt' ? 0 : -1);
+  }
+}

@@ -1,0 +1,147 @@
+// What calls ask of a device. A profiler, a memory limit and a plan's backlog each relay these with something added.
+import type { Direction, Driver, Entry } from '../backends/driver.ts';
+import type { RuntimeDevice } from './devices.ts';
+import type { MemoryPool } from './pool.ts';
+import type { Fallible } from './queue.ts';
+
+/** A kernel with its next launch's arguments, in a form that can be kept for later. */
+export class Site {
+  readonly parameters: ArrayBuffer;
+  readonly shape: Uint32Array;
+  readonly #addresses = new Map<number, number>();
+
+  constructor(
+    readonly entry: Entry,
+    /** Its program, if the kernel may fail. */
+    readonly fallible: Fallible | undefined,
+    /** Whether it writes the device's one status record or mailbox. */
+    readonly reports: boolean,
+  ) {
+    ({ parameters: this.parameters, shape: this.shape } = entry);
+  }
+
+  setAddress(slot: number, address: number): void {
+    this.#addresses.set(slot, address);
+    this.entry.setAddress(slot, address);
+  }
+
+  /** Gives a function that puts the present arguments back. */
+  save(): () => void {
+    const words = new Uint32Array(this.parameters);
+    const [savedWords, shape, addresses] = [words.slice(), this.shape.slice(), [...this.#addresses]];
+    return () => {
+      words.set(savedWords);
+      this.shape.set(shape);
+      for (const [slot, address] of addresses) this.entry.setAddress(slot, address);
+    };
+  }
+}
+
+export interface Commands {
+  /** Uninitialised memory. */
+  take(bytes: number): number;
+  give(address: number, bytes: number): void;
+  upload(address: number, source: ArrayBufferView): void;
+  download(target: ArrayBufferView, address: number): void;
+  /** The copy of `Streams`. */
+  copy(direction: Direction, address: number, view: ArrayBufferView): void;
+  clear(address: number, bytes: number): void;
+  launch(site: Site, inBackground: boolean): void;
+  /** Converts between the host's values and the device's. */
+  serialize<T>(work: () => T): T;
+  /** Hands the device all that is held back. It precedes each wait. */
+  flush(): void;
+}
+
+export class DirectCommands implements Commands {
+  constructor(
+    readonly driver: Driver,
+    readonly pool: MemoryPool,
+  ) {}
+
+  take(bytes: number): number {
+    return this.pool.take(bytes);
+  }
+
+  give(address: number, bytes: number): void {
+    this.pool.give(address, bytes);
+  }
+
+  upload(address: number, source: ArrayBufferView): void {
+    this.driver.upload(address, source);
+  }
+
+  download(target: ArrayBufferView, address: number): void {
+    this.driver.download(target, address);
+  }
+
+  copy(direction: Direction, address: number, view: ArrayBufferView): void {
+    this.driver.streams!.copy(direction, address, view);
+  }
+
+  clear(address: number, bytes: number): void {
+    this.driver.clear(address, bytes);
+  }
+
+  launch({ entry }: Site, inBackground: boolean): void {
+    if (inBackground) entry.launchInBackground();
+    else entry.launch();
+  }
+
+  serialize<T>(work: () => T): T {
+    return work();
+  }
+
+  flush(): void {}
+}
+
+/** Passes on whatever a subclass does not override. */
+export abstract class Relay implements Commands {
+  constructor(public inner: Commands) {}
+
+  take(bytes: number): number {
+    return this.inner.take(bytes);
+  }
+
+  give(address: number, bytes: number): void {
+    this.inner.give(address, bytes);
+  }
+
+  upload(address: number, source: ArrayBufferView): void {
+    this.inner.upload(address, source);
+  }
+
+  download(target: ArrayBufferView, address: number): void {
+    this.inner.download(target, address);
+  }
+
+  copy(direction: Direction, address: number, view: ArrayBufferView): void {
+    this.inner.copy(direction, address, view);
+  }
+
+  clear(address: number, bytes: number): void {
+    this.inner.clear(address, bytes);
+  }
+
+  launch(site: Site, inBackground: boolean): void {
+    this.inner.launch(site, inBackground);
+  }
+
+  serialize<T>(work: () => T): T {
+    return this.inner.serialize(work);
+  }
+
+  flush(): void {
+    this.inner.flush();
+  }
+}
+
+/** On whose behalf work is done. */
+export interface Caller {
+  /** Otherwise nothing may hold up the event loop. */
+  readonly blocks: boolean;
+  commandsFor(device: RuntimeDevice): Commands;
+}
+
+export const BLOCKING: Caller = { blocks: true, commandsFor: (device) => device.queue!.commands };
+export const SUSPENDING: Caller = { ...BLOCKING, blocks: false };
