@@ -132,11 +132,8 @@ export class Backlog extends Relay {
   }
 
   override launch(site: Site, inBackground: boolean): void {
-    const [{ inner }, restore] = [this, site.save()];
-    const parcel = this.#add(() => {
-      restore();
-      inner.launch(site, inBackground);
-    });
+    const [{ inner }, copy] = [this, site.copy()];
+    const parcel = this.#add(() => inner.launch(copy, inBackground));
     parcel.fallible ??= site.fallible;
     parcel.reports ||= site.reports;
     if (this.#commandCount >= MOST_COMMANDS) this.flush();

@@ -54,7 +54,9 @@ function* runAsJavaScript(
 ): Steps<unknown> {
   stations.flush();
   for (const operand of operands) yield* provide(operand, device, caller);
-  for (const { block, storage } of operands) if (!storage) block.follow(device);
+  // A device array shows its elements only while it is here, and later calls may have been promised it.
+  const promised = operands.flatMap(({ block, storage }) => (storage ? [] : [[block, block.device!] as const]));
+  for (const [block] of promised) block.follow(device);
   const borrowed = [
     ...new Set(operands.flatMap(({ storage }) => (storage && !storage.isInPlaceOn(device) ? storage : []))),
   ];
@@ -72,6 +74,7 @@ function* runAsJavaScript(
       copyOnHost(host, originals[at]);
     });
     for (const { block, isWritten } of operands) if (isWritten) block.changedOn(device);
+    for (const [block, next] of promised) block.follow(next);
   }
 }
 

@@ -4,11 +4,14 @@ import type { RuntimeDevice } from './devices.ts';
 import type { MemoryPool } from './pool.ts';
 import type { Fallible } from './queue.ts';
 
-/** A kernel with its next launch's arguments, in a form that can be kept for later. */
+/** A kernel with a launch's arguments. It holds these itself, so that other launches of the kernel may come first. */
 export class Site {
   readonly parameters: ArrayBuffer;
-  readonly shape: Uint32Array;
-  readonly #addresses = new Map<number, number>();
+  readonly shape: Uint32Array = new Uint32Array(6);
+  readonly #words: Uint32Array;
+  readonly #entryWords: Uint32Array;
+  /** By slot. */
+  #addresses: number[] = [];
 
   constructor(
     readonly entry: Entry,
@@ -17,23 +20,31 @@ export class Site {
     /** Whether it writes the device's one status record or mailbox. */
     readonly reports: boolean,
   ) {
-    ({ parameters: this.parameters, shape: this.shape } = entry);
+    this.#entryWords = new Uint32Array(entry.parameters);
+    this.#words = new Uint32Array(this.#entryWords.length);
+    this.parameters = this.#words.buffer as ArrayBuffer;
   }
 
   setAddress(slot: number, address: number): void {
-    this.#addresses.set(slot, address);
-    this.entry.setAddress(slot, address);
+    this.#addresses[slot] = address;
   }
 
-  /** Gives a function that puts the present arguments back. */
-  save(): () => void {
-    const words = new Uint32Array(this.parameters);
-    const [savedWords, shape, addresses] = [words.slice(), this.shape.slice(), [...this.#addresses]];
-    return () => {
-      words.set(savedWords);
-      this.shape.set(shape);
-      for (const [slot, address] of addresses) this.entry.setAddress(slot, address);
-    };
+  /** With the present arguments, for later. */
+  copy(): Site {
+    const copy = new Site(this.entry, this.fallible, this.reports);
+    copy.#words.set(this.#words);
+    copy.shape.set(this.shape);
+    copy.#addresses = this.#addresses.slice();
+    return copy;
+  }
+
+  launch(inBackground: boolean): void {
+    const { entry } = this;
+    this.#entryWords.set(this.#words);
+    entry.shape.set(this.shape);
+    this.#addresses.forEach((address, slot) => entry.setAddress(slot, address));
+    if (inBackground) entry.launchInBackground();
+    else entry.launch();
   }
 }
 
@@ -83,9 +94,8 @@ export class DirectCommands implements Commands {
     this.driver.clear(address, bytes);
   }
 
-  launch({ entry }: Site, inBackground: boolean): void {
-    if (inBackground) entry.launchInBackground();
-    else entry.launch();
+  launch(site: Site, inBackground: boolean): void {
+    site.launch(inBackground);
   }
 
   serialize<T>(work: () => T): T {

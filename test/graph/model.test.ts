@@ -25,7 +25,10 @@ const graphs = (devices) =>
     // The largest is copied beside the tasks.
     length: fc.constantFrom(50, 50, 3000, 2 ** 18 + 9),
     modes: fc.array(
-      fc.record({ up: fc.constantFrom('first', 'every', 'every', undefined), down: fc.constantFrom('every', 'demand', undefined) }),
+      fc.record({
+        up: fc.constantFrom('first', 'every', 'every', undefined),
+        down: fc.constantFrom('every', 'demand', undefined),
+      }),
       { minLength: ARRAYS, maxLength: ARRAYS },
     ),
     tasks: fc.array(
@@ -70,7 +73,9 @@ async function check({ length, modes, tasks, device, isOneDevice, batches, execu
   const given = steps.map((step) => argsOf(step, host, 1));
   steps.forEach(({ kind }, at) => graph[kind === 'reverse' ? 'hostTask' : 'task'](`t${at}`, KINDS[kind], ...given[at]));
   modes.forEach(({ down }, array) => down && graph.transferToHost(down, host[array]));
-  const devices = Object.fromEntries(steps.flatMap(({ kind, device }, at) => (kind === 'reverse' ? [] : [[`t${at}`, device]])));
+  const devices = Object.fromEntries(
+    steps.flatMap(({ kind, device }, at) => (kind === 'reverse' ? [] : [[`t${at}`, device]])),
+  );
   using plan = graph.plan({ device, devices, batch: batches ? Math.ceil((4 * length) / batches) : undefined });
 
   for (const [round, { isAsync, amount }] of executions.entries()) {
@@ -100,15 +105,23 @@ async function check({ length, modes, tasks, device, isOneDevice, batches, execu
 
     const result = isAsync ? await plan.executeAsync() : plan.execute();
     assert.deepEqual(Object.values(result.values), values);
-    host.forEach((array, at) => assert.ok(Buffer.from(array.buffer).equals(Buffer.from(wanted[at].buffer)), `array ${at}, round ${round}`));
+    host.forEach((array, at) =>
+      assert.ok(Buffer.from(array.buffer).equals(Buffer.from(wanted[at].buffer)), `array ${at}, round ${round}`),
+    );
   }
   const isUsed = (array) => steps.some(({ kind, used }) => kind !== 'reverse' && used.includes(array));
   modes.forEach((_, array) => {
     if (isKept(array) && isUsed(array))
-      assert.ok(Buffer.from(plan.read(host[array]).buffer).equals(Buffer.from(model[array].buffer)), `reading ${array}`);
+      assert.ok(
+        Buffer.from(plan.read(host[array]).buffer).equals(Buffer.from(model[array].buffer)),
+        `reading ${array}`,
+      );
   });
 }
 
-test('random graphs mean their steps in order, on any devices', { skip: backends.length === 0 && 'no compiling device' }, () =>
-  fc.assert(fc.asyncProperty(graphs(backends), check), { seed: Number(process.env.FUZZ_FIRST ?? 1), numRuns: RUNS }),
+test(
+  'random graphs mean their steps in order, on any devices',
+  { skip: backends.length === 0 && 'no compiling device' },
+  () =>
+    fc.assert(fc.asyncProperty(graphs(backends), check), { seed: Number(process.env.FUZZ_FIRST ?? 1), numRuns: RUNS }),
 );
