@@ -24,6 +24,7 @@ interface Options {
 }
 
 const FIRST_CALL = 'first-call';
+const GRAPHS = 'graphs';
 
 const workloads = Object.values(GROUPS).flat();
 
@@ -41,7 +42,7 @@ function parseDevice(selector: string): Device {
 }
 
 function parseSelection(list: string): string[] {
-  const known = new Set([...workloads.flatMap(selectorsOf), FIRST_CALL]);
+  const known = new Set([...workloads.flatMap(selectorsOf), FIRST_CALL, GRAPHS]);
   const unknown = list.split(',').find((name) => !known.has(name));
   if (unknown !== undefined) throw new InvalidArgumentError(`There is no ${unknown}; --help lists the names.`);
   return list.split(',');
@@ -55,6 +56,7 @@ function agendaFor(options: Options): Agenda {
     ...(target.backend === 'cpu' ? [] : ['transfers']),
     ...(target.type === 'gpu' ? ['placed'] : []),
     FIRST_CALL,
+    GRAPHS,
   ];
   const chosen = workloads.filter((workload) => selectorsOf(workload).some((name) => only.includes(name)));
   const wanted = options.peers === false ? [] : (options.peers ?? '').toLowerCase().split(',');
@@ -68,8 +70,10 @@ function agendaFor(options: Options): Agenda {
     growth: !options.quick,
     limits:
       !options.quick &&
-      chosen.some((workload) => ['main', 'forms', 'transfers', 'variations'].includes(groupOf(workload))),
+      (only.includes(GRAPHS) ||
+        chosen.some((workload) => ['main', 'forms', 'transfers', 'variations'].includes(groupOf(workload)))),
     firstCall: only.includes(FIRST_CALL),
+    graphs: only.includes(GRAPHS),
   };
 }
 
@@ -109,9 +113,12 @@ const options = new Command('npm run bench --')
   .option('--from <file>', 'measure nothing, and report the results in a JSON file')
   .addHelpText(
     'after',
-    ['', ...Object.entries(GROUPS).map(([group, list]) => `${group}: ${namesOf(list).join(', ')}`), FIRST_CALL].join(
-      '\n',
-    ),
+    [
+      '',
+      ...Object.entries(GROUPS).map(([group, list]) => `${group}: ${namesOf(list).join(', ')}`),
+      FIRST_CALL,
+      GRAPHS,
+    ].join('\n'),
   )
   .parse()
   .opts<Options>();

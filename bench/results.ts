@@ -36,6 +36,22 @@ export interface Row {
   tenth?: { readonly size: number; readonly workRatio: number; readonly outcome: Outcome };
 }
 
+export interface GraphFigures {
+  /** For each task of a chain: in a run of executions, with a wait after each, and as kernel calls instead. */
+  readonly taskMicroseconds: number;
+  readonly awaitedTaskMicroseconds: number;
+  readonly callMicroseconds: number;
+  /** What a batched saxpy sends to the device. Half as much comes back meanwhile. */
+  readonly streamedBytes: number;
+  readonly memoryLimit: number;
+  readonly streamedBytesPerSecond: number;
+  /** The longest gap between two turns of the event loop, during a kernel of that length. */
+  readonly delayMs: number;
+  readonly kernelMs: number;
+  /** Of the process's resident memory, over the executions of a long run. */
+  readonly grownBytes: number;
+}
+
 /** It fills up as the run goes on. */
 export interface Results {
   readonly date: string;
@@ -52,6 +68,7 @@ export interface Results {
   readonly rows: Row[];
   limits?: Limits | { readonly missing: string };
   firstCall?: { readonly cold: Outcome; readonly cached: Outcome };
+  graphs?: Partial<GraphFigures>;
 }
 
 export function msOf(outcome: Outcome | undefined): number | undefined {

@@ -5,6 +5,7 @@ import { compileAhead, fillDiskCache } from './compile-ahead.ts';
 import { competes, type Contender, type Starter } from './contender.ts';
 import { DERECHO, derecho, onDeviceArrays, onHostArrays, onOtherBackend, unchecked } from './derecho.ts';
 import { measureFirstCall } from './first-call.ts';
+import { measureGraphs } from './graphs.ts';
 import { buildLimits, measureLimits } from './limits.ts';
 import { measure } from './measure.ts';
 import { formatOutcome } from './report/format.ts';
@@ -23,6 +24,7 @@ export interface Agenda {
   readonly limits: boolean;
   readonly growth: boolean;
   readonly firstCall: boolean;
+  readonly graphs: boolean;
 }
 
 type Build = Starter | { readonly missing: string };
@@ -140,4 +142,5 @@ export async function* runBenchmarks(agenda: Agenda, results: Results): AsyncGen
     }
     if (figures.length > 0) yield `${row.workload}, ms: ${figures.join('; ')}`;
   }
+  if (agenda.graphs) yield* measureGraphs(device, (results.graphs = {}));
 }

@@ -1,4 +1,5 @@
 import { DERECHO, derechoOn, ON_HOST, UNCHECKED } from '../derecho.ts';
+import { EXECUTIONS, TASKS } from '../graphs.ts';
 import { BATCHES, OUTCLASSED } from '../measure.ts';
 import { allOutcomes, msOf, type Results, type Row, rowsOf } from '../results.ts';
 import { GROUPS } from '../workloads/index.ts';
@@ -162,6 +163,27 @@ const callSection: Section = (results) => {
   return body.length === 0 ? [] : ['### Calls and transfers', table(['From JavaScript', 'Cost'], body)];
 };
 
+const graphSection: Section = ({ graphs }) => {
+  if (!graphs) return [];
+  const { streamedBytes = NaN, memoryLimit = NaN, streamedBytesPerSecond, kernelMs, grownBytes } = graphs;
+  const figures: [string, number | undefined, string][] = [
+    [`Each of ${TASKS} small tasks in a chain`, graphs.taskMicroseconds, 'µs'],
+    ['The same, with a wait after each execution', graphs.awaitedTaskMicroseconds, 'µs'],
+    ['The same, as kernel calls', graphs.callMicroseconds, 'µs'],
+    [
+      `A saxpy over ${streamedBytes / 2 ** 20} MiB, within ${memoryLimit / 2 ** 20} MiB`,
+      streamedBytesPerSecond && streamedBytesPerSecond / 1e9,
+      'GB/s',
+    ],
+    [`The event loop's longest delay during a kernel of ${formatNumber(kernelMs)} ms`, graphs.delayMs, 'ms'],
+    [`Growth of memory over ${EXECUTIONS.toLocaleString('en')} executions`, grownBytes && grownBytes / 2 ** 20, 'MiB'],
+  ];
+  const body = figures.flatMap(([what, figure, unit]) =>
+    figure === undefined ? [] : [[what, `${formatNumber(figure)} ${unit}`]],
+  );
+  return ['### Task graphs', table(['Of a plan', 'Figure'], body)];
+};
+
 const targetSection: Section = (results) => {
   const body = judgeTargets(results).filter((cells) => cells.at(-1) !== '' || rowsOf(results, 'main').length > 1);
   const isWhole = rowsOf(results, 'main', 'forms').length === GROUPS.main.length + GROUPS.forms.length;
@@ -191,6 +213,7 @@ const SECTIONS = [
   backendSection,
   boundsSection,
   callSection,
+  graphSection,
   targetSection,
   absenceSection,
 ];

@@ -1,5 +1,6 @@
 // The speeds that Derecho aims for, and whether a run shows them.
 import { DERECHO, derechoOn, ON_HOST, UNCHECKED } from '../derecho.ts';
+import { EXECUTIONS } from '../graphs.ts';
 import { OPENBLAS, OPENMP } from '../peers/c.ts';
 import { CUBLAS } from '../peers/cuda.ts';
 import { GPU_JS } from '../peers/gpujs/peer.ts';
@@ -115,6 +116,27 @@ function gpuTargets(results: Results): Target[] {
   ];
 }
 
+function graphTargets({ graphs = {}, limits }: Results): Target[] {
+  const { taskMicroseconds, streamedBytesPerSecond, delayMs, grownBytes } = graphs;
+  const bus = limits && 'bus' in limits ? limits.bus : undefined;
+  return [
+    { what: 'A small task of a graph', figures: { '': taskMicroseconds }, bound: ['at most', 2], format: inUnit('µs') },
+    {
+      what: "A batched saxpy, as a share of the bus's speed",
+      figures: { '': streamedBytesPerSecond && bus && streamedBytesPerSecond / bus.upload },
+      bound: ['at least', 0.8],
+      format: formatShare,
+    },
+    { what: "The event loop's delay", figures: { '': delayMs }, bound: ['at most', 5], format: inUnit('ms') },
+    {
+      what: 'Growth of memory, for each execution',
+      figures: { '': grownBytes && grownBytes / EXECUTIONS },
+      bound: ['at most', 4],
+      format: inUnit('bytes'),
+    },
+  ];
+}
+
 function cpuTargets(results: Results): Target[] {
   const [main, all] = [rowsOf(results, 'main'), rowsOf(results, 'main', 'forms')];
   const against = (peer: string): Figures =>
@@ -175,5 +197,11 @@ export const TARGET_COLUMNS = ['Target', 'Bound', 'Holds', 'The misses, or else 
 /** Only `cuda` and `cpu` have targets. */
 export function judgeTargets(results: Results): string[][] {
   const { backend } = results.device;
-  return (backend === 'cuda' ? gpuTargets(results) : backend === 'cpu' ? cpuTargets(results) : []).map(judge);
+  return (
+    backend === 'cuda'
+      ? [...gpuTargets(results), ...graphTargets(results)]
+      : backend === 'cpu'
+        ? cpuTargets(results)
+        : []
+  ).map(judge);
 }

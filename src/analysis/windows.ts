@@ -1,14 +1,14 @@
 // Which elements of each array a run of a parallel loop's iterations can reach, as the host's expressions.
 //
-// It takes all index arithmetic to be exact and all divisors to be positive, without a guard. Whoever relies on a window
-// must check the accesses against it.
+// It takes the arithmetic of the iterations' indices to be exact, without a guard. Whoever relies on a window must check
+// the accesses against it.
 import type { Builder } from '../ir/builder.ts';
 import type { Access, Body, For, Statement, Value } from '../ir/nodes.ts';
 import { ELEMENT_BYTES } from '../ir/types.ts';
 import { int, match, TRUE } from '../ir/values.ts';
-import { accessesIn, definedIn, exitsOf, findAll, isParallel } from '../ir/walk.ts';
+import { accessesIn, definedIn, dependsOn, exitsOf, findAll, freeValues, isParallel } from '../ir/walk.ts';
 import { Query, type Side, SymbolicBounds } from './bounds.ts';
-import { between, EXACT, type Interval, meet, SAFE } from './interval.ts';
+import { ANYTHING, between, EXACT, type Interval, meet, SAFE } from './interval.ts';
 import { overwrittenBytes } from './ownership.ts';
 import { analyzePaths, type Path, stepsOf } from './paths.ts';
 import { analyzeRanges, declaredInterval } from './ranges.ts';
@@ -28,16 +28,18 @@ export interface Reach {
   readonly irregular: (Statement & Access) | undefined;
 }
 
-function hopefulBounds(b: Builder, body: Body): SymbolicBounds {
-  const operations = findAll(body, 'operation').filter(({ type }) => type === 'int');
+/** What is taken for granted of the host's integers. */
+function hopesFor(body: Body): Map<Value, Interval> {
   const divisors = new Set(
-    operations.flatMap((each) => match(each, 'rem', 'divFloor', 'divCeil', 'divTrunc')?.args[1] ?? []),
+    findAll(body, 'operation').flatMap((each) => match(each, 'rem', 'divFloor', 'divCeil', 'divTrunc')?.args[1] ?? []),
   );
-  const outside = (value: Value): Interval =>
-    value.type === 'int'
-      ? meet(declaredInterval(value), divisors.has(value) ? between(1, EXACT.max) : EXACT)
-      : declaredInterval(value);
-  const ranges = analyzeRanges(body, outside);
+  const integers = freeValues(body).filter(({ type }) => type === 'int');
+  return new Map(integers.map((value) => [value, divisors.has(value) ? between(1, EXACT.max) : EXACT]));
+}
+
+function hopefulBounds(b: Builder, body: Body, hopes: ReadonlyMap<Value, Interval>): SymbolicBounds {
+  const ranges = analyzeRanges(body, (value) => meet(declaredInterval(value), hopes.get(value) ?? ANYTHING));
+  const operations = findAll(body, 'operation').filter(({ type }) => type === 'int');
   return new SymbolicBounds(b, body, ranges, new Map(operations.map((each) => [each, meet(ranges.of(each), SAFE)])));
 }
 
@@ -49,6 +51,7 @@ function nestOf(loop: For, inside: ReadonlySet<Value>): For[] {
 }
 
 export class Windows {
+  readonly #hopes: ReadonlyMap<Value, Interval>;
   readonly #bounds: SymbolicBounds;
   readonly #paths: ReadonlyMap<Statement, Path | undefined>;
 
@@ -57,7 +60,8 @@ export class Windows {
     readonly b: Builder,
     readonly loop: For,
   ) {
-    this.#bounds = hopefulBounds(b, [loop]);
+    this.#hopes = hopesFor([loop]);
+    this.#bounds = hopefulBounds(b, [loop], this.#hopes);
     this.#paths = analyzePaths([loop]);
   }
 
@@ -78,7 +82,30 @@ export class Windows {
         .map((access, at) => b.select(this.#mayRun(access), reaches[at][position]!, int(none)))
         .reduce((x, y) => b.op(side, x, y));
     const overwritten = overwrittenBytes(this.#bounds, [loop], array, nestOf(loop, definedIn([loop]))) ?? int(0);
-    return { window: { first: extreme('min', 0, SAFE.max), last: extreme('max', 1, -1), overwritten }, irregular };
+    const holds = this.#hopesHold(accesses);
+    const [first, last] = [extreme('min', 0, SAFE.max), extreme('max', 1, -1)];
+    const window = {
+      first: b.select(holds, first, int(0)),
+      last: b.select(holds, last, int(SAFE.max)),
+      overwritten: b.select(holds, overwritten, int(0)),
+    };
+    return { window, irregular };
+  }
+
+  /** Those that the indices rest on, or the conditions on the way to them. */
+  #hopesHold(accesses: readonly (Statement & Access)[]): Value {
+    const { b } = this;
+    const grounds = [
+      ...accesses.flatMap((access) => [
+        access.index,
+        ...stepsOf(this.#paths.get(access)).map(({ condition }) => condition),
+      ]),
+      ...findAll([this.loop], 'for').flatMap(({ start, end }) => [start, end]),
+    ];
+    return [...this.#hopes]
+      .filter(([value]) => grounds.some((ground) => dependsOn(ground, value)))
+      .flatMap(([value, { min, max }]) => [b.op('le', int(min), value), b.op('le', value, int(max))])
+      .reduce((all, each) => b.op('and', all, each), TRUE);
   }
 
   /** Of `x - y`. */

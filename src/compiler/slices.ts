@@ -103,7 +103,8 @@ class Outliner extends Rewriter {
     const window = this.windows.get(access.array);
     if (!window) return access;
     const index = b.op('sub', b.convert('int', access.index), window[0]);
-    b.check(b.op('inBounds', index, window[1]), outsideWindow(arrayName(access.array)), []);
+    // With the iteration as an operand, it is never moved ahead of the array's own check.
+    b.check(b.op('inBounds', index, window[1]), outsideWindow(arrayName(access.array)), [this.value(this.loop.index)]);
     return { ...access, index };
   }
 }

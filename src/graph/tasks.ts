@@ -6,7 +6,7 @@ import type { RuntimeDevice } from '../runtime/devices.ts';
 import { copyOnHost, hostBuffer } from '../runtime/host-arrays.ts';
 import type { Steps } from '../runtime/jobs.ts';
 import type { Meter } from '../runtime/profiler.ts';
-import type { Region } from '../runtime/span.ts';
+import type { Fill, Region } from '../runtime/span.ts';
 import type { Footprint } from './backlog.ts';
 import type { Call } from './declarations.ts';
 import type { Operand } from './order.ts';
@@ -31,11 +31,22 @@ export function isAtHand({ storage, block }: Operand, device: RuntimeDevice): bo
   return block.isCurrentOn(device) || (block.isBlank && storage?.role === 'temporary');
 }
 
-function regionOf({ storage, block, offset, bytes }: Operand, device: RuntimeDevice): Region {
-  const region = { address: block.memoryOn(device).address + offset, byteLength: bytes };
-  return block.isBlank
-    ? { ...region, claim: (overwrites) => storage!.claim(device, Math.min(overwrites, bytes) >= block.bytes) }
-    : region;
+class OperandRegion implements Region {
+  readonly address: number;
+  readonly byteLength: number;
+
+  constructor(
+    readonly operand: Operand,
+    readonly device: RuntimeDevice,
+  ) {
+    this.address = operand.block.memoryOn(device).address + operand.offset;
+    this.byteLength = operand.bytes;
+  }
+
+  claim(overwrites: number): Fill | undefined {
+    const { storage, block, bytes } = this.operand;
+    return storage?.claim(this.device, Math.min(overwrites, bytes) >= block.bytes);
+  }
 }
 
 /** A blank block is filled whole. */
@@ -92,7 +103,7 @@ export function* runWhole(call: Call, operands: readonly Operand[], context: Tas
   }
 
   const regions: Region[] = [];
-  operands.forEach((operand, at) => (regions[arrays[at].slot] = regionOf(operand, device)));
+  operands.forEach((operand, at) => (regions[arrays[at].slot] = new OperandRegion(operand, device)));
   const direct = caller.commandsFor(device);
   const commands =
     stations.on(device).backlog?.begin(

@@ -43,6 +43,7 @@ const options = new Command('npm run fuzz --')
   .option('--group-size <number>', `for all programs; by default half take one of ${GROUP_SIZES.join(', ')}`, Number)
   .option('--seconds <number>', 'after which a call counts as a hang', Number, 120)
   .option('--shrink <runs>', 'the most runs to spend on shrinking a failure', Number, 300)
+  .option('--sliced', "run each program as a plan's task, split and in batches")
   .option('--verify', 'check the IR after each pass')
   .parse()
   .opts();
@@ -67,6 +68,7 @@ await build({
   packages: 'external',
   platform: 'node',
   format: 'esm',
+  target: 'node20',
 });
 
 const env = {
@@ -75,6 +77,7 @@ const env = {
   POCL_CACHE_DIR: join(caches, 'pocl'),
   MESA_SHADER_CACHE_DISABLE: 'true',
   CUDA_CACHE_DISABLE: '1',
+  ...(options.sliced && { NODE_NO_WARNINGS: '1' }),
   // Otherwise PoCL compiles a kernel again for each shape of its launch.
   POCL_WORK_GROUP_SPECIALIZATION: '0',
   ...(options.verify && { DERECHO_VERIFY: '1' }),
@@ -91,7 +94,7 @@ async function fuzz(seed: number, childFor: (settings: object) => Child): Promis
   const settings = SHORTCUTS[backend]?.find(([share]) => (roll -= share) < 0)?.[1] ?? NO_SHORTCUT;
   const program = generateProgram(seed, !hasDoubles);
   const task = taskFor(seed, program, options.groupSize ?? (dice.chance(0.5) ? dice.pick(groupSizes) : undefined));
-  const run = (attempt: Task) => childFor(settings).run(attempt);
+  const run = (attempt: Task) => childFor(settings).run({ ...attempt, isSliced: options.sliced });
   const verdict = await run(task);
   if (verdict.kind === 'agreed') {
     counts.agreed++;

@@ -5,6 +5,7 @@ import { type Device, DeviceError, kernel } from '../../src/index.ts';
 import { FEW_CELLS, makeArguments, parametersOf, PROBE_LENGTH, type Trial } from './arguments.ts';
 import type { Generated } from './programs.ts';
 import { evaluate, type Expected, functionText, trialsOf } from './reference.ts';
+import { slicedCall } from './sliced.ts';
 import { THROWN } from './statements.ts';
 import { textOf } from './syntax.ts';
 
@@ -15,6 +16,8 @@ export interface Task {
   readonly first: Trial;
   /** How many seeds of arguments follow from the first. */
   readonly seeds: number;
+  /** Whether it runs as a plan's task, in slices. */
+  readonly isSliced?: boolean;
 }
 
 export interface Failure {
@@ -74,7 +77,7 @@ function differenceOf(name: string, got, want, { precision }: Task['options']): 
 
 /** A program agrees only if at least one of its calls ran to the end. `announce` hears of each call before it starts. */
 export function judge(
-  { body, options, first, seeds }: Task,
+  { body, options, first, seeds, isSliced }: Task,
   device: Device,
   announce?: (trial: Trial) => void,
 ): Verdict {
@@ -88,7 +91,7 @@ export function judge(
     let result;
     announce?.(trial);
     try {
-      result = compiled(...args);
+      result = isSliced ? slicedCall(compiled, device, args) : compiled(...args);
     } catch (error) {
       if (isAllowed(error, want, device)) continue;
       const reason = excuseFor(error, device);
