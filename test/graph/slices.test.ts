@@ -175,6 +175,17 @@ testOnEachDevice(
   },
 );
 
+testOnSeveralDevices('a divisor that is not positive widens a window to the whole array', () => {
+  const cycle = (table, out, period) => {
+    for (const i of parallel(out.length)) out[i] = table[Math.trunc(out.length / period) + 200] + table[i % period];
+  };
+  assertRanOn(
+    assertMatches(cycle, () => [some(), some(), -7], { device: backends }),
+    ...backends,
+  );
+  assert.throws(() => planOf(cycle, [some(), some(), 0], { device: backends }).execute(), /Index Infinity/);
+});
+
 test(
   'what cannot run in batches is refused with the reason',
   { skip: backends.length === 0 && 'no compiling device' },

@@ -1,5 +1,6 @@
 // Side streams, and CUDA graphs, which are captured from the same calls that queue work on them.
 
+import { DeviceError } from '../../errors.ts';
 import type { Capture, Direction, Streams } from '../driver.ts';
 import type { ExitHooks } from '../exit-hooks.ts';
 import { check, CU_EVENT_DISABLE_TIMING, CU_STREAM_CAPTURE_MODE_RELAXED, CUDA_SUCCESS, type Out } from './api.ts';
@@ -79,16 +80,22 @@ export class CudaStreams implements Streams {
     check(api, api.cuStreamBeginCapture(origin, CU_STREAM_CAPTURE_MODE_RELAXED), 'begin a graph');
     const handles = this.#handles;
     this.#handles = this.#capturing;
-    let status: number;
+    let isWhole = false;
     try {
       this.select(0);
       enqueue();
+      isWhole = true;
+    } catch (error) {
+      // A fault that is not the capture's comes again when the work is queued directly.
+      if (!(error instanceof DeviceError)) throw error;
     } finally {
-      status = api.cuStreamEndCapture(origin, graph);
+      const status = api.cuStreamEndCapture(origin, graph);
+      if (status === CUDA_SUCCESS && !isWhole) api.cuGraphDestroy(graph[0]);
+      isWhole &&= status === CUDA_SUCCESS;
       this.#handles = handles;
       this.select(0);
     }
-    return status === CUDA_SUCCESS ? graph[0] : undefined;
+    return isWhole ? graph[0] : undefined;
   }
 
   #handle(stream: number): bigint {
