@@ -30,7 +30,13 @@ export async function measureLimits(library: LibraryHandle, { type }: Device): P
     bytes: Math.max(await perSecond('readMemory'), await perSecond('updateMemory')),
     f32: await perSecond('singles'),
     f64: await perSecond('doubles'),
-    ...(type === 'gpu' && { bus: { upload: await perSecond('busUp'), download: await perSecond('busDown') } }),
+    ...(type === 'gpu' && {
+      bus: {
+        upload: await perSecond('busUp'),
+        download: await perSecond('busDown'),
+        'upload beside a download': await perSecond('busBoth'),
+      },
+    }),
   };
   library.func('void dismiss()')();
   return limits;

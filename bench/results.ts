@@ -15,7 +15,7 @@ export interface Limits {
   readonly f32: number;
   readonly f64: number;
   /** Of a GPU: the bytes in a second from and to memory that its driver has allocated for the purpose. */
-  readonly bus?: Readonly<Record<'upload' | 'download', number>>;
+  readonly bus?: Readonly<Record<'upload' | 'download' | 'upload beside a download', number>>;
 }
 
 /** What a call has to do at least. */

@@ -24,13 +24,13 @@ export type KernelArguments<Args extends readonly unknown[]> = {
 /** A function that runs on a device. It blocks until host arrays and its result are up to date. */
 export interface Kernel<Args extends readonly unknown[], Result, This = unknown> {
   (this: This, ...args: KernelArguments<Args>): Result;
+  /** A `{ signal }` after all the function's parameters cancels the call if it has not started. */
+  async(this: This, ...args: [...KernelArguments<Required<Args>>, AsyncOptions]): Promise<Result>;
   /**
    * The same call, which leaves the event loop free. Leave its arrays alone until it settles.
    * A method takes its receiver by `k.async.call(object, ...args)`, and so do `explain` and `emit`.
    */
   async(this: This, ...args: KernelArguments<Args>): Promise<Result>;
-  /** A `{ signal }` after all the function's parameters cancels the call if it has not started. */
-  async(this: This, ...args: [...KernelArguments<Required<Args>>, AsyncOptions]): Promise<Result>;
   /** Compiles without running, and tells what the call would do. */
   explain(this: This, ...args: KernelArguments<Args>): Explanation;
   /** The generated code, one entry for each module. It needs no such device. */

@@ -5,6 +5,7 @@ import { kernelsOf } from '../runtime/build.ts';
 import { Resident } from '../runtime/device-array.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
 import { runAsJavaScript } from '../runtime/javascript.ts';
+import type { Signal } from '../runtime/jobs.ts';
 import { settlePlainArrays } from '../runtime/pending-arrays.ts';
 import { type Meter, Profiler } from '../runtime/profiler.ts';
 import { areAtHome } from '../runtime/visit.ts';
@@ -52,7 +53,7 @@ export class Launcher {
     }
   }
 
-  async runAsync(receiver: unknown, args: readonly unknown[], signal: AbortSignal | undefined): Promise<unknown> {
+  async runAsync(receiver: unknown, args: readonly unknown[], signal: Signal | undefined): Promise<unknown> {
     signal?.throwIfAborted();
     if (!this.#hasRun) this.#beforeFirstRun();
     const meter = this.#newMeter();

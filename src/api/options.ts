@@ -1,6 +1,7 @@
 import { inspect } from 'node:util';
 import type { CachePreference } from '../backends/driver.ts';
 import { RuntimeDevice } from '../runtime/devices.ts';
+import type { Signal } from '../runtime/jobs.ts';
 import type { DeviceSelector } from './devices.ts';
 
 /** For `device: 'fastest'`. */
@@ -13,7 +14,7 @@ export interface FastestOptions {
 
 export interface AsyncOptions {
   /** Cancels whatever has not started. */
-  readonly signal?: AbortSignal | undefined;
+  readonly signal?: Signal | undefined;
 }
 
 export interface KernelOptions extends FastestOptions {

@@ -65,9 +65,8 @@ export class Arena {
   }
 
   #findGap({ bytes, first, last }: Tenant): Place {
-    const taken = [...this.#places].flatMap(([other, place]) =>
-      other.first <= last && first <= other.last ? place : [],
-    );
+    const taken: Place[] = [];
+    for (const [other, place] of this.#places) if (other.first <= last && first <= other.last) taken.push(place);
     for (let part = 0; ; part++) {
       let start = 0;
       for (const place of taken.filter((each) => each.part === part).toSorted((a, b) => a.start - b.start))

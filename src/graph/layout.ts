@@ -4,10 +4,41 @@ import type { Block } from '../runtime/block.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
 import { Arena, type Tenant } from './arena.ts';
 import { areAlike, type Bound } from './declarations.ts';
-import { HOST, homeOf, isShared, orderSteps, type Step, uses } from './order.ts';
+import { HOST, homeOf, isShared, orderSteps, type Step } from './order.ts';
 import type { Stations } from './station.ts';
 import type { Storage } from './storage.ts';
 import { findStorages } from './storages.ts';
+
+interface Life extends Tenant {
+  first: number;
+  last: number;
+  readonly homes: RuntimeDevice[];
+}
+
+function livesOf(storages: readonly Storage[], steps: readonly Step[], batch: number): Map<Storage, Life> {
+  const lives = new Map(
+    storages.map((each): [Storage, Life] => [
+      each,
+      { bytes: each.lead + each.block.bytes, first: Infinity, last: -1, homes: [] },
+    ]),
+  );
+  steps.forEach((step, position) => {
+    const used =
+      step.kind === 'task'
+        ? step.operands.flatMap(({ storage }) => storage ?? [])
+        : step.kind === 'host'
+          ? []
+          : [step.storage];
+    for (const storage of used) {
+      const life = lives.get(storage)!;
+      [life.first, life.last] = [Math.min(life.first, position), position];
+      if (step.kind !== 'task') continue;
+      const home = homeOf(step, storage, batch);
+      if (!(step.isSliced && home === HOST) && !life.homes.includes(home)) life.homes.push(home);
+    }
+  });
+  return lives;
+}
 
 export class Layout {
   readonly steps: readonly Step[];
@@ -15,12 +46,12 @@ export class Layout {
   readonly storages: readonly Storage[];
   readonly temporaries: readonly Storage[];
   readonly arenas: readonly Arena[];
-  /** The temporaries whose bytes a later one takes. */
-  readonly evicted: ReadonlySet<Storage>;
   /** Every view that the graph mentions, with its bytes. */
   readonly views: readonly (readonly [ArrayBufferView, number])[];
   /** The blocks that other calls may use too. */
   readonly #visitors: readonly (readonly [Block, RuntimeDevice])[];
+  readonly #storageOf: ReadonlyMap<ArrayBufferView, Storage>;
+  readonly #lives: ReadonlyMap<Storage, Life>;
 
   constructor(
     readonly bound: readonly Bound[],
@@ -29,7 +60,8 @@ export class Layout {
     stations: Stations,
     earlier: Layout | undefined,
   ) {
-    const storages = findStorages(bound, graphName, stations, earlier?.storages ?? []);
+    const storages = findStorages(bound, graphName, stations, earlier && earlier.#storageOf);
+    this.#storageOf = storages.of;
     this.steps = orderSteps(bound, storages, batch);
     this.names = storages.names;
     this.storages = [...storages.names.keys()];
@@ -39,21 +71,24 @@ export class Layout {
       step.kind === 'task' ? step.operands.filter(isShared).map(({ block }) => [block, step.devices[0]] as const) : [],
     );
 
-    const tenants = new Map(this.temporaries.map((storage) => [storage, this.#tenantOf(storage)]));
-    const homes = new Set(this.temporaries.flatMap((storage) => this.homesOf(storage)));
-    this.arenas = [...homes].map((device) => {
-      const own = this.temporaries.filter((storage) => this.homesOf(storage).includes(device));
-      return new Arena(
-        device,
-        own.map((storage) => tenants.get(storage)!),
-        stations,
-      );
-    });
-    for (const [storage, tenant] of tenants)
-      storage.findInArena = (device) => this.arenas.find((arena) => arena.device === device)?.find(tenant);
-    this.evicted = new Set(
-      this.temporaries.filter((each) => this.arenas.some((arena) => arena.evicts(tenants.get(each)!))),
+    this.#lives = livesOf(this.storages, this.steps, batch);
+    const tenants = this.temporaries.map((storage) => this.#lives.get(storage)!);
+    this.arenas = [...new Set(tenants.flatMap(({ homes }) => homes))].map(
+      (device) =>
+        new Arena(
+          device,
+          tenants.filter(({ homes }) => homes.includes(device)),
+          stations,
+        ),
     );
+    for (const storage of this.temporaries)
+      storage.findInArena = (device) =>
+        this.arenas.find((arena) => arena.device === device)?.find(this.#lives.get(storage)!);
+  }
+
+  /** Whether it is a temporary whose bytes a later one takes. */
+  evicts(storage: Storage): boolean {
+    return this.arenas.some((arena) => arena.evicts(this.#lives.get(storage)!));
   }
 
   suits(bound: readonly Bound[]): boolean {
@@ -69,20 +104,7 @@ export class Layout {
   }
 
   /** The devices whose tasks need the whole of it. */
-  homesOf(storage: Storage): RuntimeDevice[] {
-    const homes = this.steps.flatMap((step) => {
-      if (step.kind !== 'task' || !uses(step, storage)) return [];
-      const home = homeOf(step, storage, this.batch);
-      return step.isSliced && home === HOST ? [] : [home];
-    });
-    return [...new Set(homes)];
-  }
-
-  #tenantOf(storage: Storage): Tenant {
-    return {
-      bytes: storage.lead + storage.block.bytes,
-      first: this.steps.findIndex((step) => uses(step, storage)),
-      last: this.steps.findLastIndex((step) => uses(step, storage)),
-    };
+  homesOf(storage: Storage): readonly RuntimeDevice[] {
+    return this.#lives.get(storage)!.homes;
   }
 }

@@ -67,7 +67,7 @@ export type Step = TaskStep | Upload | Download | HostStep;
 /** Where sliced tasks keep the arrays that pass through a device. */
 export const HOST: RuntimeDevice = plainJavaScript;
 
-export const uses = (step: Step, storage: Storage): boolean =>
+const uses = (step: Step, storage: Storage): boolean =>
   step.kind === 'task'
     ? step.operands.some((each) => each.storage === storage)
     : step.kind !== 'host' && step.storage === storage;
@@ -85,10 +85,10 @@ export function homeOf({ devices, isSliced }: TaskStep, { block }: Storage, batc
 
 function taskStepOf({ arrays, devices }: Call, at: number, storages: Storages, batch: number): TaskStep {
   const operands = arrays.map(({ array, name, isWritten }): Operand => {
-    const common = { array, name, isWritten, bytes: array.byteLength };
-    if (array instanceof Resident) return { ...common, block: array.block, storage: undefined, offset: array.offset };
-    const storage = storages.of.get(array)!;
-    return { ...common, block: storage.block, storage, offset: storage.offsetOf(array) };
+    const storage = array instanceof Resident ? undefined : storages.of.get(array)!;
+    const [block, offset] =
+      array instanceof Resident ? [array.block, array.offset] : [storage!.block, storage!.offsetOf(array)];
+    return { array, name, block, storage, offset, bytes: array.byteLength, isWritten };
   });
   const isBatched =
     devices[0].implementation !== undefined && operands.some(({ storage, block }) => storage && block.bytes > batch);
@@ -160,9 +160,10 @@ export function orderSteps(bound: readonly Bound[], storages: Storages, batch: n
     steps.push(...arrangeStage(stage, downloads));
   }
 
+  let taken = 0;
   bound.forEach((step, at) => {
     if (step.kind === 'upload') stage.push(...uploadOf(step.array, step.mode, at));
-    if (step.kind === 'task') stage.push(tasks.find((task) => task.at === at)!);
+    if (step.kind === 'task') stage.push(tasks[taken++]);
     if (step.kind !== 'host') return;
     endStage(hostArraysOf(step));
     steps.push({ kind: 'host', at });

@@ -68,7 +68,7 @@ export class Runner {
   *adopt(layout: Layout, caller: Caller): Steps {
     const earlier = this.layout;
     if (layout === earlier) return;
-    const dropped = earlier?.storages.filter((storage) => !layout.storages.includes(storage)) ?? [];
+    const dropped = earlier?.storages.filter((storage) => !layout.names.has(storage)) ?? [];
     for (const old of dropped) yield* this.#bequeath(old, earlier!, layout, caller);
     this.#release(dropped);
     [this.layout, this.#replays] = [layout, new Replays(layout.steps)];

@@ -1,12 +1,18 @@
 // Finds the memory that a graph's arrays share, decides the role of each stretch, and refuses reads of nothing.
 import { type TypedArray, typedArrayName } from '../language/arrays.ts';
 import { requireAttached } from '../runtime/host-arrays.ts';
-import { type Stretch, stretchesOf } from '../runtime/overlaps.ts';
-import { type Bound, type Call, hostArraysOf, type Transfer, type UsedArray } from './declarations.ts';
+import { stretchesOf } from '../runtime/overlaps.ts';
+import { type Bound, hostArraysOf, type Transfer, type UsedArray } from './declarations.ts';
 import type { Stations } from './station.ts';
 import { type Role, Storage } from './storage.ts';
 
-type HostUse = UsedArray & { readonly array: TypedArray };
+/** One step's use of one array. */
+interface Mention {
+  readonly step: Bound;
+  readonly array: TypedArray;
+  /** If the step is a task on a device. */
+  readonly use?: UsedArray;
+}
 
 export interface Storages {
   readonly of: ReadonlyMap<ArrayBufferView, Storage>;
@@ -16,60 +22,43 @@ export interface Storages {
   readonly implied: readonly Transfer[];
 }
 
-const hostUsesOf = ({ arrays }: Call): HostUse[] =>
-  arrays.filter((use): use is HostUse => ArrayBuffer.isView(use.array));
-
-function arraysOf(step: Bound): TypedArray[] {
-  if (step.kind === 'task') return hostUsesOf(step).map(({ array }) => array);
-  return step.kind === 'host' ? hostArraysOf(step) : [step.array];
+function mentionsIn(step: Bound): Mention[] {
+  if (step.kind === 'host') return hostArraysOf(step).map((array) => ({ step, array }));
+  if (step.kind !== 'task') return [{ step, array: step.array }];
+  return step.arrays.flatMap((use) => (ArrayBuffer.isView(use.array) ? [{ step, array: use.array, use }] : []));
 }
 
 function overlap(a: ArrayBufferView, b: ArrayBufferView): boolean {
-  return (
-    a.buffer === b.buffer && a.byteOffset < b.byteOffset + b.byteLength && b.byteOffset < a.byteOffset + a.byteLength
-  );
+  return a.byteOffset < b.byteOffset + b.byteLength && b.byteOffset < a.byteOffset + a.byteLength;
 }
 
-function requireSources(steps: readonly Bound[], graphName: string): void {
-  const filled: TypedArray[] = [];
-  for (const step of steps) {
-    if (step.kind === 'download') continue;
-    if (step.kind !== 'task') {
-      filled.push(...arraysOf(step));
-      continue;
-    }
-    const uses = hostUsesOf(step);
-    const written = uses.filter(({ isWritten }) => isWritten);
-    // Another view of the same bytes may be written first.
-    const isFilled = (use: HostUse): boolean =>
-      [...filled, ...written.flatMap((other) => (other === use || other.isReadFirst ? [] : [other.array]))].some(
-        (each) => overlap(each, use.array),
-      );
-    const unfilled = uses.find((use) => use.isReadFirst && use.length > 0 && !isFilled(use));
-    if (unfilled) {
-      throw new TypeError(
-        `The task '${step.name}' of the graph '${graphName}' reads \`${unfilled.name}\`, which nothing has transferred or written before it. ` +
-          "Put transferToDevice('first' or 'every', array) ahead of the task.",
-      );
-    }
-    filled.push(...written.map(({ array }) => array));
-  }
+/** The mentions are those of one stretch, in order. */
+function requireSources(mentions: readonly Mention[], graphName: string): void {
+  mentions.forEach(({ step, array, use }, at) => {
+    if (step.kind !== 'task' || !use!.isReadFirst || array.length === 0) return;
+    // The task itself may write another view of the same bytes first.
+    const fills = (other: Mention, position: number): boolean =>
+      other.step === step
+        ? other.use!.isWritten && !other.use!.isReadFirst
+        : position < at && (other.use?.isWritten ?? other.step.kind !== 'download');
+    if (mentions.some((other, position) => fills(other, position) && overlap(other.array, array))) return;
+    throw new TypeError(
+      `The task '${step.name}' of the graph '${graphName}' reads \`${use!.name}\`, which nothing has transferred or written before it. ` +
+        "Put transferToDevice('first' or 'every', array) ahead of the task.",
+    );
+  });
 }
 
-function roleOf({ start, end, views }: Stretch, steps: readonly Bound[]): Role {
-  const own = steps.filter((step) => arraysOf(step).some((array) => views.includes(array)));
-  const transfers = own.filter((step) => step.kind === 'upload' || step.kind === 'download');
+function roleOf(mentions: readonly Mention[], bytes: number, hasHostTasks: boolean): Role {
+  const steps = mentions.map(({ step }) => step);
+  const transfers = steps.filter((step) => step.kind === 'upload' || step.kind === 'download');
   if (transfers.length === 0) return 'temporary';
   if (transfers.some(({ mode }) => mode !== 'every')) return 'lasting';
-  const isWritten = own.some(
-    (step) =>
-      step.kind === 'task' && step.arrays.some((use) => use.isWritten && views.includes(use.array as TypedArray)),
-  );
-  const firstTask = own.findIndex(({ kind }) => kind === 'task');
+  const isWritten = mentions.some(({ use }) => use?.isWritten);
   const isMirrored =
-    !steps.some(({ kind }) => kind === 'host') &&
-    transfers.every(({ array }) => array.byteLength === end - start) &&
-    own.findLastIndex(({ kind }) => kind === 'upload') < firstTask &&
+    !hasHostTasks &&
+    transfers.every(({ array }) => array.byteLength === bytes) &&
+    steps.findLastIndex(({ kind }) => kind === 'upload') < steps.findIndex(({ kind }) => kind === 'task') &&
     transfers.some(({ kind }) => kind === (isWritten ? 'download' : 'upload'));
   return isMirrored ? 'mirrored' : 'copied';
 }
@@ -79,37 +68,35 @@ export function findStorages(
   steps: readonly Bound[],
   graphName: string,
   stations: Stations,
-  earlier: readonly Storage[],
+  earlier: Storages['of'] | undefined,
 ): Storages {
-  const views = steps.flatMap(arraysOf);
-  for (const view of views) requireAttached(view, `An array of the graph '${graphName}'`);
-  const stretches = stretchesOf(views);
-  const uses = steps.flatMap((step) => (step.kind === 'task' ? hostUsesOf(step) : []));
-  const mentioned = new Set([
-    ...steps.flatMap((step) => (step.kind === 'task' ? [] : arraysOf(step))),
-    ...uses.flatMap(({ array, isCaptured, isWritten }) => (isCaptured && !isWritten ? [] : [array])),
-  ]);
-  const implied = stretches
-    .flatMap((stretch) => (stretch.views.some((view) => mentioned.has(view)) ? [] : stretch.views))
-    .map((array): Transfer => ({ kind: 'upload', mode: 'every', array }));
-  const all = [...implied, ...steps];
-  requireSources(all, graphName);
+  const all = steps.flatMap(mentionsIn);
+  for (const { array } of all) requireAttached(array, `An array of the graph '${graphName}'`);
+  const stretches = stretchesOf(all.map(({ array }) => array)).map((stretch) => ({
+    stretch,
+    mentions: [] as Mention[],
+  }));
+  const lists = new Map(
+    stretches.flatMap(({ stretch, mentions }) => stretch.views.map((view) => [view, mentions] as const)),
+  );
+  for (const mention of all) lists.get(mention.array)!.push(mention);
 
-  const [of, names] = [new Map<ArrayBufferView, Storage>(), new Map<Storage, string>()];
-  for (const stretch of stretches) {
-    const [host, role] = [
-      new DataView(stretch.buffer, stretch.start, stretch.end - stretch.start),
-      roleOf(stretch, all),
-    ];
-    const isSame = (each: Storage): boolean =>
-      role !== 'temporary' && each.role === role && each.block.bytes === host.byteLength && each.holds(host);
-    const storage = earlier.find(isSame) ?? new Storage(host, role, stations);
-    const [first] = stretch.views;
-    for (const view of stretch.views) of.set(view, storage);
-    names.set(
-      storage,
-      uses.find(({ array }) => stretch.views.includes(array))?.name ?? `${typedArrayName(first)}(${first.length})`,
-    );
+  const hasHostTasks = steps.some(({ kind }) => kind === 'host');
+  const [of, names, implied] = [new Map<ArrayBufferView, Storage>(), new Map<Storage, string>(), [] as Transfer[]];
+  for (const { stretch, mentions } of stretches) {
+    const { buffer, start, end, views } = stretch;
+    if (mentions.every(({ use }) => use?.isCaptured && !use.isWritten)) {
+      const uploads = views.map((array): Transfer => ({ kind: 'upload', mode: 'every', array }));
+      implied.push(...uploads);
+      mentions.unshift(...uploads.flatMap(mentionsIn));
+    }
+    requireSources(mentions, graphName);
+    const [host, role] = [new DataView(buffer, start, end - start), roleOf(mentions, end - start, hasHostTasks)];
+    const isSame = (each: Storage | undefined): boolean =>
+      role !== 'temporary' && each?.role === role && each.block.bytes === host.byteLength && each.holds(host);
+    const storage = views.map((view) => earlier?.get(view)).find(isSame) ?? new Storage(host, role, stations);
+    for (const view of views) of.set(view, storage);
+    names.set(storage, mentions.find(({ use }) => use)?.use!.name ?? `${typedArrayName(views[0])}(${views[0].length})`);
   }
   return { of, names, implied };
 }

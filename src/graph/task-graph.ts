@@ -2,8 +2,9 @@ import { inspect } from 'node:util';
 import { type KernelArguments, launcherOf } from '../api/kernel.ts';
 import { type TypedArray, typedArrayName } from '../language/arrays.ts';
 import type { Declaration, HostTask, Transfer } from './declarations.ts';
-import { type ExecutionPlan, Plan, type TaskTypes } from './execution-plan.ts';
+import type { ExecutionPlan, TaskTypes } from './execution-plan.ts';
 import type { PlanOptions } from './options.ts';
+import { Plan } from './plan.ts';
 
 /** Laying a graph out takes time that grows with the square of its size. */
 const MOST_STEPS = 4096;

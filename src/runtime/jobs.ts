@@ -5,8 +5,11 @@ import type { Queue } from './queue.ts';
 /** Work that yields a queue whenever it has to wait for that one's device. */
 export type Steps<T = void> = Generator<Queue, T, void>;
 
+/** `AbortSignal`, spelled so that the declarations compile for those whose types lack it. */
+export type Signal = typeof globalThis extends { AbortSignal: { prototype: infer Instance } } ? Instance : never;
+
 export interface Cancellation {
-  readonly signal: AbortSignal;
+  readonly signal: Signal;
   /** Undoes what was set up for a job whose steps never start. */
   cleanUp(): void;
 }

@@ -37,6 +37,16 @@ export function assemble(compiled, args) {
   compiled.emit('ptx', ...args).forEach(assembleModule);
 }
 
+// Tests explain, emit and run one kernel in turn, and the passes need not run again for each.
+const { schedule } = Specialization.prototype;
+let latest = { specialization: undefined, programs: new Map() };
+Specialization.prototype.schedule = function (backend, device) {
+  if (latest.specialization !== this) latest = { specialization: this, programs: new Map() };
+  const { programs } = latest;
+  if (!programs.has(device ?? backend)) programs.set(device ?? backend, schedule.call(this, backend, device));
+  return programs.get(device ?? backend);
+};
+
 const cuda = BACKENDS.find(({ format }) => format === 'ptx');
 const seen = new WeakSet();
 

@@ -5,7 +5,8 @@ constexpr size_t bytes = size_t(1) << 30;
 constexpr int pinnedBytes = 1 << 28, quads = bytes / sizeof(float4), threads = 256, chains = 8, rounds = 1024, arithmeticBlocks = 1 << 14;
 
 static float4 *x, *y;
-static void *pinned;
+static char *pinned;
+static cudaStream_t up, down;
 
 // The stores that never happen keep the compiler from dropping the work.
 __global__ void readBoth(const float4 *__restrict__ x, const float4 *__restrict__ y, float *never) {
@@ -36,7 +37,9 @@ template <class Scalar> static double arithmetic() {
 EXPORT void prepare() {
   check(cudaMemset(x = (float4 *)allocate(bytes), 1, bytes));
   check(cudaMemset(y = (float4 *)allocate(bytes), 1, bytes));
-  check(cudaMallocHost(&pinned, pinnedBytes));
+  check(cudaMallocHost((void **)&pinned, 2 * pinnedBytes));
+  check(cudaStreamCreate(&up));
+  check(cudaStreamCreate(&down));
 }
 
 EXPORT void dismiss() { release(x), release(y), check(cudaFreeHost(pinned)); }
@@ -53,6 +56,13 @@ EXPORT double updateMemory() {
 
 EXPORT double busUp() { return check(cudaMemcpyAsync(y, pinned, pinnedBytes, cudaMemcpyHostToDevice)), pinnedBytes; }
 EXPORT double busDown() { return check(cudaMemcpyAsync(pinned, y, pinnedBytes, cudaMemcpyDeviceToHost)), pinnedBytes; }
+
+// The upload's speed while half as many bytes come down.
+EXPORT double busBoth() {
+  check(cudaMemcpyAsync(y, pinned, pinnedBytes, cudaMemcpyHostToDevice, up));
+  check(cudaMemcpyAsync(pinned + pinnedBytes, x, pinnedBytes / 2, cudaMemcpyDeviceToHost, down));
+  return pinnedBytes;
+}
 
 EXPORT double singles() { return arithmetic<float>(); }
 EXPORT double doubles() { return arithmetic<double>(); }
