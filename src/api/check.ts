@@ -4,10 +4,10 @@ import { canonical } from '../passes/pipeline.ts';
 import { findReductions } from '../passes/reductions.ts';
 import { rehearse } from '../runtime/check/rehearsal.ts';
 import { seededRandom } from '../runtime/javascript.ts';
+import { familyOf, type Member } from './family.ts';
 import type { CompileOptions } from './options.ts';
-import { familyOf, type Specialization } from './specialization.ts';
 
-const accepted = new WeakSet<Specialization>();
+const accepted = new WeakSet<Member>();
 
 /**
  * Throws the call's first race or bad index. Otherwise it gives the seed with which `Math.random` takes the function

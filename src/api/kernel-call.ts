@@ -1,7 +1,7 @@
 import { BLOCKING, type Caller, SUSPENDING } from '../runtime/commands.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
 import type { Executable } from '../runtime/executable.ts';
-import { runNow, type Steps } from '../runtime/jobs.ts';
+import { runNow, type Signal, type Steps } from '../runtime/jobs.ts';
 import { submitWatching, watch } from '../runtime/pending-arrays.ts';
 import type { Meter } from '../runtime/profiler.ts';
 import { Visit } from '../runtime/visit.ts';
@@ -24,7 +24,7 @@ export class KernelCall {
     return runNow(this.#steps(executable, visit, BLOCKING, meter));
   }
 
-  runAsync(signal: AbortSignal | undefined, meter?: Meter): Promise<unknown> {
+  runAsync(signal: Signal | undefined, meter?: Meter): Promise<unknown> {
     const [executable, visit] = [this.#compile(meter), this.#visit()];
     const watched = watch(this.specialization.arrayUses, this.inputs);
     return submitWatching(visit.queues, this.#steps(executable, visit, SUSPENDING, meter), watched, signal);

@@ -4,9 +4,10 @@ import { plainFunctions } from '../language/aliases.ts';
 import type { TypedArray } from '../language/arrays.ts';
 import type { DeviceArray } from '../runtime/device-array.ts';
 import type { Explanation } from './explain.ts';
-import { Launcher } from './launcher.ts';
+import { familyOf } from './family.ts';
+import { FunctionLauncher } from './function-launcher.ts';
+import type { Launcher } from './launcher.ts';
 import { type AsyncOptions, checkOptions, type KernelOptions } from './options.ts';
-import { familyOf } from './specialization.ts';
 
 /** What a kernel takes for a parameter of type `T`: the same, with a device array for any typed array in it. */
 export type KernelArgument<T> = T extends TypedArray
@@ -65,7 +66,7 @@ export function kernel<Args extends readonly unknown[], Result, This = unknown>(
   if (typeof fn !== 'function')
     throw new TypeError(`kernel takes a function, not ${fn === null ? 'null' : typeof fn}.`);
   const plain = plainFunctions.get(fn) ?? (fn as unknown as (...args: never[]) => unknown);
-  const launcher = new Launcher(plain, familyOf(plain, checkOptions(options)), options);
+  const launcher = new FunctionLauncher(plain, familyOf(plain, checkOptions(options)), options);
 
   // A rest parameter would be a call's one allocation. A call from within another finds no list, and makes its own.
   let spareList: unknown[] | undefined;

@@ -1,24 +1,27 @@
 // One call of a kernel, from its arguments to its device.
-import { type Backend, BACKENDS, type CodeFormat } from '../backends/backend.ts';
-import type { Code } from '../backends/driver.ts';
-import { kernelsOf } from '../runtime/build.ts';
-import { Resident } from '../runtime/device-array.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
-import { runAsJavaScript } from '../runtime/javascript.ts';
 import type { Signal } from '../runtime/jobs.ts';
 import { settlePlainArrays } from '../runtime/pending-arrays.ts';
 import { type Meter, Profiler } from '../runtime/profiler.ts';
 import { areAtHome } from '../runtime/visit.ts';
-import type { AnyFunction } from '../source/reader.ts';
-import { rehearseCall } from './check.ts';
 import { deviceOfArrays, hasMadeDeviceArrays, isAutomatic, isFastest, selectDevice } from './devices.ts';
-import { explainProgram, type Explanation } from './explain.ts';
 import { Contest } from './fastest.ts';
 import { KernelCall } from './kernel-call.ts';
 import type { KernelOptions } from './options.ts';
-import type { Family, Specialization } from './specialization.ts';
+import type { Specialization } from './specialization.ts';
 
-export class Launcher {
+/** What a task needs of its kernel. */
+export interface Launchable {
+  readonly options: KernelOptions;
+  /** Grows whenever binding has had to compile. */
+  readonly lowerings: number;
+  /** The specialization for a call, with its inputs filled in. */
+  bind(receiver: unknown, args: readonly unknown[]): Specialization;
+  /** On `js` or `check`. */
+  runPlainly(receiver: unknown, args: readonly unknown[], device: RuntimeDevice, meter?: Meter): unknown;
+}
+
+export abstract class Launcher implements Launchable {
   readonly options: KernelOptions;
   readonly #followsArrays: boolean;
   #selected: RuntimeDevice | undefined;
@@ -27,23 +30,26 @@ export class Launcher {
   #hasRun = false;
 
   constructor(
-    readonly fn: AnyFunction,
-    readonly family: Family,
+    readonly name: string,
     options: KernelOptions,
   ) {
     this.options = { ...options };
     this.#followsArrays = options.device === undefined || isAutomatic(options.device);
   }
 
+  abstract get lowerings(): number;
+  abstract bind(receiver: unknown, args: readonly unknown[]): Specialization;
+  abstract runPlainly(receiver: unknown, args: readonly unknown[], device: RuntimeDevice, meter?: Meter): unknown;
+
   run(receiver: unknown, args: readonly unknown[]): unknown {
     if (!this.#hasRun) this.#beforeFirstRun();
     if (this.#contest || Profiler.current) return this.#runMeasured(receiver, args);
     const specialization = this.#bind(receiver, args);
-    if (!specialization) return this.runPlainly(receiver, args);
+    if (!specialization) return this.#runPlainly(receiver, args);
     const { inputs } = specialization;
     try {
       const device = this.#deviceFor(inputs, specialization);
-      if (!device.implementation) return this.runPlainly(receiver, args);
+      if (!device.implementation) return this.#runPlainly(receiver, args);
       const executable = specialization.on(device);
       return device.queue!.line.head || !areAtHome(inputs, device)
         ? this.#callOf(specialization)!.run()
@@ -58,52 +64,17 @@ export class Launcher {
     if (!this.#hasRun) this.#beforeFirstRun();
     const meter = this.#newMeter();
     const call = this.#prepare(receiver, args, meter);
-    return call ? call.runAsync(signal, meter) : this.runPlainly(receiver, args, meter);
+    return call ? call.runAsync(signal, meter) : this.#runPlainly(receiver, args, meter);
   }
 
-  explain(receiver: unknown, args: readonly unknown[]): Explanation {
+  /** The call that `run` would make, or undefined if it would run as JavaScript. */
+  protected callFor(receiver: unknown, args: readonly unknown[]): KernelCall | undefined {
     if (isFastest(this.options.device)) this.#contest ??= new Contest(this.options);
-    const call = this.#prepare(receiver, args);
-    if (!call) return explainProgram(this.#plainDevice(receiver, args).backend === 'check' ? 'check' : 'js');
-    const { specialization, device, inputs } = call;
-    return explainProgram({ program: specialization.schedule(device.implementation!, device), device, inputs });
+    return this.#prepare(receiver, args);
   }
 
-  emit(format: CodeFormat, receiver: unknown, args: readonly unknown[]): Code[] {
-    const backend: Backend | undefined = BACKENDS.find((candidate) => candidate.format === format);
-    if (!backend)
-      throw new TypeError(
-        `Derecho cannot emit '${String(format)}'. The targets are: ${BACKENDS.map((each) => each.format).join(', ')}.`,
-      );
-    const specialization = this.family.bind(this.fn, receiver, args);
-    specialization.forgetInputs();
-    const kernels = kernelsOf(specialization.schedule(backend));
-    return kernels.length > 0 ? [backend.emit(kernels)] : [];
-  }
-
-  /** On `js` or `check`. */
-  runPlainly(
-    receiver: unknown,
-    args: readonly unknown[],
-    meter?: Meter,
-    device: RuntimeDevice = this.#plainDevice(receiver, args),
-  ): unknown {
-    const { fn, family } = this;
-    const summon = (values: readonly unknown[]): void =>
-      values.forEach((value) => value instanceof Resident && value.block.follow(device));
-    const run = (): unknown => {
-      const { seed } = this.options;
-      summon(args);
-      const isChecked = device.backend === 'check';
-      return runAsJavaScript(
-        fn,
-        receiver,
-        args,
-        isChecked ? rehearseCall({ fn, receiver, args }, family.options, seed, summon) : seed,
-      );
-    };
-    meter?.runsOn(device);
-    return meter ? meter.onHost('host', run) : run();
+  #runPlainly(receiver: unknown, args: readonly unknown[], meter?: Meter): unknown {
+    return this.runPlainly(receiver, args, this.plainDevice(receiver, args), meter);
   }
 
   /** The device opens while the kernel compiles, unless an array that it captures may yet name another. */
@@ -114,17 +85,17 @@ export class Launcher {
   }
 
   #newMeter(): Meter | undefined {
-    return Profiler.current?.meter(this.family.name || 'anonymous');
+    return Profiler.current?.meter(this.name);
   }
 
   #runMeasured(receiver: unknown, args: readonly unknown[]): unknown {
     const meter = this.#newMeter();
     const call = this.#prepare(receiver, args, meter);
-    return call ? call.run(meter) : this.runPlainly(receiver, args, meter);
+    return call ? call.run(meter) : this.#runPlainly(receiver, args, meter);
   }
 
   /** Of a call that runs as JavaScript. An array that the function captures may decide. */
-  #plainDevice(receiver: unknown, args: readonly unknown[]): RuntimeDevice {
+  protected plainDevice(receiver: unknown, args: readonly unknown[]): RuntimeDevice {
     const specialization = this.#bind(receiver, args);
     const device = this.#deviceFor(specialization?.inputs ?? args, specialization);
     specialization?.forgetInputs();
@@ -133,10 +104,10 @@ export class Launcher {
 
   /** Undefined if the call is to run as JavaScript. */
   #prepare(receiver: unknown, args: readonly unknown[], meter?: Meter): KernelCall | undefined {
-    const [start, lowerings] = [performance.now(), this.family.lowerings];
+    const [start, lowerings] = [performance.now(), this.lowerings];
     const specialization = this.#bind(receiver, args);
     const call = specialization && this.#callOf(specialization);
-    meter?.note(lowerings === this.family.lowerings ? 'serialize' : 'compile', start);
+    meter?.note(lowerings === this.lowerings ? 'serialize' : 'compile', start);
     return call;
   }
 
@@ -155,7 +126,7 @@ export class Launcher {
   #bind(receiver: unknown, args: readonly unknown[]): Specialization | undefined {
     const isCompiled = this.#selected?.implementation && !this.#followsArrays;
     if (!isCompiled && !this.#deviceFor(args).implementation) return undefined;
-    const specialization = this.family.bind(this.fn, receiver, args);
+    const specialization = this.bind(receiver, args);
     if (!settlePlainArrays(specialization.inputs)) return specialization;
     specialization.forgetInputs();
     return this.#bind(receiver, args);

@@ -1,8 +1,8 @@
 import { plainFunctions } from '../language/aliases.ts';
 import { type GridBody, nestedParallelFor, overGrid } from '../language/grids.ts';
-import { Launcher } from './launcher.ts';
+import { familyOf } from './family.ts';
+import { FunctionLauncher } from './function-launcher.ts';
 import { checkOptions, type KernelOptions } from './options.ts';
-import { familyOf } from './specialization.ts';
 
 /** Runs `body` for every index below `extent`, at once and in any order. What it captures becomes the kernel's arguments. */
 export function parallelFor(
@@ -26,7 +26,7 @@ export function parallelFor(extent: number | readonly number[], body: GridBody, 
     throw new TypeError('The extent of parallelFor is a number, or an array of up to three.');
   }
   if (typeof body !== 'function') throw new TypeError('The body of parallelFor is a function of the indices.');
-  new Launcher(overGrid, familyOf(body, checkOptions(options), 'parallelFor'), options).run(undefined, [
+  new FunctionLauncher(overGrid, familyOf(body, checkOptions(options), 'parallelFor'), options).run(undefined, [
     body,
     ...sizes,
   ]);

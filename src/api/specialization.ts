@@ -1,91 +1,38 @@
-// What has been compiled so far. A specialization is a function lowered for one kind of arguments. Its
-// guards test everything that it assumed, the function included, so closures of one text can share it.
-import type { Backend } from '../backends/backend.ts';
-import { cacheKey } from '../backends/disk-cache.ts';
-import { CompileError, MissingFeatureError } from '../errors.ts';
-import type { Program } from '../ir/nodes.ts';
+// A kernel for one kind of arguments: a function that has been lowered, a part of a bundle, or prebuilt code.
 import type { Signature } from '../ir/signature.ts';
-import { contains } from '../ir/walk.ts';
-import type { Lowered } from '../lower/lower.ts';
-import { type ArrayUse, arrayUses } from '../runtime/array-uses.ts';
-import { type Binder, makeBinder } from '../runtime/binder.ts';
-import { BUILD_ID } from '../runtime/build-id.ts';
-import { type Build, buildFor } from '../runtime/build.ts';
+import type { ArrayUse } from '../runtime/array-uses.ts';
+import type { Build } from '../runtime/build.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
 import { Executable } from '../runtime/executable.ts';
-import { inspectorReader } from '../source/inspector-reader.ts';
-import type { AnyFunction } from '../source/reader.ts';
-import { compiler } from './compiler.ts';
-import { bestDevice } from './devices.ts';
-import type { CompileOptions } from './options.ts';
 
-/** Past these, the least recently used is forgotten. */
-const KINDS_PER_FUNCTION = 64;
-const FUNCTIONS = 256;
-
-export class Specialization {
-  /** Before any pass. */
-  readonly original: Lowered;
-  readonly signature: Signature;
-  readonly bind: Binder;
+export abstract class Specialization {
   /** The inputs of the current call. */
   readonly inputs: unknown[];
   /** For `'fastest'`: which candidate has won each contest that it opens. */
   readonly winners: Map<string, number> = new Map();
-  readonly #lowered: Program;
-  #arrayUses: readonly ArrayUse[] | undefined;
-  #digest: string | undefined;
   readonly #executables = new Map<RuntimeDevice, Executable>();
-  #automatic: { readonly device: RuntimeDevice; readonly build: Build | undefined } | undefined;
 
-  constructor(
-    readonly family: Family,
-    fn: AnyFunction,
-    receiver: unknown,
-    args: readonly unknown[],
-  ) {
-    this.original = compiler.lower({ fn, receiver, args }, family.options);
-    ({ program: this.#lowered, signature: this.signature } = this.original);
-    this.bind = makeBinder(this.signature, inspectorReader);
-    this.inputs = Array.from({ length: this.signature.inputCount });
+  constructor(readonly signature: Signature) {
+    this.inputs = Array.from({ length: signature.inputCount });
   }
 
-  get arrayUses(): readonly ArrayUse[] {
-    return (this.#arrayUses ??= arrayUses(this.#lowered, this.signature));
-  }
-
+  abstract get arrayUses(): readonly ArrayUse[];
   /** Tells it from others across processes, well enough for what only speed depends on. */
-  get digest(): string {
-    return (this.#digest ??= cacheKey(
-      this.family.key,
-      ...this.signature.steps.map(({ name, expect }) => `${name} ${'type' in expect ? expect.type : expect.kind}`),
-    ));
-  }
+  abstract get digest(): string;
+  /** The best device that can run it. */
+  abstract get automaticDevice(): RuntimeDevice;
+  abstract get drawsRandomNumbers(): boolean;
+  protected abstract build(device: RuntimeDevice): Build;
 
   isLoadedOn(device: RuntimeDevice): boolean {
     return this.#executables.has(device);
   }
 
-  schedule(backend: Backend, device?: RuntimeDevice): Program {
-    return compiler.schedule(this.#lowered, backend.target(device?.found), this.family.options);
-  }
-
-  /** The best device that has the features that it needs. */
-  get automaticDevice(): RuntimeDevice {
-    return (this.#automatic ??= this.#chooseDevice()).device;
-  }
-
   on(device: RuntimeDevice): Executable {
     let executable = this.#executables.get(device);
     if (!executable) {
-      const build = (device === this.#automatic?.device && this.#automatic.build) || this.#build(device);
-      executable = new Executable(build, this.signature, device.queue!);
+      executable = new Executable(this.build(device), this.signature, device.queue!);
       this.#executables.set(device, executable);
-      if (
-        device.type === 'gpu' &&
-        !contains(this.#lowered.body, (statement) => statement.kind === 'for' && statement.order !== 'serial')
-      )
-        this.family.warnOfSerialCode();
     }
     return executable;
   }
@@ -94,85 +41,4 @@ export class Specialization {
   forgetInputs(): void {
     for (let slot = 0; slot < this.inputs.length; slot++) this.inputs[slot] = undefined;
   }
-
-  #build(device: RuntimeDevice): Build {
-    const schedule = (): Program => this.schedule(device.implementation!, device);
-    return buildFor({ lowered: this.#lowered, device, options: this.family.options, schedule }, BUILD_ID);
-  }
-
-  #chooseDevice(): { device: RuntimeDevice; build: Build | undefined } {
-    let build: Build | undefined;
-    const device = bestDevice((gpu) => {
-      try {
-        build = this.#build(gpu);
-      } catch (error) {
-        if (!(error instanceof MissingFeatureError)) throw error;
-      }
-      return build !== undefined;
-    });
-    return { device, build };
-  }
-}
-
-/** The specializations of one function's text under one set of options, most recently used first. */
-export class Family {
-  readonly #members: Specialization[] = [];
-  /** How many members it has made. */
-  lowerings = 0;
-  #warned = false;
-
-  constructor(
-    readonly key: string,
-    readonly name: string,
-    readonly options: CompileOptions,
-  ) {}
-
-  /** The specialization for a call, with its inputs filled in. */
-  bind(fn: AnyFunction, receiver: unknown, args: readonly unknown[]): Specialization {
-    const members = this.#members;
-    for (let position = 0; position < members.length; position++) {
-      const member = members[position];
-      if (!member.bind(fn, receiver, args, member.inputs)) continue;
-      for (let later = position; later > 0; later--) members[later] = members[later - 1];
-      members[0] = member;
-      return member;
-    }
-    return this.#add(fn, receiver, args);
-  }
-
-  /** Apart from `bind`, where its closure would cost every call a scope. */
-  #add(fn: AnyFunction, receiver: unknown, args: readonly unknown[]): Specialization {
-    const members = this.#members;
-    const member = inspectorReader.batch(() => new Specialization(this, fn, receiver, args));
-    this.lowerings++;
-    if (!member.bind(fn, receiver, args, member.inputs)) {
-      throw new CompileError(
-        'A getter that the kernel uses gives a value of another kind each time it is read. Read it once, before the call.',
-      );
-    }
-    members.length = Math.min(members.unshift(member), KINDS_PER_FUNCTION);
-    return member;
-  }
-
-  warnOfSerialCode(): void {
-    if (this.#warned) return;
-    this.#warned = true;
-    const advice = 'Write `for (const i of parallel(n))` for the loops whose iterations are independent.';
-    process.emitWarning(
-      `The kernel ${this.name && `\`${this.name}\` `}has no parallel loop, so it uses one thread of the GPU. ${advice}`,
-      'DerechoWarning',
-    );
-  }
-}
-
-const families = new Map<string, Family>();
-
-/** `keyFunction` is the function whose text tells this family from others. */
-export function familyOf(keyFunction: AnyFunction, options: CompileOptions, purpose: string = ''): Family {
-  const key = `${purpose} ${JSON.stringify(options)} ${Function.prototype.toString.call(keyFunction)}`;
-  const family = families.get(key) ?? new Family(key, keyFunction.name, options);
-  families.delete(key);
-  families.set(key, family);
-  if (families.size > FUNCTIONS) families.delete(families.keys().next().value!);
-  return family;
 }

@@ -88,10 +88,10 @@ export class Binding {
   }
 
   #fit(task: Declaration & { kind: 'task' }, previous: Call, meter: Meter | undefined): Call {
-    const [start, { lowerings }] = [meter ? performance.now() : 0, task.launcher.family];
+    const [start, { lowerings }] = [meter ? performance.now() : 0, task.launcher];
     const fitted = fit(task, previous);
     const call = fitted === previous ? previous : this.#placer.place(fitted, this.#fastest);
-    meter?.note(lowerings === task.launcher.family.lowerings ? 'serialize' : 'compile', start);
+    meter?.note(lowerings === task.launcher.lowerings ? 'serialize' : 'compile', start);
     return call;
   }
 

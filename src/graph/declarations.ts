@@ -1,5 +1,5 @@
 // A graph's steps as they were declared, and its tasks as they are fitted to their arguments.
-import type { Launcher } from '../api/launcher.ts';
+import type { Launchable } from '../api/launcher.ts';
 import type { Specialization } from '../api/specialization.ts';
 import type { TypedArray } from '../language/arrays.ts';
 import type { ArrayUse } from '../runtime/array-uses.ts';
@@ -21,7 +21,7 @@ export interface HostTask {
 export interface Task {
   readonly kind: 'task';
   readonly name: string;
-  readonly launcher: Launcher;
+  readonly launcher: Launchable;
   readonly args: readonly unknown[];
 }
 
@@ -51,8 +51,7 @@ function areSame(a: readonly unknown[], b: readonly unknown[]): boolean {
 
 /** Reads the task's arguments and captures. A new call has no devices yet. */
 export function fit(task: Task, previous: Call | undefined): Call {
-  const { fn, family } = task.launcher;
-  const specialization = family.bind(fn, undefined, task.args);
+  const specialization = task.launcher.bind(undefined, task.args);
   try {
     if (settlePlainArrays(specialization.inputs)) return fit(task, previous);
     const isUnchanged =

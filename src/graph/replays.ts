@@ -1,7 +1,6 @@
 // Keeps the launches of a run of tasks whose inputs have not changed, and queues them again without running the tasks'
 // host code. Where the device can, they become one graph.
 import type { Capture } from '../backends/driver.ts';
-import { contains } from '../ir/walk.ts';
 import type { Block } from '../runtime/block.ts';
 import { runNow } from '../runtime/jobs.ts';
 import { issue, type Parcel, type Route, routesOf } from './backlog.ts';
@@ -87,10 +86,7 @@ class Replay {
 }
 
 function drawsFreshNumbers({ specialization, launcher }: Call): boolean {
-  const { body } = specialization.original.program;
-  return (
-    launcher.options.seed === undefined && contains(body, (each) => each.kind === 'ask' && each.query === 'random')
-  );
+  return launcher.options.seed === undefined && specialization.drawsRandomNumbers;
 }
 
 /** Those of one layout, by the position of their first step. */

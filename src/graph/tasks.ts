@@ -78,7 +78,7 @@ function* runAsJavaScript(
   });
   for (const { host, block } of borrowed) copyOnHost(host, block.hostView(device));
   try {
-    return launcher.runPlainly(undefined, args, meter, device);
+    return launcher.runPlainly(undefined, args, device, meter);
   } finally {
     borrowed.forEach(({ host, block }, at) => {
       copyOnHost(block.hostView(device), host);

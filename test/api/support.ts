@@ -3,6 +3,7 @@ import '../support/setup.ts';
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
+import { Member } from '../../src/api/family.ts';
 import { Specialization } from '../../src/api/specialization.ts';
 import { Compiler } from '../../src/compiler/compile.ts';
 import { parallel } from '../../src/index.ts';
@@ -13,7 +14,7 @@ let backendsRun = new Set();
 let compilations = 0;
 
 intercept(Compiler.prototype, 'lower', () => compilations++);
-intercept(Specialization.prototype, 'schedule', (_, device) => device && compilations++);
+intercept(Member.prototype, 'schedule', (_, device) => device && compilations++);
 intercept(Specialization.prototype, 'on', (device) => backendsRun.add(device.backend));
 
 /** The back ends on which `work` runs compiled code. */

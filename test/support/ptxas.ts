@@ -5,6 +5,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { Member } from '../../src/api/family.ts';
 import { Specialization } from '../../src/api/specialization.ts';
 import { BACKENDS } from '../../src/backends/backend.ts';
 import { kernelsOf } from '../../src/runtime/build.ts';
@@ -38,9 +39,9 @@ export function assemble(compiled, args) {
 }
 
 // Tests explain, emit and run one kernel in turn, and the passes need not run again for each.
-const { schedule } = Specialization.prototype;
+const { schedule } = Member.prototype;
 let latest = { specialization: undefined, programs: new Map() };
-Specialization.prototype.schedule = function (backend, device) {
+Member.prototype.schedule = function (backend, device) {
   if (latest.specialization !== this) latest = { specialization: this, programs: new Map() };
   const { programs } = latest;
   if (!programs.has(device ?? backend)) programs.set(device ?? backend, schedule.call(this, backend, device));
@@ -51,7 +52,7 @@ const cuda = BACKENDS.find(({ format }) => format === 'ptx');
 const seen = new WeakSet();
 
 intercept(Specialization.prototype, 'on', function () {
-  if (seen.has(this)) return;
+  if (!(this instanceof Member) || seen.has(this)) return;
   seen.add(this);
   const kernels = kernelsOf(this.schedule(cuda));
   if (kernels.length > 0) assembleModule(cuda.emit(kernels));

@@ -3,6 +3,7 @@
 import './setup.ts';
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
+import { Member } from '../../src/api/family.ts';
 import { Specialization } from '../../src/api/specialization.ts';
 import { vulkan } from '../../src/backends/vulkan/backend.ts';
 import { CompileError } from '../../src/errors.ts';
@@ -34,6 +35,7 @@ if (hasSpirvTools) {
     return words;
   };
   intercept(Specialization.prototype, 'on', function ({ backend }) {
+    if (!(this instanceof Member)) return;
     if (backend !== 'vulkan' && !seen.has(this)) {
       // By then a test that runs on each device has been to vulkan too.
       queueMicrotask(() => seenOnVulkan.has(this) || emitForTypicalDevice(this));

@@ -1,6 +1,6 @@
 // The host's side of a sliced program as JavaScript: a generator that calls out for each loop and each element.
 import { compiler } from '../../api/compiler.ts';
-import type { Specialization } from '../../api/specialization.ts';
+import type { Member } from '../../api/family.ts';
 import { type Obstacle, type SlicedLoop, type SlicedProgram, sliceProgram } from '../../compiler/slices.ts';
 import type { Body, Input, Statement } from '../../ir/nodes.ts';
 import { ELEMENT_ARRAYS, type Element, type Literal } from '../../ir/types.ts';
@@ -84,7 +84,7 @@ export class Loop {
 
   constructor(
     sliced: SlicedLoop,
-    readonly specialization: Specialization,
+    readonly member: Member,
   ) {
     ({ leaves: this.leaves, accumulators: this.accumulators, arrays: this.arrays, piece: this.#piece } = sliced);
     this.reach = hostFunction(sliced.reach);
@@ -97,7 +97,7 @@ export class Loop {
 
   on(device: RuntimeDevice): Executable {
     if (!this.#executables.has(device)) {
-      const { options } = this.specialization.family;
+      const { options } = this.member.family;
       const target = device.implementation!.target(device.found);
       const schedule = (): SlicedLoop['piece'] => compiler.schedulePiece(this.#piece, target, options);
       const build = buildFor({ lowered: this.#piece, device, options, schedule }, undefined);
@@ -112,20 +112,20 @@ export interface Sliced {
   readonly run: Schedule;
 }
 
-function load({ body, loops }: SlicedProgram, specialization: Specialization): Sliced {
-  const loaded = new Map([...loops].map(([statement, loop]) => [statement, new Loop(loop, specialization)]));
+function load({ body, loops }: SlicedProgram, member: Member): Sliced {
+  const loaded = new Map([...loops].map(([statement, loop]) => [statement, new Loop(loop, member)]));
   return {
     loops: [...loaded.values()],
     run: new ScheduleWriter(loaded).write(body, 'function* (inputs, given, seed, host)'),
   };
 }
 
-const known = new WeakMap<Specialization, Sliced | Obstacle>();
+const known = new WeakMap<Member, Sliced | Obstacle>();
 
-export function slicedFormOf(specialization: Specialization): Sliced | Obstacle {
-  if (!known.has(specialization)) {
-    const sliced = sliceProgram(specialization.original.program);
-    known.set(specialization, 'reason' in sliced ? sliced : load(sliced, specialization));
+export function slicedFormOf(member: Member): Sliced | Obstacle {
+  if (!known.has(member)) {
+    const sliced = sliceProgram(member.original.program);
+    known.set(member, 'reason' in sliced ? sliced : load(sliced, member));
   }
-  return known.get(specialization)!;
+  return known.get(member)!;
 }

@@ -1,4 +1,5 @@
 // Runs a task whose loops are split among devices, or pass through one in batches. The arrays concerned stay on the host.
+import { Member } from '../../api/family.ts';
 import type { Obstacle } from '../../compiler/slices.ts';
 import { type CompileError, OutOfMemoryError } from '../../errors.ts';
 import { ELEMENT_ARRAYS, ELEMENT_BYTES, type Element, type Literal } from '../../ir/types.ts';
@@ -24,6 +25,7 @@ interface Share {
 
 /** Or else why it has none. */
 export function slicedFormFor({ specialization }: Call): Sliced | Obstacle {
+  if (!(specialization instanceof Member)) return { reason: 'its code was built ahead of time', position: undefined };
   const plain = specialization.arrayUses.find(({ isPlain, isWritten }) => isPlain && isWritten);
   return plain
     ? { reason: `it writes \`${plain.name}\`, which is not a typed array`, position: undefined }
