@@ -7,6 +7,9 @@ export const BATCHES = 7;
 /** Long enough that starting a batch and waiting for its end, some 10 µs, vanish beside it. */
 const BATCH_MS = 10;
 
+/** Calls of which more fill a batch are mostly JavaScript, which V8 takes a while to optimise. */
+const BRIEF_CALLS = 200;
+
 /** A peer whose call takes this long, and this many times as long as Derecho's, is timed only once: no verdict is near. */
 export const OUTCLASSED = { ms: 50, ratio: 5 };
 
@@ -34,6 +37,8 @@ async function batchLength(trial: Timed, firstMs: number): Promise<number> {
 export async function medianTimes(trials: readonly Timed[]): Promise<number[]> {
   const lengths: number[] = [];
   for (const trial of trials) lengths.push(await batchLength(trial, await timeBatch(trial, 1)));
+  for (const [at, trial] of trials.entries())
+    if (lengths[at] > BRIEF_CALLS) await timeBatch(trial, BATCHES * lengths[at]);
   const times = trials.map(() => new Float64Array(BATCHES));
   for (let batch = 0; batch < BATCHES; batch++)
     for (const [at, trial] of trials.entries()) times[at][batch] = (await timeBatch(trial, lengths[at])) / lengths[at];

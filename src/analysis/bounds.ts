@@ -32,6 +32,10 @@ export class Query {
   /** The bound may well be wider than the truth, because related atoms were bounded separately. */
   imprecise = false;
   budget = 400;
+  /** A closer rule for an operator, where it has one. `of` bounds an operand under the atom's conditions. */
+  refine:
+    | ((atom: Operation, side: Side, of: (value: Value, side: Side) => Value | undefined) => Value | undefined)
+    | undefined;
 
   constructor(
     /** Whether values that come from memory are bounded by their types, or not at all. */
@@ -291,6 +295,12 @@ export class SymbolicBounds {
       });
     };
     const byPositive = y !== undefined && !this.varies(y) && within(this.ranges.of(y), { ...SAFE, min: 1 });
+
+    const refined = query.refine?.(atom, side, (value, which) => {
+      const bound = of(value, which);
+      return bound && this.emit(bound);
+    });
+    if (refined) return this.#polynomialOf(refined);
 
     switch (operator) {
       case 'min':

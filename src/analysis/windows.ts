@@ -5,12 +5,13 @@
 import type { Builder } from '../ir/builder.ts';
 import type { Access, Body, For, Statement, Value } from '../ir/nodes.ts';
 import { ELEMENT_BYTES } from '../ir/types.ts';
-import { int, match, TRUE } from '../ir/values.ts';
+import { constant, int, keyOf, match, TRUE } from '../ir/values.ts';
 import { accessesIn, definedIn, dependsOn, exitsOf, findAll, freeValues, isParallel } from '../ir/walk.ts';
 import { Query, type Side, SymbolicBounds } from './bounds.ts';
 import { ANYTHING, between, EXACT, type Interval, meet, SAFE } from './interval.ts';
 import { overwrittenBytes } from './ownership.ts';
-import { analyzePaths, type Path, stepsOf } from './paths.ts';
+import { analyzePaths, type Path, stepsOf, supposing } from './paths.ts';
+import { Expander, Polynomial } from './polynomial.ts';
 import { analyzeRanges, declaredInterval } from './ranges.ts';
 
 export interface Window {
@@ -50,7 +51,29 @@ function nestOf(loop: For, inside: ReadonlySet<Value>): For[] {
   return [loop, ...(isWhole ? nestOf(inner, inside) : [])];
 }
 
+/** Past this, the accesses of an array share one window. */
+const MOST_NEIGHBOURHOODS = 16;
+
+/** Groups one array's accesses by where the loop's index takes them, constants and inner loops aside. */
+export function neighbourhoodsOf<Each extends Access>(accesses: readonly Each[], loop: For): Each[][] {
+  const inside = definedIn([loop]);
+  const expander = new Expander((value) => inside.has(value));
+  const fromData = [...inside].filter(({ kind }) => kind !== 'operation' && kind !== 'index');
+  const isKept = (atom: Value): boolean => !inside.has(atom) || dependsOn(atom, loop.index);
+  const groups = new Map<string, Each[]>();
+  for (const access of accesses) {
+    const { key } = new Polynomial(
+      expander.expand(access.index).terms.filter(({ atoms }) => atoms.length > 0 && atoms.every(isKept)),
+    );
+    groups.set(key, [...(groups.get(key) ?? []), access]);
+  }
+  const staysWhole =
+    groups.size > MOST_NEIGHBOURHOODS || accesses.some(({ index }) => fromData.some((each) => dependsOn(index, each)));
+  return staysWhole ? [[...accesses]] : [...groups.values()];
+}
+
 export class Windows {
+  readonly #possibilities = new Map<string, Value>();
   readonly #hopes: ReadonlyMap<Value, Interval>;
   readonly #bounds: SymbolicBounds;
   readonly #paths: ReadonlyMap<Statement, Path | undefined>;
@@ -112,16 +135,49 @@ export class Windows {
   #bound(x: Value, y: Value | undefined, side: Side, path: Path | undefined, loose: boolean): Value | undefined {
     const bounds = this.#bounds;
     const difference = bounds.expand(x, path).minus(y ? bounds.expand(y, path) : 0);
-    const bound = bounds.bound(difference, side, path, new Query(loose));
+    const bound = bounds.bound(difference, side, path, Object.assign(new Query(loose), { refine: this.#refine }));
     return bound && bounds.emit(bound);
   }
 
+  /** Most runs are far from where an index wraps around, by a remainder, a mask or a choice. */
+  readonly #refine: Query['refine'] = (atom, side, of) => {
+    const { b } = this;
+    const [x, y, z] = atom.args;
+    if (atom.operator === 'select' && atom.type === 'int') {
+      const [ifTrue, ifFalse] = [of(y, side), of(z, side)];
+      const [mayBeTrue, mayBeFalse] = [true, false].map((truth) => this.#mayAllHold(supposing(undefined, x, truth)));
+      return (
+        ifTrue && ifFalse && b.select(mayBeTrue, b.select(mayBeFalse, b.op(side, ifTrue, ifFalse), ifTrue), ifFalse)
+      );
+    }
+    const isMask = atom.operator === 'and' && atom.type === 'i32';
+    if ((atom.operator !== 'rem' && !isMask) || this.#bounds.varies(y)) return undefined;
+    const [least, most] = [of(x, 'min'), of(x, 'max')];
+    if (!least || !most) return undefined;
+    const period = isMask ? b.op('add', b.convert('int', y), int(1)) : y;
+    const isNatural = b.op('le', int(0), least);
+    const periods = [least, most].map((end) => b.op(isMask ? 'divFloor' : 'divTrunc', end, period));
+    const isRegular = isMask
+      ? b.op('eq', b.op('and', y, b.op('wrap', period)), constant('i32', 0))
+      : b.op('or', isNatural, b.op('le', most, int(0)));
+    const last = b.op('sub', period, int(1));
+    const anywhere = side === 'max' ? last : isMask ? int(0) : b.select(isNatural, int(0), b.op('neg', last));
+    const exact = b.op('sub', side === 'min' ? least : most, b.op('mul', periods[0], period));
+    const bound = b.select(b.op('and', isRegular, b.op('eq', periods[0], periods[1])), exact, anywhere);
+    return b.select(b.op('lt', int(0), period), bound, int(EXACT[side]));
+  };
+
   /** False for runs that cannot get to it, as most cannot to the `x[0]` in `i > 0 ? x[i - 1] : x[0]`. */
   #mayRun(access: Statement): Value {
-    return stepsOf(this.#paths.get(access)).reduce<Value>(
-      (all, step) => this.b.op('and', all, this.#mayHold(step)),
-      TRUE,
-    );
+    return this.#mayAllHold(this.#paths.get(access));
+  }
+
+  #mayAllHold(path: Path | undefined): Value {
+    return stepsOf(path).reduce<Value>((all, step) => {
+      const key = `${keyOf(step.condition)} ${step.truth}`;
+      if (!this.#possibilities.has(key)) this.#possibilities.set(key, this.#mayHold(step));
+      return this.b.op('and', all, this.#possibilities.get(key)!);
+    }, TRUE);
   }
 
   #mayHold({ condition, truth }: Path): Value {
@@ -136,7 +192,9 @@ export class Windows {
     };
     const [x, y] = args;
     if (operator === 'eq' || operator === 'ne')
-      return truth === (operator === 'eq') ? b.op('and', mayBeAtMost(x, y, 0), mayBeAtMost(y, x, 0)) : TRUE;
+      return truth === (operator === 'eq')
+        ? b.op('and', mayBeAtMost(x, y, 0), mayBeAtMost(y, x, 0))
+        : b.op('or', mayBeAtMost(x, y, -1), mayBeAtMost(y, x, -1));
     return truth ? mayBeAtMost(x, y, operator === 'lt' ? -1 : 0) : mayBeAtMost(y, x, operator === 'lt' ? 0 : -1);
   }
 }

@@ -5,13 +5,22 @@
 // keeps its true index and its arrays' true lengths, so checks, errors and random streams are those of the whole.
 import { type Interval, SAFE, within } from '../analysis/interval.ts';
 import { analyzeRanges, type Ranges } from '../analysis/ranges.ts';
-import { Windows } from '../analysis/windows.ts';
+import { neighbourhoodsOf, Windows } from '../analysis/windows.ts';
 import { Builder } from '../ir/builder.ts';
 import type { Access, Body, Failure, For, Input, Local, Program, Return, Statement, Value } from '../ir/nodes.ts';
 import { Rewriter } from '../ir/rewriter.ts';
 import { ELEMENT_BYTES, MAX_LENGTH } from '../ir/types.ts';
 import { arrayName, input, int, scalarTypeOf, spaceOf } from '../ir/values.ts';
-import { accessesIn, bodiesOf, contains, freeValues, isParallel, localsIn, writtenArrays } from '../ir/walk.ts';
+import {
+  accessesIn,
+  bodiesOf,
+  contains,
+  definedIn,
+  freeValues,
+  isParallel,
+  localsIn,
+  writtenArrays,
+} from '../ir/walk.ts';
 import { combine, identityOf } from '../passes/combine.ts';
 import { settleMeaning } from '../passes/pipeline.ts';
 import type { Position } from '../source/position.ts';
@@ -21,6 +30,7 @@ export interface Obstacle {
   readonly position: Position | undefined;
 }
 
+/** The accesses of one array that stay near each other, as `a[i]` and `a[i + 1]` do and `a[n + i]` does not. */
 export interface SlicedArray {
   /** Among the loop's `leaves`. */
   readonly leaf: number;
@@ -34,7 +44,7 @@ export interface SlicedArray {
 }
 
 export interface SlicedLoop {
-  /** What it takes from the host, ending with the start of each accumulator. */
+  /** What it takes from the host, ending with the start of each accumulator. An array stands once for each of its `arrays`. */
   readonly leaves: readonly (Value | Local)[];
   readonly accumulators: readonly Local[];
   readonly arrays: readonly SlicedArray[];
@@ -65,17 +75,27 @@ function outsideWindow(name: string): Failure {
   };
 }
 
+/** What stands in a piece for the host's values. */
+interface Interface {
+  readonly leaves: readonly (Value | Local)[];
+  readonly inputs: ReadonlyMap<Value | Local, Input>;
+  /** For each access to an array from outside. */
+  readonly arrays: ReadonlyMap<Access, Input>;
+}
+
 /** Copies a loop into a program that computes from its inputs whatever the host had computed for it. */
 class Outliner extends Rewriter {
   readonly windows = new Map<Value, readonly [first: Value, length: Value]>();
   readonly #inputs: ReadonlyMap<Value | Local, Input>;
+  readonly #arrays: ReadonlyMap<Access, Input>;
 
   constructor(
     b: Builder,
     readonly loop: For,
-    inputs: ReadonlyMap<Value | Local, Input>,
+    { inputs, arrays }: Interface,
   ) {
     super(b);
+    this.#arrays = arrays;
     this.#inputs = inputs;
     const recompute = (value: Value): void => {
       if (value.kind === 'constant' || this.values.has(value)) return;
@@ -99,7 +119,7 @@ class Outliner extends Rewriter {
 
   override access(original: Access): Access {
     const { b } = this;
-    const access = super.access(original);
+    const access = { ...super.access(original), array: this.#arrays.get(original) ?? this.value(original.array) };
     const window = this.windows.get(access.array);
     if (!window) return access;
     const index = b.op('sub', b.convert('int', access.index), window[0]);
@@ -119,7 +139,7 @@ function leavesOf(loop: For, accumulators: readonly Local[]): (Value | Local)[] 
   };
   const own = new Set([...localsIn(loop.body, 'declare'), ...accumulators]);
   const variables = [...localsIn(loop.body, 'get')].filter((local) => !own.has(local));
-  return [...freeValues(loop.body).flatMap(visit), ...variables, ...accumulators];
+  return [...freeValues(loop.body).flatMap(visit), ...variables];
 }
 
 function inputFor(leaf: Value | Local, slot: number, ranges: Ranges): Input {
@@ -128,6 +148,26 @@ function inputFor(leaf: Value | Local, slot: number, ranges: Ranges): Input {
   const known: Interval = 'kind' in leaf ? ranges.of(leaf) : ranges.ofLocal(leaf);
   const isBounded = leaf.type === 'int' && within(known, SAFE) && known.min <= known.max && !known.negativeZero;
   return input(leaf.type, slot, name, isBounded ? [known.min, known.max] : undefined);
+}
+
+function interfaceOf(loop: For, accumulators: readonly Local[], ranges: Ranges): Interface {
+  const leaves: (Value | Local)[] = [];
+  const [inputs, arrays] = [new Map<Value | Local, Input>(), new Map<Access, Input>()];
+  const add = (leaf: Value | Local): Input =>
+    inputs.set(leaf, inputFor(leaf, leaves.push(leaf) - 1, ranges)).get(leaf)!;
+  const inside = definedIn(loop.body);
+  const sourceOf = ({ array }: Access): Value | Local =>
+    array.kind === 'get' && inside.has(array) ? array.local : array;
+  for (const leaf of leavesOf(loop, accumulators)) {
+    const accesses = accessesIn(loop.body).filter((access) => sourceOf(access) === leaf);
+    if (accesses.length === 0) add(leaf);
+    for (const neighbours of neighbourhoodsOf(accesses, loop)) {
+      const array = add(leaf);
+      for (const access of neighbours) arrays.set(access, array);
+    }
+  }
+  accumulators.forEach(add);
+  return { leaves, inputs, arrays };
 }
 
 function foldOf({ reductions }: For): Body {
@@ -144,19 +184,20 @@ function foldOf({ reductions }: For): Body {
 function sliceLoop(loop: For, { precision }: Program, ranges: Ranges): SlicedLoop {
   const b = new Builder();
   const accumulators = loop.reductions.map(({ accumulator }) => accumulator[0]);
-  const leaves = leavesOf(loop, accumulators);
-  const inputs = new Map(leaves.map((leaf, slot) => [leaf, inputFor(leaf, slot, ranges)]));
+  const given = interfaceOf(loop, accumulators, ranges);
+  const { leaves } = given;
+  const reached = [...new Set(given.arrays.values())];
   let slots = leaves.length;
   const newCount = (name: string): Input => input('int', slots++, name, COUNTS);
   const [first, count] = [newCount('first'), newCount('count')];
 
   const arrays: SlicedArray[] = [];
   const reach = b.body(() => {
-    const outliner = new Outliner(b, loop, inputs);
+    const outliner = new Outliner(b, loop, given);
     const end = b.op('add', first, count);
     const run = b.body(() => outliner.for(loop, first, end));
     const windows = new Windows(b, run[0] as For);
-    const results = [...inputs.values()].flatMap((array) => {
+    const results = reached.flatMap((array) => {
       const [access] = accessesIn(run).filter((each) => each.array === array);
       if (!access) return [];
       const { window, irregular } = windows.of(array);
@@ -174,9 +215,12 @@ function sliceLoop(loop: For, { precision }: Program, ranges: Ranges): SlicedLoo
   });
 
   const body = b.body(() => {
-    const outliner = new Outliner(b, loop, inputs);
+    const outliner = new Outliner(b, loop, given);
     for (const { leaf } of arrays.filter(({ isWindowed }) => isWindowed))
-      outliner.windows.set(inputs.get(leaves[leaf])!, [newCount('start'), newCount('length')]);
+      outliner.windows.set(
+        reached.find(({ slot }) => slot === leaf)!,
+        [newCount('start'), newCount('length')],
+      );
     outliner.for(loop, int(0), count, () => {
       outliner.values.set(loop.index, b.op('add', outliner.value(loop.index), first));
       outliner.inline(loop.body);

@@ -62,7 +62,7 @@ export class Placer {
     const placed = { ...call, devices: choice };
     const sliced = new Set(choice).size > 1 && slicedFormFor(call);
     if (!sliced || !('reason' in sliced)) return placed;
-    warnOfUnsplit(placed, sliced);
+    warnOfUnsplit(placed, sliced.reason);
     return { ...call, devices: choice.slice(0, 1) };
   }
 }

@@ -70,6 +70,24 @@ const PROGRAMS = {
     () => [reals(Float64Array, N, 1), new Float64Array(N), new Float32Array(2)],
     1e-6,
   ],
+  'boundaries that wrap around, and planes': [
+    (x, out, n) => {
+      for (const i of parallel(n)) {
+        out[i] = x[(i + n - 1) % n] + 2 * x[i === n - 1 ? 0 : i + 1] + 3 * x[n + ((i - 2) & 511)];
+        out[n + i] += x[(((i - 3) % n) + n) % n] - x[0];
+      }
+    },
+    () => [some(2 * N), some(2 * N, 2), N],
+  ],
+  'views that overlap': [
+    (bytes, words) => {
+      for (const i of parallel(words.length)) {
+        bytes[4 * i + 3] = i;
+        words[i] += 7;
+      }
+    },
+    (words = some()) => [new Uint8Array(words.buffer, 1), words.subarray(1)],
+  ],
   'time steps that swap their arrays': [
     (a, b, steps) => {
       for (let step = 0; step < steps; step++) {
@@ -190,14 +208,12 @@ test(
   'what cannot run in batches is refused with the reason',
   { skip: backends.length === 0 && 'no compiling device' },
   () => {
-    const shared = some();
     const transpose = (a, out) => {
       for (const i of parallel(32)) for (const j of parallel(31)) out[i * 31 + j] = a[j * 32 + i];
     };
     const refusals = [
       [gather, [some(), counting(N), some()], /an index of `table` depends on data[^]*table\[indices/],
       [transpose, [some(), some()], /one iteration reaches across 3.75\d KiB of `a`, and a batch holds 1 KiB/],
-      [combine, [shared.subarray(0), some(), shared], /`x` and `out` overlap/],
       [(x) => x.reduce((a, b) => a + b), [some()], /a loop over an array is not parallel/],
       [(x) => sum(x.slice()), [some()], /makes an array outside its parallel loops/],
       [combine, [some(), some(), [...some()]], /writes `out`, which is not a typed array/],

@@ -11,7 +11,7 @@ import { compileError } from '../../source/diagnostics.ts';
 import type { Call } from '../declarations.ts';
 import { HOST, isShared, type Operand } from '../order.ts';
 import { provide, type TaskContext } from '../tasks.ts';
-import { type Batch, batchOf, bytesOf, cut, lieApart, type Streamed } from './batches.ts';
+import { type Batch, batchOf, cut, type Reacher, type Streamed, writeApart } from './batches.ts';
 import { type Host, type Loop, type Sliced, slicedFormOf } from './schedule.ts';
 import { type LoopRun, Stream } from './stream.ts';
 
@@ -38,29 +38,16 @@ export function unbatchable({ name }: Call, { reason, position }: Obstacle): Com
 
 const warned = new WeakSet<object>();
 
-export function warnOfUnsplit({ name, launcher, devices }: Call, { reason }: Obstacle): void {
+export function warnOfUnsplit({ name, launcher, devices }: Call, reason: string): void {
   if (warned.has(launcher)) return;
   warned.add(launcher);
   process.emitWarning(`The task '${name}' runs on ${devices[0].id} alone, because ${reason}.`, 'DerechoWarning');
 }
 
-function overlap(a: Operand, b: Operand): boolean {
-  return a.block === b.block && a.offset < b.offset + b.bytes && b.offset < a.offset + a.bytes;
-}
-
-/** Windows are apart on the device, so what is written through one would not show in another. */
-function aliasing(streamed: readonly Streamed[], all: readonly Streamed[]): Obstacle | undefined {
-  for (const array of streamed) {
-    const other = all.find(
-      (each) => each !== array && (each.isWritten || array.isWritten) && overlap(each.operand, array.operand),
-    );
-    if (other)
-      return {
-        reason: `\`${array.operand.name}\` and \`${other.operand.name}\` overlap, and one is written`,
-        position: array.position,
-      };
-  }
-  return undefined;
+/** All that reach the blocks which any of the chosen ones reach, by block. */
+function streamedOf(reachers: readonly Reacher[], isChosen: (reacher: Reacher) => boolean): Streamed[] {
+  const blocks = new Set(reachers.filter(isChosen).map(({ operand }) => operand.block));
+  return [...blocks].map((block) => reachers.filter(({ operand }) => operand.block === block));
 }
 
 class SlicedTask implements Host {
@@ -96,7 +83,7 @@ class SlicedTask implements Host {
     const starts = leaves.slice(leaves.length - loop.accumulators.length);
     if (!(count > 0)) return starts;
     const { stations, caller, meter, signal } = this.context;
-    const arrays = loop.arrays.flatMap((array): Streamed[] =>
+    const arrays = loop.arrays.flatMap((array): Reacher[] =>
       ArrayBuffer.isView(leaves[array.leaf]) ? [] : [{ ...array, operand: leaves[array.leaf] as Operand }],
     );
     const [streamed, shares] = this.#share(loop, leaves, arrays, Math.ceil(count));
@@ -105,10 +92,10 @@ class SlicedTask implements Host {
       ({ device }) => meter?.compiling(loop.isLoadedOn(device), () => loop.on(device)) ?? loop.on(device),
     );
 
-    const whole = arrays.filter((array) => !streamed.includes(array));
+    const whole = arrays.filter((array) => !streamed.flat().includes(array));
     for (const { operand } of whole) for (const { device } of shares) yield* provide(operand, device, caller);
     const streams = shares.map((share) => new Stream(run, stations.on(share.device), this.#cut(run, share)));
-    for (const { operand } of streamed) yield* provide(operand, HOST, caller);
+    for (const [{ operand }] of streamed) yield* provide(operand, HOST, caller);
     for (const array of arrays)
       if (array.isWritten) array.operand.block.changedOn(whole.includes(array) ? shares[0].device : HOST);
     try {
@@ -128,13 +115,14 @@ class SlicedTask implements Host {
   }
 
   /** The arrays that pass through the devices, and each device's iterations. */
-  #share(loop: Loop, leaves: readonly unknown[], arrays: readonly Streamed[], count: number): [Streamed[], Share[]] {
+  #share(loop: Loop, leaves: readonly unknown[], arrays: readonly Reacher[], count: number): [Streamed[], Share[]] {
     const { call } = this;
-    const isLarge = ({ operand: { storage, block } }: Streamed): boolean =>
+    const isLarge = ({ operand: { storage, block } }: Reacher): boolean =>
       storage !== undefined && block.bytes > this.batch;
     if (new Set(call.devices).size > 1) {
       // What lasts and is only read is better kept whole on each device.
-      const streamed = arrays.filter(
+      const streamed = streamedOf(
+        arrays,
         (array) => isLarge(array) || array.isWritten || (array.isWindowed && !isShared(array.operand)),
       );
       let listed = 0;
@@ -144,47 +132,33 @@ class SlicedTask implements Host {
         const end = Math.floor((count * listed) / call.devices.length);
         return end > first ? [{ device, whole: batchOf(loop, leaves, streamed, first, end - first) }] : [];
       });
-      const contested = streamed.find(
-        ({ isWritten }, at) =>
-          isWritten &&
-          !lieApart(
-            shares.map(({ whole }) => whole),
-            at,
-          ),
-      );
-      const obstacle = contested
-        ? {
-            reason: `the devices might write the same part of \`${contested.operand.name}\``,
-            position: contested.position,
-          }
-        : aliasing(streamed, arrays);
-      if (!obstacle) return [streamed, shares];
-      warnOfUnsplit(call, obstacle);
+      const wholes = shares.map(({ whole }) => whole);
+      const contested = streamed.find((_, at) => !writeApart(wholes, at))?.find(({ isWritten }) => isWritten);
+      if (!contested) return [streamed, shares];
+      warnOfUnsplit(call, `the devices might write the same part of \`${contested.operand.name}\``);
     }
-    const streamed = arrays.filter(isLarge);
-    const obstacle = aliasing(streamed, arrays);
-    if (obstacle) throw unbatchable(call, obstacle);
+    const streamed = streamedOf(arrays, isLarge);
     return [streamed, [{ device: call.devices[0], whole: batchOf(loop, leaves, streamed, 0, count) }]];
   }
 
   #cut({ loop, leaves, streamed }: LoopRun, { device, whole }: Share): Batch[] {
     const most = Math.min(this.batch, device.limits.arrayBytes);
     const room = WINDOWS_SHARE * this.context.stations.on(device).ledger.freeBytes;
-    const needOf = ({ windows, count }: Batch): number =>
-      (count < whole.count ? 2 : 1) * windows.reduce((sum, each) => sum + bytesOf(each), 0);
+    const needOf = ({ cargoes, count }: Batch): number =>
+      (count < whole.count ? 2 : 1) * cargoes.reduce((sum, { bytes }) => sum + bytes, 0);
     const fits = (batch: Batch): boolean =>
-      batch.windows.every((window) => bytesOf(window) <= most) && needOf(batch) <= Math.max(room, 0);
+      batch.cargoes.every(({ bytes }) => bytes <= most) && needOf(batch) <= Math.max(room, 0);
     const batches = cut(whole, (first, count) => batchOf(loop, leaves, streamed, first, count), fits);
     if (Array.isArray(batches)) return batches;
 
-    const at = batches.windows.findIndex((window) => bytesOf(window) > most);
+    const at = batches.cargoes.findIndex(({ bytes }) => bytes > most);
     if (at < 0) {
       throw new OutOfMemoryError(
         `One iteration of the task '${this.call.name}' needs ${formatBytes(needOf(batches))} on ${device.id}, where the plan has room for ${formatBytes(Math.max(room, 0))}.`,
       );
     }
-    const { operand, isIrregular, position } = streamed[at];
-    const [reach, limit] = [bytesOf(batches.windows[at]), most].map(formatBytes);
+    const { operand, isIrregular, position } = streamed[at].find((each) => each.isIrregular) ?? streamed[at][0];
+    const [reach, limit] = [batches.cargoes[at].bytes, most].map(formatBytes);
     const cause = isIrregular
       ? `an index of \`${operand.name}\` depends on data, so one iteration may reach`
       : 'one iteration reaches';

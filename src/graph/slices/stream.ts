@@ -1,4 +1,4 @@
-// Runs one device's batches of a loop. It has two sets of windows, so that while one batch computes and then comes
+// Runs one device's batches of a loop. It has two sets of buffers, so that while one batch computes and then comes
 // back, the next one's elements arrive.
 import type { Direction } from '../../backends/driver.ts';
 import { hostAddress } from '../../backends/native.ts';
@@ -8,7 +8,7 @@ import type { Steps } from '../../runtime/jobs.ts';
 import type { Region } from '../../runtime/span.ts';
 import { HOST, type Operand } from '../order.ts';
 import type { Station } from '../station.ts';
-import { type Batch, bytesOf, lieApart, type Streamed } from './batches.ts';
+import { type Batch, bytesOf, type Range, type Streamed, writeApart, writtenIn } from './batches.ts';
 import type { Loop } from './schedule.ts';
 
 export interface LoopRun {
@@ -21,7 +21,7 @@ export interface LoopRun {
 }
 
 export class Stream {
-  /** For each streamed array, the bytes of its largest window. */
+  /** For each streamed block, the bytes of its largest cargo. */
   readonly #sizes: readonly number[];
   readonly #apart: readonly boolean[];
   readonly #sets: number[][] = [];
@@ -33,13 +33,13 @@ export class Stream {
     readonly batches: readonly Batch[],
   ) {
     this.#sizes = run.streamed.map((_, at) =>
-      batches.reduce((most, { windows }) => Math.max(most, bytesOf(windows[at])), 0),
+      batches.reduce((most, { cargoes }) => Math.max(most, cargoes[at].bytes), 0),
     );
-    this.#apart = run.streamed.map(({ isWritten }, at) => !isWritten || lieApart(batches, at));
+    this.#apart = run.streamed.map((_, at) => writeApart(batches, at));
     this.#isInPlace = station.queue.driver.addressOf !== undefined;
   }
 
-  /** Allocates the windows, and sends those of the first batch. */
+  /** Allocates the buffers, and fills those of the first batch. */
   *open(): Steps {
     const { station, batches } = this;
     for (let set = 0; set < Math.min(2, batches.length) && !this.#isInPlace; set++) {
@@ -81,53 +81,56 @@ export class Stream {
     for (const set of this.#sets) set.forEach((address, at) => this.station.ledger.give(address, this.#sizes[at]));
   }
 
-  /** The batch before the last had the same windows. */
+  /** The batch before the last had the same buffers. */
   #sendAfterOthers(number: number): Steps {
     this.station.order('up', 'main');
     this.station.order('up', 'down');
     return this.#copy('up', number);
   }
 
-  #hostView(number: number, array: number): DataView {
-    const { block, offset } = this.run.streamed[array].operand;
-    const window = this.batches[number].windows[array];
-    return block.hostView(HOST, offset + window.start, bytesOf(window));
+  #hostView(block: number, range: Range): DataView {
+    return this.run.streamed[block][0].operand.block.hostView(HOST, range.start, bytesOf(range));
   }
 
   *#copy(direction: Direction, number: number): Steps {
     if (this.#isInPlace) return;
-    const { streamed, caller } = this.run;
-    for (const [array, { isWritten }] of streamed.entries()) {
-      const isNeeded =
-        direction === 'down' ? isWritten : !(this.batches[number].windows[array].isOverwritten && this.#apart[array]);
-      if (isNeeded)
-        yield* this.station.copy(
-          direction,
-          this.#sets[number % 2][array],
-          this.#hostView(number, array),
-          caller,
-          this.batches.length > 1,
-        );
+    const { station, batches, run } = this;
+    for (const [block, { segments }] of batches[number].cargoes.entries()) {
+      for (const segment of segments) {
+        const isOverwritten = this.#apart[block] && segment.windows.every((window) => window.isOverwritten);
+        for (const range of direction === 'down' ? writtenIn(segment) : isOverwritten ? [] : [segment]) {
+          const address = this.#sets[number % 2][block] + segment.place + range.start - segment.start;
+          yield* station.copy(direction, address, this.#hostView(block, range), run.caller, batches.length > 1);
+        }
+      }
     }
   }
 
   #argumentsOf(number: number): [inputs: unknown[], regions: Region[]] {
-    const { loop, leaves, streamed } = this.run;
-    const { first, count, windows } = this.batches[number];
-    const [inputs, regions]: [unknown[], Region[]] = [[...leaves, first, count], []];
+    const { loop, leaves } = this.run;
+    const { first, count, cargoes } = this.batches[number];
+    const [regions, starts]: [Region[], number[]] = [[], []];
+    cargoes.forEach(({ segments }, block) => {
+      for (const { windows, place, start } of segments) {
+        for (const window of windows) {
+          const address = this.#isInPlace
+            ? hostAddress(this.#hostView(block, window))
+            : this.#sets[number % 2][block] + place + window.start - start;
+          regions[window.reacher.leaf] = { address, byteLength: bytesOf(window) };
+          starts[window.reacher.leaf] = window.start - window.reacher.operand.offset;
+        }
+      }
+    });
+    const inputs: unknown[] = [...leaves, first, count];
     for (const { leaf, elementBytes, isWindowed } of loop.arrays) {
       const given = leaves[leaf] as Operand | ArrayBufferView;
-      const array = streamed.findIndex((each) => each.leaf === leaf);
-      const bytes = array >= 0 ? bytesOf(windows[array]) : ArrayBuffer.isView(given) ? given.byteLength : given.bytes;
-      if (isWindowed) inputs.push((windows[array]?.start ?? 0) / elementBytes, Math.floor(bytes / elementBytes));
-      if (!ArrayBuffer.isView(given))
-        regions[leaf] = { address: this.#addressOf(given, number, array), byteLength: bytes };
+      const { byteLength } = ArrayBuffer.isView(given) ? given : (regions[leaf] ??= this.#wholeRegion(given));
+      if (isWindowed) inputs.push((starts[leaf] ?? 0) / elementBytes, Math.floor(byteLength / elementBytes));
     }
     return [inputs, regions];
   }
 
-  #addressOf({ block, offset }: Operand, number: number, array: number): number {
-    if (array < 0) return block.memoryOn(this.station.device).address + offset;
-    return this.#isInPlace ? hostAddress(this.#hostView(number, array)) : this.#sets[number % 2][array];
+  #wholeRegion({ block, offset, bytes }: Operand): Region {
+    return { address: block.memoryOn(this.station.device).address + offset, byteLength: bytes };
   }
 }
