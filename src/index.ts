@@ -10,6 +10,8 @@ export type { PlanOptions } from './graph/options.ts';
 export { TaskGraph } from './graph/task-graph.ts';
 export type { TypedArray } from './language/arrays.ts';
 export { groups, parallel, threads } from './language/ranges.ts';
+export type { LaunchOptions, Param, Prebuilt } from './prebuilt/interface.ts';
+export { prebuilt } from './prebuilt/prebuilt.ts';
 export type { DeviceArray } from './runtime/device-array.ts';
 export type { Device } from './runtime/devices.ts';
 export type { LaunchProfile, Profile, TaskProfile } from './runtime/profile.ts';

@@ -11,6 +11,7 @@ import { type Binder, makeBinder } from '../runtime/binder.ts';
 import { BUILD_ID } from '../runtime/build-id.ts';
 import { type Build, buildFor } from '../runtime/build.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
+import { Executable } from '../runtime/executable.ts';
 import { inspectorReader } from '../source/inspector-reader.ts';
 import type { AnyFunction } from '../source/reader.ts';
 import { compiler } from './compiler.ts';
@@ -34,19 +35,21 @@ export class Member extends Specialization {
     /** Before any pass. */
     readonly original: Lowered,
   ) {
-    super(original.signature);
+    super(original.signature.inputCount);
     this.#lowered = original.program;
-    this.bind = makeBinder(this.signature, inspectorReader);
+    this.bind = makeBinder(original.signature, inspectorReader);
   }
 
   get arrayUses(): readonly ArrayUse[] {
-    return (this.#arrayUses ??= arrayUses(this.#lowered, this.signature));
+    return (this.#arrayUses ??= arrayUses(this.#lowered, this.original.signature));
   }
 
   get digest(): string {
     return (this.#digest ??= cacheKey(
       this.family.key,
-      ...this.signature.steps.map(({ name, expect }) => `${name} ${'type' in expect ? expect.type : expect.kind}`),
+      ...this.original.signature.steps.map(
+        ({ name, expect }) => `${name} ${'type' in expect ? expect.type : expect.kind}`,
+      ),
     ));
   }
 
@@ -62,14 +65,14 @@ export class Member extends Specialization {
     return (this.#automatic ??= this.#chooseDevice()).device;
   }
 
-  protected build(device: RuntimeDevice): Build {
+  protected load(device: RuntimeDevice): Executable {
     const build = (device === this.#automatic?.device && this.#automatic.build) || this.#build(device);
     if (
       device.type === 'gpu' &&
       !contains(this.#lowered.body, (statement) => statement.kind === 'for' && statement.order !== 'serial')
     )
       this.family.warnOfSerialCode();
-    return build;
+    return new Executable(build, this.original.signature, device.queue!);
   }
 
   #build(device: RuntimeDevice): Build {

@@ -1,6 +1,6 @@
 import { BLOCKING, type Caller, SUSPENDING } from '../runtime/commands.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
-import type { Executable } from '../runtime/executable.ts';
+import type { Runnable } from '../runtime/executable.ts';
 import { runNow, type Signal, type Steps } from '../runtime/jobs.ts';
 import { submitWatching, watch } from '../runtime/pending-arrays.ts';
 import type { Meter } from '../runtime/profiler.ts';
@@ -48,7 +48,7 @@ export class KernelCall {
     };
   }
 
-  #compile(meter: Meter | undefined): Executable {
+  #compile(meter: Meter | undefined): Runnable {
     const { specialization, device } = this;
     if (!meter) return specialization.on(device);
     meter.runsOn(device);
@@ -60,7 +60,7 @@ export class KernelCall {
     return new Visit(this.device, this.inputs, (slot) => arrayUses.some((use) => use.slot === slot && use.isWritten));
   }
 
-  *#steps(executable: Executable, visit: Visit, plain: Caller, meter: Meter | undefined): Steps<unknown> {
+  *#steps(executable: Runnable, visit: Visit, plain: Caller, meter: Meter | undefined): Steps<unknown> {
     const { inputs, device, seed } = this;
     const caller: Caller = meter
       ? { ...plain, commandsFor: (each) => meter.timed(each, plain.commandsFor(each)) }

@@ -1,19 +1,17 @@
 // A kernel for one kind of arguments: a function that has been lowered, a part of a bundle, or prebuilt code.
-import type { Signature } from '../ir/signature.ts';
 import type { ArrayUse } from '../runtime/array-uses.ts';
-import type { Build } from '../runtime/build.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
-import { Executable } from '../runtime/executable.ts';
+import type { Runnable } from '../runtime/executable.ts';
 
-export abstract class Specialization {
+export abstract class Specialization<Loaded extends Runnable = Runnable> {
   /** The inputs of the current call. */
   readonly inputs: unknown[];
   /** For `'fastest'`: which candidate has won each contest that it opens. */
   readonly winners: Map<string, number> = new Map();
-  readonly #executables = new Map<RuntimeDevice, Executable>();
+  readonly #executables = new Map<RuntimeDevice, Loaded>();
 
-  constructor(readonly signature: Signature) {
-    this.inputs = Array.from({ length: signature.inputCount });
+  constructor(inputCount: number) {
+    this.inputs = Array.from({ length: inputCount });
   }
 
   abstract get arrayUses(): readonly ArrayUse[];
@@ -22,16 +20,19 @@ export abstract class Specialization {
   /** The best device that can run it. */
   abstract get automaticDevice(): RuntimeDevice;
   abstract get drawsRandomNumbers(): boolean;
-  protected abstract build(device: RuntimeDevice): Build;
+  protected abstract load(device: RuntimeDevice): Loaded;
+
+  /** Throws if the call could not run there, which a plan asks before it runs any task. */
+  admit(_device: RuntimeDevice, _inputs: readonly unknown[]): void {}
 
   isLoadedOn(device: RuntimeDevice): boolean {
     return this.#executables.has(device);
   }
 
-  on(device: RuntimeDevice): Executable {
+  on(device: RuntimeDevice): Loaded {
     let executable = this.#executables.get(device);
     if (!executable) {
-      executable = new Executable(this.build(device), this.signature, device.queue!);
+      executable = this.load(device);
       this.#executables.set(device, executable);
     }
     return executable;

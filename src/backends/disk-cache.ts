@@ -23,6 +23,10 @@ export function cacheKey(...parts: readonly string[]): string {
   return createHash('sha256').update(JSON.stringify(parts)).digest('hex');
 }
 
+export function hashOf(code: Uint8Array | Uint32Array): string {
+  return createHash('sha256').update(code).digest('hex');
+}
+
 /** The entry for `key`, built and stored if it is missing or damaged. */
 export function cachedBytes(key: string, extension: string, build: () => Buffer): Buffer {
   const folder = privateFolder();

@@ -4,6 +4,8 @@
 // Ownership: memory is named by address, a whole number below 2^53 to which byte offsets may be added
 // (a driver without addresses invents them). The caller keeps what queued work uses alive until `wait`.
 
+import type { PrebuiltCode, PrebuiltKernel } from './prebuilt.ts';
+
 export type BackendName = 'cuda' | 'opencl' | 'vulkan' | 'cpu' | 'js' | 'check';
 
 /** Generated code: text, or the words of SPIR-V. */
@@ -158,6 +160,8 @@ export interface Driver {
   readonly queueDepth: number;
   /** Builds and loads generated code. Equal code is built once, across processes too. */
   load(code: Code): Module;
+  /** The same for code from elsewhere, which it holds against the parameters as far as its format allows. */
+  loadPrebuilt(code: PrebuiltCode): PrebuiltKernel;
   /** Uninitialised memory, aligned and padded to 16 bytes or more. Throws OutOfMemoryError. */
   allocate(bytes: number): number;
   /** Waits for queued work if it has to. */

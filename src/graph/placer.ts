@@ -56,8 +56,14 @@ export class Placer {
 
   /** `fastest` is the winner, once there is one. */
   place(call: Call, fastest: RuntimeDevice | undefined): Call {
+    const placed = this.#choose(call, fastest);
+    placed.specialization.admit(placed.devices[0], placed.inputs);
+    return placed;
+  }
+
+  #choose(call: Call, fastest: RuntimeDevice | undefined): Call {
     const choice = this.#choices.get(call.name)!;
-    if (choice === 'fastest') return { ...call, devices: [fastest ?? selectDevice('auto')] };
+    if (choice === 'fastest') return { ...call, devices: [fastest ?? call.specialization.automaticDevice] };
     if (choice === 'auto') return { ...call, devices: [this.#home ?? call.specialization.automaticDevice] };
     const placed = { ...call, devices: choice };
     const sliced = new Set(choice).size > 1 && slicedFormFor(call);

@@ -1,6 +1,8 @@
 import { inspect } from 'node:util';
 import { type KernelArguments, launcherOf } from '../api/kernel.ts';
 import { type TypedArray, typedArrayName } from '../language/arrays.ts';
+import type { LaunchOptions, Param, Prebuilt, PrebuiltArguments } from '../prebuilt/interface.ts';
+import { launchableOf } from '../prebuilt/prebuilt.ts';
 import type { Declaration, HostTask, Transfer } from './declarations.ts';
 import type { ExecutionPlan, TaskTypes } from './execution-plan.ts';
 import type { PlanOptions } from './options.ts';
@@ -46,6 +48,20 @@ export class TaskGraph<Tasks extends TaskTypes = Record<never, never>> {
     ]) as never;
   }
 
+  /** Launches a prebuilt kernel. Its `params` tell what it reads and writes. */
+  prebuiltTask<Name extends string, Params extends readonly Param[]>(
+    name: Name,
+    kernel: Prebuilt<Params>,
+    launch: LaunchOptions,
+    ...args: PrebuiltArguments<NoInfer<Params>>
+  ): TaskGraph<With<Tasks, Name, [LaunchOptions, ...PrebuiltArguments<Params>], void>> {
+    this.#requireName(name);
+    const launcher = launchableOf(kernel, launch);
+    if (!launcher)
+      throw new TypeError(`The task '${name}' takes what \`prebuilt\` returns. For a function, use \`task\`.`);
+    return this.#add([{ kind: 'task', name, launcher, args: [launch, ...args] }]) as never;
+  }
+
   /** Runs ordinary JavaScript. The typed arrays among its arguments are brought to the host before it, and sent back after. */
   hostTask<Name extends string, Args extends unknown[], Result>(
     name: Name,
@@ -81,10 +97,14 @@ export class TaskGraph<Tasks extends TaskTypes = Record<never, never>> {
   }
 
   #requireTask(name: unknown, fn: unknown): void {
-    if (typeof name !== 'string' || name === '')
-      throw new TypeError("A task starts with its name, as in task('blur', blur, input, output).");
+    this.#requireName(name);
     if (typeof fn !== 'function')
       throw new TypeError(`The task '${name}' takes a function, not ${fn === null ? 'null' : typeof fn}.`);
+  }
+
+  #requireName(name: unknown): void {
+    if (typeof name !== 'string' || name === '')
+      throw new TypeError("A task starts with its name, as in task('blur', blur, input, output).");
     if (this.#declarations.some((step) => 'name' in step && step.name === name))
       throw new TypeError(`The graph '${this.name}' already has a task '${name}'.`);
   }

@@ -9,8 +9,14 @@ import type { Queue } from './queue.ts';
 
 let lastToken = 0;
 
-/** A program that is loaded on one device. The caller has the device's turn. */
-export class Executable {
+/** A kernel that is loaded on one device. The caller has the device's turn. */
+export interface Runnable {
+  run(inputs: readonly unknown[], seed: number | undefined, setting?: Setting): unknown;
+  steps(inputs: readonly unknown[], seed: number | undefined, setting?: Setting): Steps<unknown>;
+}
+
+/** A host schedule with its generated kernels. */
+export class Executable implements Runnable {
   readonly #context: PlanContext;
   #blocking: Plan<unknown> | undefined;
   #suspending: Plan<Steps<unknown>> | undefined;

@@ -5,8 +5,10 @@ import { DeviceError, OutOfMemoryError } from '../../errors.ts';
 import type { Clock, DeviceLimits, Driver, Entry, Mailbox, Module } from '../driver.ts';
 import { ExitHooks } from '../exit-hooks.ts';
 import { hostAddress, koffi, processLibrary } from '../native.ts';
+import type { PrebuiltCode, PrebuiltKernel } from '../prebuilt.ts';
 import { CpuClock } from './clock.ts';
 import { buildLibrary, libraryKey, openLibrary, type Compiler } from './compiler.ts';
+import { loadPrebuiltC } from './prebuilt.ts';
 import { CpuEntry, CpuQueue } from './queue.ts';
 import type { ThreadPool } from './thread-pool.ts';
 
@@ -46,6 +48,7 @@ export class CpuDriver implements Driver {
   readonly streams: undefined = undefined;
   readonly #memory: CMemory = bindMemory();
   readonly #compiler: Compiler;
+  readonly #limits: DeviceLimits;
   readonly #queue: CpuQueue;
   readonly #exitHooks: ExitHooks;
   readonly #blockSizes = new Map<number, number>();
@@ -53,19 +56,27 @@ export class CpuDriver implements Driver {
 
   constructor(compiler: Compiler, pool: ThreadPool, limits: DeviceLimits) {
     this.#compiler = compiler;
+    this.#limits = limits;
     this.#queue = new CpuQueue(pool, limits.computeUnits);
     this.#exitHooks = new ExitHooks(pool.close, this.#queue.handle);
     this.#freeBytes = limits.memory;
   }
 
   load(code: string): Module {
-    const key = libraryKey(this.#compiler, code);
-    const library =
-      loadedLibraries.get(key) ?? openLibrary(buildLibrary(this.#compiler, code), (path) => koffi().load(path));
-    loadedLibraries.set(key, library);
+    const library = loadLibrary(this.#compiler, code);
     return {
       entry: ({ name, slots }): Entry => new CpuEntry(this.#queue, findKernel(library, name), slots.length),
     };
+  }
+
+  loadPrebuilt(code: PrebuiltCode): PrebuiltKernel {
+    return loadPrebuiltC(
+      code,
+      this.#compiler,
+      this.#limits,
+      (compiler, source, name, slotCount) =>
+        new CpuEntry(this.#queue, findKernel(loadLibrary(compiler, source), name), slotCount),
+    );
   }
 
   allocate(bytes: number): number {
@@ -129,6 +140,13 @@ export class CpuDriver implements Driver {
   clock(): Clock {
     return new CpuClock(this.#queue);
   }
+}
+
+function loadLibrary(compiler: Compiler, source: string): LibraryHandle {
+  const key = libraryKey(compiler, source);
+  const library = loadedLibraries.get(key) ?? openLibrary(buildLibrary(compiler, source), (path) => koffi().load(path));
+  loadedLibraries.set(key, library);
+  return library;
 }
 
 function findKernel(library: LibraryHandle, name: string): bigint {

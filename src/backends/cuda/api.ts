@@ -7,6 +7,8 @@ import { DeviceError, OutOfMemoryError } from '../../errors.ts';
 export const CUDA_SUCCESS = 0;
 export const CUDA_ERROR_OUT_OF_MEMORY = 2;
 export const CUDA_ERROR_NO_DEVICE = 100;
+export const CUDA_ERROR_NO_BINARY_FOR_GPU = 209;
+export const CUDA_ERROR_NOT_FOUND = 500;
 export const CUDA_ERROR_NOT_READY = 600;
 export const CU_EVENT_DEFAULT = 0;
 export const CU_EVENT_DISABLE_TIMING = 2;
@@ -24,6 +26,8 @@ export const CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16;
 export const CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75;
 export const CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76;
 export const CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES = 100;
+export const CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0;
+export const CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES = 1;
 export const CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8;
 export const CU_FUNC_CACHE_PREFER_NONE = 0;
 export const CU_FUNC_CACHE_PREFER_SHARED = 1;
@@ -35,7 +39,18 @@ type Status = number;
 /** An output parameter. */
 export type Out<T> = [T];
 
+/** What drivers from CUDA 12.4 on tell of a binary. */
+interface Reflection {
+  cuModuleGetFunctionCount(count: Out<number>, module: bigint): Status;
+  cuModuleEnumerateFunctions(kernels: BigUint64Array, count: number, module: bigint): Status;
+  cuFuncGetName(name: Out<string>, kernel: bigint): Status;
+  cuFuncGetParamInfo(kernel: bigint, index: number, offset: Out<number>, bytes: Out<number>): Status;
+}
+
+const FIRST_WITH_REFLECTION = 12_040;
+
 export interface CudaApi {
+  readonly reflection: Reflection | undefined;
   cuInit(flags: number): Status;
   cuDriverGetVersion(version: Out<number>): Status;
   cuGetErrorName(status: Status, name: Out<string>): Status;
@@ -75,8 +90,15 @@ export interface CudaApi {
   ): Status;
   cuLinkComplete(link: bigint, cubin: Out<bigint>, bytes: Out<number>): Status;
   cuLinkDestroy(link: bigint): Status;
-  cuModuleLoadData(module: Out<bigint>, image: Uint8Array): Status;
+  cuModuleLoadDataEx(
+    module: Out<bigint>,
+    image: Uint8Array,
+    optionCount: number,
+    options: Int32Array,
+    values: BigUint64Array,
+  ): Status;
   cuModuleGetFunction(kernel: Out<bigint>, module: bigint, name: string): Status;
+  cuFuncGetAttribute(value: Out<number>, attribute: number, kernel: bigint): Status;
   cuFuncSetAttribute(kernel: bigint, attribute: number, value: number): Status;
   cuFuncSetCacheConfig(kernel: bigint, preference: number): Status;
   cuLaunchKernel(
@@ -120,9 +142,21 @@ export interface CudaApi {
 
 export function bindCuda(library: LibraryHandle): CudaApi {
   const bind = (prototype: string): ReturnType<LibraryHandle['func']> => library.func(`int ${prototype}`);
+  const cuDriverGetVersion = bind('cuDriverGetVersion(_Out_ int *)');
+  const version: Out<number> = [0];
+  cuDriverGetVersion(version);
   return {
+    reflection:
+      version[0] < FIRST_WITH_REFLECTION
+        ? undefined
+        : {
+            cuModuleGetFunctionCount: bind('cuModuleGetFunctionCount(_Out_ uint *, void *)'),
+            cuModuleEnumerateFunctions: bind('cuModuleEnumerateFunctions(void *, uint, void *)'),
+            cuFuncGetName: bind('cuFuncGetName(_Out_ const char **, void *)'),
+            cuFuncGetParamInfo: bind('cuFuncGetParamInfo(void *, size_t, _Out_ size_t *, _Out_ size_t *)'),
+          },
     cuInit: bind('cuInit(uint)'),
-    cuDriverGetVersion: bind('cuDriverGetVersion(_Out_ int *)'),
+    cuDriverGetVersion,
     cuGetErrorName: bind('cuGetErrorName(int, _Out_ const char **)'),
     cuGetErrorString: bind('cuGetErrorString(int, _Out_ const char **)'),
     cuDeviceGetCount: bind('cuDeviceGetCount(_Out_ int *)'),
@@ -151,8 +185,9 @@ export function bindCuda(library: LibraryHandle): CudaApi {
     cuLinkAddData: bind('cuLinkAddData_v2(void *, int, void *, size_t, const char *, uint, void *, void *)'),
     cuLinkComplete: bind('cuLinkComplete(void *, _Out_ void **, _Out_ size_t *)'),
     cuLinkDestroy: bind('cuLinkDestroy(void *)'),
-    cuModuleLoadData: bind('cuModuleLoadData(_Out_ void **, const void *)'),
+    cuModuleLoadDataEx: bind('cuModuleLoadDataEx(_Out_ void **, const void *, uint, void *, void *)'),
     cuModuleGetFunction: bind('cuModuleGetFunction(_Out_ void **, void *, const char *)'),
+    cuFuncGetAttribute: bind('cuFuncGetAttribute(_Out_ int *, int, void *)'),
     cuFuncSetAttribute: bind('cuFuncSetAttribute(void *, int, int)'),
     cuFuncSetCacheConfig: bind('cuFuncSetCacheConfig(void *, int)'),
     cuLaunchKernel: bind('cuLaunchKernel(void *, uint, uint, uint, uint, uint, uint, uint, void *, void *, void *)'),

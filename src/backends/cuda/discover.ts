@@ -121,6 +121,7 @@ function describeDevice(api: CudaApi, handle: number, version: number): FoundCud
       attribute(api, handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
       attribute(api, handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
     ),
+    architecture: Number(capability(api, handle).replace('.', '')),
     identity: `${version} ${name} ${capability(api, handle)}`,
     readsHostMemory: attribute(api, handle, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) !== 0,
   };

@@ -1,10 +1,11 @@
 // The cuda device, through NVIDIA's driver alone.
 
 import type { DeviceError } from '../../errors.ts';
-import { cachedBytes, cacheKey } from '../disk-cache.ts';
+import { cachedBytes, cacheKey, hashOf } from '../disk-cache.ts';
 import type { Clock, Driver, Entry, Mailbox, Module, Streams } from '../driver.ts';
 import { ExitHooks } from '../exit-hooks.ts';
 import { koffi } from '../native.ts';
+import type { PrebuiltCode, PrebuiltKernel } from '../prebuilt.ts';
 import {
   check,
   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
@@ -16,8 +17,9 @@ import {
 } from './api.ts';
 import { CudaBus } from './bus.ts';
 import { CudaClock } from './clock.ts';
-import { compilePtx } from './jit.ts';
+import { compilePtx, loadImage } from './jit.ts';
 import { pinningLimit, Pins } from './pins.ts';
+import { loadPrebuiltCuda } from './prebuilt.ts';
 import { CudaEntry, CudaQueue } from './queue.ts';
 import { dynamicSharedRoom } from './shared-memory.ts';
 import { Staging } from './staging.ts';
@@ -29,6 +31,8 @@ export interface CudaDevice {
   readonly handle: number;
   readonly memory: number;
   readonly sharedMemory: number;
+  /** Its compute capability, as 90 for 9.0. */
+  readonly architecture: number;
   /** The driver's version and the kind of device: what a cubin depends on besides its PTX. */
   readonly identity: string;
   /** Whether the device reads ordinary host memory directly, so that a copy from it need not be staged. */
@@ -62,7 +66,7 @@ export class CudaDriver implements Driver {
 
   load(code: string): Module {
     const key = cacheKey(this.#device.identity, code);
-    const module = this.#modules.get(key) ?? this.#loadModule(key, code);
+    const module = this.#module(key, () => cachedBytes(key, 'cubin', () => compilePtx(this.#api, code)));
     return {
       entry: (layout): Entry => {
         const { name } = layout;
@@ -75,6 +79,10 @@ export class CudaDriver implements Driver {
         return new CudaEntry(this.#queue, kernel[0], layout);
       },
     };
+  }
+
+  loadPrebuilt(code: PrebuiltCode): PrebuiltKernel {
+    return loadPrebuiltCuda(code, this.#queue, this.#device, (image) => this.#module(hashOf(image), () => image));
   }
 
   allocate(bytes: number): number {
@@ -143,14 +151,13 @@ export class CudaDriver implements Driver {
   readonly #reaches: Streams['reaches'] = (view, direction, recurs) =>
     this.#device.readsHostMemory || this.#pins.admit(view, direction, recurs);
 
-  #loadModule(key: string, ptx: string): bigint {
-    const module: Out<bigint> = [0n];
+  #module(key: string, image: () => Uint8Array): bigint {
+    if (this.#modules.has(key)) return this.#modules.get(key)!;
     this.#queue.makeCurrent();
-    const cubin = cachedBytes(key, 'cubin', () => compilePtx(this.#api, ptx));
-    check(this.#api, this.#api.cuModuleLoadData(module, cubin), 'load compiled code');
-    this.#exitHooks.own(this.#api.hooks.unloadModule, module[0]);
-    this.#modules.set(key, module[0]);
-    return module[0];
+    const module = loadImage(this.#api, image());
+    this.#exitHooks.own(this.#api.hooks.unloadModule, module);
+    this.#modules.set(key, module);
+    return module;
   }
 
   #allocationError(status: number, bytes: number): DeviceError {

@@ -64,6 +64,23 @@ export class CudaQueue {
     check(this.api, this.api.cuStreamSynchronize(this.stream), 'finish queued work');
   }
 
+  /** `argumentList` is the address of a pointer to each argument. */
+  launch(name: string, kernel: bigint, shape: Uint32Array, sharedBytes: number, argumentList: bigint): void {
+    const { api, selected } = this;
+    this.enter();
+    // oxfmt-ignore
+    const status = api.cuLaunchKernel(kernel, shape[0], shape[1], shape[2], shape[3], shape[4], shape[5], sharedBytes, selected, argumentList, 0n);
+    if (status !== CUDA_SUCCESS) {
+      const size = `${shape.subarray(0, 3).join('×')} groups of ${shape.subarray(3).join('×')} threads`;
+      throw cudaError(api, status, `launch ${name} with ${size}`);
+    }
+  }
+
+  divideCache(kernel: bigint, preference: CachePreference): void {
+    this.enter();
+    check(this.api, this.api.cuFuncSetCacheConfig(kernel, CACHE_CONFIGURATIONS[preference]), 'divide the cache');
+  }
+
   newStream(): bigint {
     const stream: Out<bigint> = [0n];
     this.makeCurrent();
@@ -100,8 +117,7 @@ export class CudaEntry implements Entry {
   readonly #argumentListAddress: bigint;
 
   constructor(queue: CudaQueue, kernel: bigint, layout: KernelLayout) {
-    const { api } = queue;
-    check(api, api.cuFuncSetCacheConfig(kernel, CACHE_CONFIGURATIONS[layout.cachePreference]), 'divide the cache');
+    queue.divideCache(kernel, layout.cachePreference);
     this.parameters = new ArrayBuffer(layout.slots.length * PARAMETER_BYTES);
     this.#words = new Uint32Array(this.parameters);
     this.#queue = queue;
@@ -116,26 +132,8 @@ export class CudaEntry implements Entry {
   }
 
   launch(): void {
-    const { shape } = this;
-    const { api, selected } = this.#queue;
-    this.#queue.enter();
-    const status = api.cuLaunchKernel(
-      this.#kernel,
-      shape[0],
-      shape[1],
-      shape[2],
-      shape[3],
-      shape[4],
-      shape[5],
-      dynamicSharedBytes(this.#layout, this.#words),
-      selected,
-      this.#argumentListAddress,
-      0n,
-    );
-    if (status !== CUDA_SUCCESS) {
-      const size = `${shape.subarray(0, 3).join('×')} groups of ${shape.subarray(3).join('×')} threads`;
-      throw cudaError(api, status, `launch ${this.#layout.name} with ${size}`);
-    }
+    const sharedBytes = dynamicSharedBytes(this.#layout, this.#words);
+    this.#queue.launch(this.#layout.name, this.#kernel, this.shape, sharedBytes, this.#argumentListAddress);
   }
 
   launchInBackground(): void {

@@ -21,6 +21,7 @@ interface Functions {
   clCreateContext(properties: Memory, count: 1, devices: Memory, notify: null, data: null, status: Out<Status>): Handle;
   clCreateCommandQueue(context: Handle, device: Handle, properties: number, status: Out<Status>): Handle;
   clCreateBuffer(context: Handle, flags: number, bytes: number, host: Memory, status: Out<Status>): Handle;
+  clCreateSubBuffer(buffer: Handle, flags: 0, type: number, region: Memory, status: Out<Status>): Handle;
   clReleaseMemObject(buffer: Handle): Status;
   clCreateProgramWithSource(context: Handle, count: 1, texts: [string], lengths: null, status: Out<Status>): Handle;
   clCreateProgramWithBinary(
@@ -37,6 +38,10 @@ interface Functions {
   clGetProgramBuildInfo(program: Handle, device: Handle, ...info: Info): Status;
   clReleaseProgram(program: Handle): Status;
   clCreateKernel(program: Handle, name: string, status: Out<Status>): Handle;
+  clGetKernelInfo(kernel: Handle, ...info: Info): Status;
+  clGetKernelArgInfo(kernel: Handle, index: number, ...info: Info): Status;
+  clGetKernelWorkGroupInfo(kernel: Handle, device: Handle, ...info: Info): Status;
+  clReleaseKernel(kernel: Handle): Status;
   clSetKernelArg(kernel: Handle, index: number, bytes: number, value: Memory): Status;
   clEnqueueNDRangeKernel(
     queue: Handle,
@@ -49,6 +54,15 @@ interface Functions {
   ): Status;
   clEnqueueReadBuffer(...copy: Copy): Status;
   clEnqueueWriteBuffer(...copy: Copy): Status;
+  clEnqueueCopyBuffer(
+    queue: Handle,
+    source: Handle,
+    target: Handle,
+    sourceOffset: number,
+    targetOffset: number,
+    bytes: number,
+    ...events: NoEvents
+  ): Status;
   clEnqueueFillBuffer(
     queue: Handle,
     buffer: Handle,
@@ -90,6 +104,7 @@ export const PROTOTYPES: Readonly<Record<keyof Functions, readonly [string, stri
   clCreateContext: ['void *', `void *, uint32_t, void *, void *, void *, ${STATUS}`],
   clCreateCommandQueue: ['void *', `void *, void *, uint64_t, ${STATUS}`],
   clCreateBuffer: ['void *', `void *, uint64_t, size_t, void *, ${STATUS}`],
+  clCreateSubBuffer: ['void *', `void *, uint64_t, uint32_t, void *, ${STATUS}`],
   clReleaseMemObject: ['int32_t', 'void *'],
   clCreateProgramWithSource: ['void *', `void *, uint32_t, const char **, void *, ${STATUS}`],
   clCreateProgramWithBinary: ['void *', `void *, uint32_t, void *, void *, const uint8_t **, void *, ${STATUS}`],
@@ -98,10 +113,15 @@ export const PROTOTYPES: Readonly<Record<keyof Functions, readonly [string, stri
   clGetProgramBuildInfo: ['int32_t', `void *, void *, ${INFO}`],
   clReleaseProgram: ['int32_t', 'void *'],
   clCreateKernel: ['void *', `void *, const char *, ${STATUS}`],
+  clGetKernelInfo: ['int32_t', `void *, ${INFO}`],
+  clGetKernelArgInfo: ['int32_t', `void *, uint32_t, ${INFO}`],
+  clGetKernelWorkGroupInfo: ['int32_t', `void *, void *, ${INFO}`],
+  clReleaseKernel: ['int32_t', 'void *'],
   clSetKernelArg: ['int32_t', 'void *, uint32_t, size_t, void *'],
   clEnqueueNDRangeKernel: ['int32_t', `void *, void *, uint32_t, void *, void *, void *, ${EVENTS}`],
   clEnqueueReadBuffer: ['int32_t', COPY],
   clEnqueueWriteBuffer: ['int32_t', COPY],
+  clEnqueueCopyBuffer: ['int32_t', `void *, void *, void *, size_t, size_t, size_t, ${EVENTS}`],
   clEnqueueFillBuffer: ['int32_t', `void *, void *, void *, size_t, size_t, size_t, ${EVENTS}`],
   clEnqueueMapBuffer: ['void *', `void *, void *, uint32_t, uint64_t, size_t, size_t, ${EVENTS}, ${STATUS}`],
   clEnqueueMigrateMemObjects: ['int32_t', `void *, uint32_t, void *, uint64_t, ${EVENTS}`],
@@ -163,6 +183,11 @@ export function query(action: string, ask: (bytes: number, value: Memory, needed
   const value = Buffer.alloc(needed[0]);
   if (value.length > 0) check(ask(value.length, value, needed), action);
   return value;
+}
+
+/** Of an answer that is a list of size_t. */
+export function sizesIn(answer: Buffer): number[] {
+  return Array.from({ length: answer.length / 8 }, (_, at) => Number(answer.readBigUInt64LE(8 * at)));
 }
 
 export function textOf(answer: Buffer): string {

@@ -3,6 +3,8 @@ import { DeviceError } from '../../errors.ts';
 
 export const PADDING = 16;
 
+export const padded = (bytes: number): number => Math.max(1, Math.ceil(bytes / PADDING)) * PADDING;
+
 /** A buffer that the host reads in place. */
 export interface Mirror {
   readonly host: bigint;

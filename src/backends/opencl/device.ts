@@ -1,7 +1,7 @@
 // What an OpenCL device says of itself.
 import { DeviceError } from '../../errors.ts';
 import { ALL_FEATURES, type FoundDevice } from '../driver.ts';
-import { type OpenClApi, query, textOf } from './api.ts';
+import { type OpenClApi, query, sizesIn, textOf } from './api.ts';
 import { PADDING } from './buffers.ts';
 import * as cl from './constants.ts';
 
@@ -21,6 +21,10 @@ export interface Probed {
   /** What a program's binary depends on besides its source and options. */
   readonly identity: string;
   readonly isDiscrete: boolean;
+  /** The most threads of a group along x, y and z. */
+  readonly groupSizes: readonly number[];
+  /** A sub-buffer starts at a multiple of so many bytes. */
+  readonly baseAlignment: number;
 }
 
 export const TYPICAL_DEVICE: Omit<OpenClDevice, 'open'> = {
@@ -75,8 +79,7 @@ export function probeDevice(api: OpenClApi, platform: bigint, handle: bigint): P
   const type = number(cl.CL_DEVICE_TYPE);
   const isNvidia = extensions.has('cl_nv_device_attribute_query');
   const single = number(cl.CL_DEVICE_SINGLE_FP_CONFIG);
-  const sizes = info(cl.CL_DEVICE_MAX_WORK_ITEM_SIZES);
-  const [x, y, z] = [0, 8, 16].map((offset) => Number(sizes.readBigUInt64LE(offset)));
+  const [x, y, z] = sizesIn(info(cl.CL_DEVICE_MAX_WORK_ITEM_SIZES));
   const groupSize = Math.min(number(cl.CL_DEVICE_MAX_WORK_GROUP_SIZE), x, y, z < THREADS_ALONG_Z ? z : Infinity);
   // The threads of a launch along one axis are counted in the device's own size_t.
   const mostGroups = Math.floor((2 ** number(cl.CL_DEVICE_ADDRESS_BITS) - 1) / groupSize);
@@ -115,6 +118,8 @@ export function probeDevice(api: OpenClApi, platform: bigint, handle: bigint): P
     handle,
     identity: [platformName, name, text(cl.CL_DEVICE_VERSION), text(cl.CL_DRIVER_VERSION)].join('\n'),
     isDiscrete: number(cl.CL_DEVICE_HOST_UNIFIED_MEMORY) === 0,
+    groupSizes: [x, y, z],
+    baseAlignment: number(cl.CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8,
   };
 }
 

@@ -3,20 +3,20 @@ import { OutOfMemoryError } from '../../errors.ts';
 import { cacheKey } from '../disk-cache.ts';
 import type { Clock, Driver, Mailbox, Module, Streams } from '../driver.ts';
 import { koffi } from '../native.ts';
+import { type PrebuiltCode, type PrebuiltKernel, sourceOf } from '../prebuilt.ts';
 import { check, create, type OpenClApi, openClError } from './api.ts';
-import { type Block, PADDING } from './buffers.ts';
+import { type Block, padded, PADDING } from './buffers.ts';
 import { OpenClClock } from './clock.ts';
 import * as cl from './constants.ts';
 import type { Probed } from './device.ts';
 import { type LoadedKernel, OpenClEntry } from './entry.ts';
 import { clearByKernel, FILL_REACH } from './far-clear.ts';
-import { loadProgram } from './program.ts';
+import { loadPrebuiltOpenCl } from './prebuilt.ts';
+import { loadProgram, loadReflected, type ReflectedProgram } from './program.ts';
 import { OpenClQueue, touch } from './queue.ts';
 import { OpenClStreams } from './streams.ts';
 
 const ZEROS = new Uint8Array(PADDING);
-
-const padded = (bytes: number): number => Math.max(1, Math.ceil(bytes / PADDING)) * PADDING;
 
 export class OpenClDriver implements Driver {
   readonly addressOf: undefined = undefined;
@@ -25,6 +25,7 @@ export class OpenClDriver implements Driver {
   readonly #api: OpenClApi;
   readonly #queue: OpenClQueue;
   readonly #modules = new Map<string, Module>();
+  readonly #prebuilt = new Map<string, ReflectedProgram>();
 
   constructor(api: OpenClApi, device: Probed) {
     this.#api = api;
@@ -36,6 +37,13 @@ export class OpenClDriver implements Driver {
     const key = cacheKey(code);
     if (!this.#modules.has(key)) this.#modules.set(key, this.#loadModule(code));
     return this.#modules.get(key)!;
+  }
+
+  loadPrebuilt(code: PrebuiltCode): PrebuiltKernel {
+    const source = sourceOf(code);
+    const key = cacheKey(source);
+    if (!this.#prebuilt.has(key)) this.#prebuilt.set(key, loadReflected(this.#queue, source));
+    return loadPrebuiltOpenCl(code, this.#queue, this.#prebuilt.get(key)!);
   }
 
   allocate(bytes: number): number {
@@ -101,7 +109,6 @@ export class OpenClDriver implements Driver {
   #loadModule(source: string): Module {
     const [api, queue] = [this.#api, this.#queue];
     const program = loadProgram(queue, source);
-    queue.exitHooks.own(api.hooks.clReleaseProgram, program);
     const kernels = new Map<string, LoadedKernel>();
     function findKernel(name: string): LoadedKernel {
       const handle = create(`find the kernel ${name}`, (status) => api.clCreateKernel(program, name, status));

@@ -6,6 +6,9 @@ import { CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG, CL_
 import type { Probed } from './device.ts';
 import { WHOLE_LOADS } from './preamble.ts';
 import type { OpenClQueue } from './queue.ts';
+import { reflect, type ReflectedKernel } from './reflect.ts';
+
+const PREBUILT_OPTIONS = '-cl-kernel-arg-info -w';
 
 function optionsFor({ description }: Probed): string {
   return [
@@ -17,40 +20,69 @@ function optionsFor({ description }: Probed): string {
   ].join(' ');
 }
 
-export function loadProgram(queue: OpenClQueue, source: string): bigint {
+/** `onBuilt` sees the program if it has had to be built from source. */
+function load(queue: OpenClQueue, source: string, options: string, onBuilt?: (program: bigint) => void): bigint {
   const { device } = queue;
+  let built: bigint | undefined;
+  const afresh = (): bigint => {
+    built = fromSource(queue, source, options);
+    onBuilt?.(built);
+    return built;
+  };
   // PoCL compiles a kernel at its first launch, and has a disk cache of its own. Asked for a binary, it compiles
   // every kernel of the program once more, in a form that it does not even run.
-  if (device.description.isPocl) return fromSource(queue, source);
-  let built: bigint | undefined;
-  const key = cacheKey(device.identity, optionsFor(device), source);
-  const binary = cachedBytes(key, 'clbin', () => binaryOf(queue, (built = fromSource(queue, source))));
+  if (device.description.isPocl) return afresh();
+  const binary = cachedBytes(cacheKey(device.identity, options, source), 'clbin', () => binaryOf(queue, afresh()));
   // A driver need not offer binaries.
-  return built ?? (binary.length > 0 ? fromBinary(queue, binary) : fromSource(queue, source));
+  return built ?? (binary.length > 0 ? fromBinary(queue, binary, options) : afresh());
 }
 
-function fromSource(queue: OpenClQueue, source: string): bigint {
+export function loadProgram(queue: OpenClQueue, source: string): bigint {
+  return load(queue, source, optionsFor(queue.device));
+}
+
+export interface ReflectedProgram {
+  readonly program: bigint;
+  readonly kernels: readonly ReflectedKernel[];
+}
+
+/** A program from a binary tells nothing of its parameters, so they are cached beside it. */
+export function loadReflected(queue: OpenClQueue, source: string): ReflectedProgram {
+  let built: bigint | undefined;
+  const program = load(queue, source, PREBUILT_OPTIONS, (fresh) => (built = fresh));
+  const kernels = cachedBytes(cacheKey(queue.device.identity, PREBUILT_OPTIONS, source), 'json', () =>
+    Buffer.from(JSON.stringify(reflect(queue, built ?? fromSource(queue, source, PREBUILT_OPTIONS)))),
+  );
+  return { program, kernels: JSON.parse(kernels.toString()) };
+}
+
+function fromSource(queue: OpenClQueue, source: string, options: string): bigint {
   const { api, context } = queue;
   return build(
     queue,
+    options,
     create('take a program', (status) => api.clCreateProgramWithSource(context, 1, [source], null, status)),
   );
 }
 
-function fromBinary(queue: OpenClQueue, binary: Buffer): bigint {
+function fromBinary(queue: OpenClQueue, binary: Buffer, options: string): bigint {
   const { api, context, device } = queue;
   const [devices, lengths] = [BigUint64Array.of(device.handle), BigUint64Array.of(BigInt(binary.length))];
   return build(
     queue,
+    options,
     create('load compiled code', (status) =>
       api.clCreateProgramWithBinary(context, 1, devices, lengths, [binary], null, status),
     ),
   );
 }
 
-function build({ api, device }: OpenClQueue, program: bigint): bigint {
-  const status = api.clBuildProgram(program, 0, null, optionsFor(device), null, null);
-  if (status === CL_SUCCESS) return program;
+function build({ api, device, exitHooks }: OpenClQueue, options: string, program: bigint): bigint {
+  const status = api.clBuildProgram(program, 0, null, options, null, null);
+  if (status === CL_SUCCESS) {
+    exitHooks.own(api.hooks.clReleaseProgram, program);
+    return program;
+  }
   try {
     const log = query("read its compiler's log", (...answer) =>
       api.clGetProgramBuildInfo(program, device.handle, CL_PROGRAM_BUILD_LOG, ...answer),

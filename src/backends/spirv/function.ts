@@ -4,7 +4,7 @@ import { type Enumerant, ENUMS, type Opcode } from './grammar.ts';
 import { type Id, type ModuleWriter, Section, stringWords } from './module.ts';
 
 /** The execution modes that ask for IEEE 754's floats. Each has a capability of the same name. */
-export type FloatMode = Enumerant<'ExecutionMode'>;
+export type FloatMode = Exclude<Enumerant<'ExecutionMode'>, 'LocalSize'>;
 
 /** Those that a device offers, for floats of 32 and 64 bits. */
 export type FloatModes = readonly (readonly [mode: FloatMode, width: 32 | 64])[];

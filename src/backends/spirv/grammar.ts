@@ -1,4 +1,4 @@
-// The part of SPIR-V that Derecho writes. Tests compare every number with Khronos's grammar.
+// The part of SPIR-V that Derecho writes, or reads in prebuilt code. Tests compare every number with Khronos's grammar.
 
 export const MAGIC = 0x07230203;
 export const VERSION_1_5 = 0x00010500;
@@ -17,13 +17,20 @@ export const ENUMS = {
   },
   Capability: {
     Shader: 1,
+    Float16: 9,
     Float64: 10,
     Int64: 11,
     Int64Atomics: 12,
+    Int16: 22,
+    Int8: 39,
     GroupNonUniform: 61,
     GroupNonUniformShuffle: 65,
     StorageBuffer16BitAccess: 4433,
+    UniformAndStorageBuffer16BitAccess: 4434,
+    StoragePushConstant16: 4435,
     StorageBuffer8BitAccess: 4448,
+    UniformAndStorageBuffer8BitAccess: 4449,
+    StoragePushConstant8: 4450,
     DenormPreserve: 4464,
     SignedZeroInfNanPreserve: 4466,
     RoundingModeRTE: 4467,
@@ -34,14 +41,19 @@ export const ENUMS = {
   Decoration: {
     SpecId: 1,
     Block: 2,
+    BufferBlock: 3,
+    ArrayStride: 6,
     BuiltIn: 11,
     Restrict: 19,
     Coherent: 23,
     NonWritable: 24,
+    NonReadable: 25,
+    Binding: 33,
+    DescriptorSet: 34,
     Offset: 35,
     NoContraction: 42,
   },
-  ExecutionMode: { DenormPreserve: 4459, SignedZeroInfNanPreserve: 4461, RoundingModeRTE: 4462 },
+  ExecutionMode: { LocalSize: 17, DenormPreserve: 4459, SignedZeroInfNanPreserve: 4461, RoundingModeRTE: 4462 },
   ExecutionModel: { GLCompute: 5 },
   FunctionControl: { None: 0 },
   LoopControl: { None: 0 },
@@ -50,7 +62,15 @@ export const ENUMS = {
   MemorySemantics: { Relaxed: 0, AcquireRelease: 0x8, UniformMemory: 0x40, WorkgroupMemory: 0x100 },
   Scope: { Device: 1, Workgroup: 2, Subgroup: 3 },
   SelectionControl: { None: 0 },
-  StorageClass: { Input: 1, Workgroup: 4, Private: 6, Function: 7, PushConstant: 9, PhysicalStorageBuffer: 5349 },
+  StorageClass: {
+    Input: 1,
+    Workgroup: 4,
+    Private: 6,
+    Function: 7,
+    PushConstant: 9,
+    StorageBuffer: 12,
+    PhysicalStorageBuffer: 5349,
+  },
   /** The instructions of GLSL.std.450. */
   Glsl: {
     RoundEven: 2,
@@ -95,7 +115,9 @@ export const INSTRUCTIONS = {
   TypeInt: [21, 'result', 'number'],
   TypeFloat: [22, 'result', 'number'],
   TypeVector: [23, 'result', 'id', 'number'],
+  TypeMatrix: [24, 'result', 'id', 'number'],
   TypeArray: [28, 'result', 'id'],
+  TypeRuntimeArray: [29, 'result', 'id'],
   TypeStruct: [30, 'result', 'id'],
   TypePointer: [32, 'result', 'StorageClass', 'id'],
   TypeFunction: [33, 'result', 'id'],
@@ -107,6 +129,7 @@ export const INSTRUCTIONS = {
   SpecConstantComposite: [51, ...VALUE],
   Function: [54, 'id', 'result', 'FunctionControl', 'id'],
   FunctionEnd: [56],
+  FunctionCall: [57, ...VALUE],
   Variable: [59, 'id', 'result', 'StorageClass', 'id'],
   Load: [61, ...VALUE, 'MemoryAccess', 'number'],
   Store: [62, 'id', 'id', 'MemoryAccess', 'number'],

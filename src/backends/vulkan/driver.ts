@@ -1,16 +1,18 @@
 // The vulkan device, through Vulkan compute.
 
+import { hashOf } from '../disk-cache.ts';
 import type { Clock, Driver, Entry, Mailbox, Module, Streams } from '../driver.ts';
+import type { PrebuiltCode, PrebuiltKernel } from '../prebuilt.ts';
+import { createPipelineLayout } from './bindings.ts';
 import { VulkanClock } from './clock.ts';
-import { VK } from './constants.ts';
 import type { VulkanDescription } from './description.ts';
 import { type EntryContext, PARAMETER_BLOCK_BYTES, PUSH_CONSTANT_BYTES, VulkanEntry } from './entry.ts';
 import { LogicalDevice } from './logical-device.ts';
 import { VulkanMemory } from './memory.ts';
 import type { PhysicalDevice } from './physical-device.ts';
+import { loadPrebuiltSpirv } from './prebuilt.ts';
 import { MOST_BATCHES, VulkanQueue } from './queue.ts';
-import { hashOf, Shader } from './shader.ts';
-import { Struct } from './struct.ts';
+import { Shader } from './shader.ts';
 import { Transfers } from './transfers.ts';
 
 const opened: EntryContext[] = [];
@@ -28,16 +30,6 @@ function closeAtExit(context: EntryContext): void {
   process.on('exit', closeAll);
   // The program's own listeners may still want the device.
   process.on('beforeExit', () => process.off('exit', closeAll).on('exit', closeAll));
-}
-
-function createPipelineLayout(device: LogicalDevice): bigint {
-  const { api } = device;
-  const range = { stageFlags: VK.SHADER_STAGE_COMPUTE_BIT, size: PUSH_CONSTANT_BYTES };
-  const info = new Struct('VkPipelineLayoutCreateInfo', {
-    pushConstantRangeCount: 1,
-    pPushConstantRanges: new Struct('VkPushConstantRange', range),
-  });
-  return device.create('make a pipeline layout', api.vkCreatePipelineLayout, api.vkDestroyPipelineLayout, info).handle;
 }
 
 export class VulkanDriver implements Driver {
@@ -59,7 +51,7 @@ export class VulkanDriver implements Driver {
       memory,
       limits,
       subgroupSize: limits.subgroupSize,
-      pipelineLayout: createPipelineLayout(device),
+      pipelineLayout: createPipelineLayout(device, PUSH_CONSTANT_BYTES),
       parameterBlock: () => (block ??= memory.allocate(PARAMETER_BLOCK_BYTES)),
     };
     this.#transfers = new Transfers(device, queue, memory);
@@ -71,6 +63,10 @@ export class VulkanDriver implements Driver {
     const shader = this.#shaders.get(hash) ?? new Shader(this.#context, code, hash);
     this.#shaders.set(hash, shader);
     return { entry: (layout): Entry => new VulkanEntry(this.#context, shader, layout) };
+  }
+
+  loadPrebuilt(code: PrebuiltCode): PrebuiltKernel {
+    return loadPrebuiltSpirv(code, this.#context);
   }
 
   allocate(bytes: number): number {

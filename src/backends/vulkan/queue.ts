@@ -48,6 +48,7 @@ export class VulkanQueue {
   /** The commands in the newest batch, until it is submitted. */
   #recorded = 0;
   #boundPipeline = 0n;
+  #boundSet: BigUint64Array | undefined;
   #runLength = 0;
   /** In a typed array, because V8 may allocate to store a fraction in a field. */
   readonly #lastLaunchTime = new Float64Array(1);
@@ -96,6 +97,14 @@ export class VulkanQueue {
     if (pipeline === this.#boundPipeline) return;
     this.#device.api.vkCmdBindPipeline(this.#newest.commands, VK.PIPELINE_BIND_POINT_COMPUTE, pipeline);
     this.#boundPipeline = pipeline;
+  }
+
+  /** `set` holds one descriptor set. */
+  bindSet(layout: bigint, set: BigUint64Array): void {
+    if (set === this.#boundSet) return;
+    const { commands } = this.#newest;
+    this.#device.api.vkCmdBindDescriptorSets(commands, VK.PIPELINE_BIND_POINT_COMPUTE, layout, 0, 1, set, 0, null);
+    this.#boundSet = set;
   }
 
   /** To be called once a launch is recorded. */
@@ -180,6 +189,7 @@ export class VulkanQueue {
     }
     this.#newest = this.#newest.next;
     this.#boundPipeline = 0n;
+    this.#boundSet = undefined;
     device.checkVital(device.api.vkBeginCommandBuffer(this.#newest.commands, this.#begin), 'record work');
   }
 

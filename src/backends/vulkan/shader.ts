@@ -1,6 +1,5 @@
 // A SPIR-V module on a device, and the pipelines that are built from it.
 
-import { createHash } from 'node:crypto';
 import { DeviceError } from '../../errors.ts';
 import { cachedBytes, cacheKey } from '../disk-cache.ts';
 import { check } from './api.ts';
@@ -31,10 +30,6 @@ export interface Pipeline extends Owned {
   lastUse: number;
 }
 
-export function hashOf(words: Uint32Array): string {
-  return createHash('sha256').update(words).digest('hex');
-}
-
 export class Shader {
   readonly #context: ShaderContext;
   readonly #hash: string;
@@ -57,7 +52,7 @@ export class Shader {
     return this.#pipelines.has(name);
   }
 
-  /** `values` go to the specialization constants `ids`, of which the first three are the group's size. */
+  /** `values` go to the specialization constants `ids`, of which a generated kernel's first three are its group's size. */
   pipeline(name: string, ids: readonly number[], values: Uint32Array): Pipeline {
     const pipelines = this.#pipelines.get(name)!;
     const key = values.join();
@@ -144,7 +139,7 @@ export class Shader {
       pName: cString(name),
       pSpecializationInfo: new Struct('VkSpecializationInfo', {
         mapEntryCount: ids.length,
-        pMapEntries: entries[0],
+        pMapEntries: entries[0] ?? 0n,
         dataSize: values.byteLength,
         pData: values,
       }),

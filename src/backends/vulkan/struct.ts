@@ -20,7 +20,7 @@ export class Struct<Name extends StructName> extends DataView<ArrayBufferLike> {
     this.#name = name;
     this.#layout = layout;
     if (layout.sType !== undefined) this.setUint32(0, layout.sType, true);
-    for (const [field, value] of Object.entries(values)) this.set(field as Field<Name>, value as Value);
+    this.assign(values);
   }
 
   /** Structures side by side. The first one stands for them all in a call. */
@@ -28,6 +28,10 @@ export class Struct<Name extends StructName> extends DataView<ArrayBufferLike> {
     const { size } = LAYOUTS[name];
     const buffer = new ArrayBuffer(length * size);
     return Array.from({ length }, (_, index) => new Struct(name, {}, buffer, index * size));
+  }
+
+  assign(values: Values<Name>): void {
+    for (const [field, value] of Object.entries(values)) this.set(field as Field<Name>, value as Value);
   }
 
   set(field: Field<Name>, value: Value): void {
