@@ -1,5 +1,5 @@
 import { type Device, devices, kernel, type KernelOptions, toDevice } from 'derecho';
-import { arrayAt, type Contender, hostTrial, type Starter } from './contender.ts';
+import { arrayAt, type Contender, hostTrial, type Starter, type Trial } from './contender.ts';
 import type { Argument } from './workload.ts';
 import { GROUPS, namesOf } from './workloads/index.ts';
 
@@ -8,21 +8,30 @@ export const UNCHECKED = 'Derecho, no bounds checks';
 export const ON_HOST = 'Derecho, host arrays';
 export const GPU_BACKENDS = ['cuda', 'opencl', 'vulkan'];
 
+/** `callOn` is given the arguments with a device array for each array. */
+export function onResidents(
+  device: Device,
+  args: readonly Argument[],
+  callOn: (residents: unknown[]) => Trial['call'],
+): Trial {
+  const residents = args.map((arg) => (typeof arg === 'number' ? arg : toDevice(arg, device)));
+  return {
+    call: callOn(residents),
+    wait: () => device.wait(),
+    read: (position, index) =>
+      arrayAt(residents, position)
+        .subarray(index, index + 1)
+        .read()[0],
+    dispose() {
+      for (const arg of residents) if (typeof arg !== 'number') arg.dispose();
+    },
+  };
+}
+
 export function onDeviceArrays(device: Device, options: KernelOptions = {}): Starter {
   return ({ loop }, args) => {
     const run = kernel(loop, { device, ...options });
-    const resident = args.map((arg) => (typeof arg === 'number' ? arg : toDevice(arg, device)));
-    return {
-      call: () => run(...(resident as unknown[] as Argument[])),
-      wait: () => device.wait(),
-      read: (position, index) =>
-        arrayAt(resident, position)
-          .subarray(index, index + 1)
-          .read()[0],
-      dispose() {
-        for (const arg of resident) if (typeof arg !== 'number') arg.dispose();
-      },
-    };
+    return onResidents(device, args, (residents) => () => run(...(residents as Argument[])));
   };
 }
 

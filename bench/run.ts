@@ -8,6 +8,7 @@ import { measureFirstCall } from './first-call.ts';
 import { measureGraphs } from './graphs.ts';
 import { buildLimits, measureLimits } from './limits.ts';
 import { measure } from './measure.ts';
+import { prebuiltOn } from './prebuilt/contender.ts';
 import { formatOutcome } from './report/format.ts';
 import { msOf, type Outcome, type Results, type Row } from './results.ts';
 import { pose, type Problem } from './verify.ts';
@@ -83,7 +84,8 @@ export function emptyResults({ device: { id, backend, name, type }, peers, other
 export async function* runBenchmarks(agenda: Agenda, results: Results): AsyncGenerator<string> {
   const { device, workloads, peers } = agenda;
   const isNeeded = (contender: Contender): boolean => workloads.some((workload) => competes(contender, workload));
-  const sideBySide = [derecho(device), ...(agenda.bounds ? [unchecked(device)] : [])];
+  const generated = [derecho(device), ...(agenda.bounds ? [unchecked(device)] : [])];
+  const sideBySide = [...generated, prebuiltOn(device)];
   const others = agenda.otherBackends.map((backend) => onOtherBackend(device, backend));
   const onHost = onHostArrays(device);
 
@@ -92,7 +94,7 @@ export async function* runBenchmarks(agenda: Agenda, results: Results): AsyncGen
     [...peers, ...sideBySide, onHost, ...others].filter(isNeeded).map((each) => [each, orMissing(each.build())]),
   );
   const limits = agenda.limits ? orMissing(buildLimits(device)) : undefined;
-  const own = [...sideBySide, ...others].filter(isNeeded);
+  const own = [...generated, ...others].filter(isNeeded);
   const caching = fillDiskCache(device, own, workloads);
   const problems: Problem[] = [];
   const prepared = (async () => {

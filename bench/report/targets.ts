@@ -4,6 +4,7 @@ import { EXECUTIONS } from '../graphs.ts';
 import { OPENBLAS, OPENMP } from '../peers/c.ts';
 import { CUBLAS } from '../peers/cuda.ts';
 import { GPU_JS } from '../peers/gpujs/peer.ts';
+import { PREBUILT } from '../prebuilt/contender.ts';
 import { msOf, type Results, type Row, rowsOf } from '../results.ts';
 import { namesOf, products } from '../workloads/index.ts';
 import { gigabytesPerSecond, inverse, meanRatio, ratioOf } from './figures.ts';
@@ -36,6 +37,12 @@ function each(rows: readonly Row[], figure: (row: Row) => number | undefined): F
 function microseconds(results: Results, contender: string): number | undefined {
   const ms = msOf(rowsOf(results, 'call')[0]?.outcomes[contender]);
   return ms && 1000 * ms;
+}
+
+function prebuiltTarget(results: Results): Target {
+  const [call] = rowsOf(results, 'call');
+  const figures = { '': call && inverse(ratioOf(call, PREBUILT)) };
+  return { what: 'A prebuilt launch, against a generated one', figures, bound: ['at most', 1], format: formatRatio };
 }
 
 function gpuTargets(results: Results): Target[] {
@@ -199,9 +206,9 @@ export function judgeTargets(results: Results): string[][] {
   const { backend } = results.device;
   return (
     backend === 'cuda'
-      ? [...gpuTargets(results), ...graphTargets(results)]
+      ? [...gpuTargets(results), ...graphTargets(results), prebuiltTarget(results)]
       : backend === 'cpu'
-        ? cpuTargets(results)
+        ? [...cpuTargets(results), prebuiltTarget(results)]
         : []
   ).map(judge);
 }
