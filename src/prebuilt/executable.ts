@@ -1,7 +1,6 @@
 // A prebuilt kernel that is loaded on one device: moves a call's arrays, fills in its slots, and launches it.
-import { type CachePreference, type Entry, PARAMETER_BYTES } from '../backends/driver.ts';
-import { writeAddress } from '../backends/native.ts';
-import { CACHE_PREFERENCES, type Parameter, type PrebuiltCode, Slots, slotsOf } from '../backends/prebuilt.ts';
+import type { Entry } from '../backends/driver.ts';
+import { type Parameter, type PrebuiltCode, slotsOf } from '../backends/prebuilt.ts';
 import { ELEMENT_BYTES, SHARED_ALIGNMENT } from '../ir/types.ts';
 import { CallMemory, type Setting } from '../runtime/call-memory.ts';
 import { Site } from '../runtime/commands.ts';
@@ -11,35 +10,8 @@ import type { Runnable } from '../runtime/executable.ts';
 import type { Steps } from '../runtime/jobs.ts';
 import type { Queue } from '../runtime/queue.ts';
 import type { Span } from '../runtime/span.ts';
+import { Arguments } from './arguments.ts';
 import { INPUT, Shaper } from './shape.ts';
-
-/** Where the arguments go: into the entry, or into a site of it for a call that is relayed. */
-class Target {
-  readonly slots: Slots;
-  readonly #floats: Float32Array;
-  readonly #doubles: Float64Array;
-
-  constructor(
-    readonly launch: Entry | Site,
-    parameterCount: number,
-  ) {
-    this.slots = new Slots(parameterCount, launch.parameters);
-    this.#floats = new Float32Array(launch.parameters);
-    this.#doubles = new Float64Array(launch.parameters);
-  }
-
-  setValue(slot: number, { kind, element }: Parameter, value: number | bigint): void {
-    const { words, buffer } = this.slots;
-    if (typeof value === 'bigint') new DataView(buffer).setBigUint64(slot * PARAMETER_BYTES, value, true);
-    else if (kind === 'local') writeAddress(words, slot, value * ELEMENT_BYTES[element]);
-    else if (element === 'f32') this.#floats[2 * slot] = value;
-    else if (element === 'f64') this.#doubles[slot] = value;
-    else {
-      words[2 * slot] = value;
-      words[2 * slot + 1] = Math.floor(value / 2 ** 32);
-    }
-  }
-}
 
 /** Calls that suspend have their own, since one that blocks may come between their steps. */
 interface Workspace {
@@ -55,8 +27,9 @@ export class PrebuiltExecutable implements Runnable {
   readonly #arraySlots: readonly number[];
   readonly #localSlots: readonly number[];
   readonly #shaper: Shaper;
-  readonly #direct: Target;
-  readonly #relayed: Target;
+  readonly #direct: Arguments<Entry>;
+  readonly #relayed: Arguments<Site>;
+  readonly #writes: boolean;
   readonly #blocking: Workspace;
   readonly #suspending: Workspace;
 
@@ -71,8 +44,9 @@ export class PrebuiltExecutable implements Runnable {
     );
     this.#localSlots = slotsOf(parameters, 'local');
     this.#shaper = new Shaper(code.entry, device, group);
-    this.#direct = new Target(entry, parameters.length);
-    this.#relayed = new Target(new Site(entry, undefined, false), parameters.length);
+    this.#direct = new Arguments(entry, parameters);
+    this.#relayed = new Arguments(new Site(entry, undefined, false), parameters);
+    this.#writes = parameters.some(({ writes }) => writes);
     this.#blocking = { memory: new CallMemory(queue), spans: [] };
     this.#suspending = { memory: new CallMemory(queue), spans: [] };
   }
@@ -92,6 +66,7 @@ export class PrebuiltExecutable implements Runnable {
 
   run(inputs: readonly unknown[], _seed: unknown, setting?: Setting): void {
     if (!this.fit(inputs)) return;
+    if (!setting && this.#onlyEnqueues(inputs)) return this.#enqueue(inputs);
     const { memory } = this.#blocking;
     try {
       this.#attach(this.#blocking, inputs, setting);
@@ -131,10 +106,7 @@ export class PrebuiltExecutable implements Runnable {
 
   #attach({ memory, spans }: Workspace, inputs: readonly unknown[], setting: Setting | undefined): void {
     if (setting) memory.enter(setting);
-    for (let at = 0; at < this.#arraySlots.length; at++) {
-      const slot = this.#arraySlots[at];
-      spans[slot] = memory.attach(inputs[slot] as ArrayBufferView | Resident, slot);
-    }
+    for (const slot of this.#arraySlots) spans[slot] = memory.attach(inputs[slot] as ArrayBufferView | Resident, slot);
     memory.joinOverlaps();
   }
 
@@ -144,25 +116,32 @@ export class PrebuiltExecutable implements Runnable {
     setting: Setting | undefined,
     inBackground: boolean,
   ): void {
-    const parameters = this.#parameters;
     const target = setting ? this.#relayed : this.#direct;
-    const { launch, slots } = target;
-    for (let at = 0; at < this.#arraySlots.length; at++) {
-      const slot = this.#arraySlots[at];
+    for (const slot of this.#arraySlots) {
       const span = spans[slot];
-      launch.setAddress(slot, memory.use(span, parameters[slot].writes, this.#overwrites(slot, span)));
-      writeAddress(slots.words, slots.lengthOf(slot), span.bytes);
+      target.setArray(slot, memory.use(span, this.#parameters[slot].writes, this.#overwrites(slot, span)), span.bytes);
     }
-    for (let slot = 0; slot < parameters.length; slot++)
-      if (parameters[slot].kind !== 'array') target.setValue(slot, parameters[slot], inputs[slot] as number);
-    slots.words[2 * slots.shared] = inputs[parameters.length + INPUT.sharedMemory] as number;
-    slots.words[2 * slots.cachePreference] = CACHE_PREFERENCES.indexOf(
-      inputs[parameters.length + INPUT.cachePreference] as CachePreference,
-    );
-    const { shape } = this.#shaper;
-    for (let at = 0; at < shape.length; at++) launch.shape[at] = shape[at];
+    target.setRest(inputs, this.#shaper.shape);
+    const { launch } = target;
     if (launch instanceof Site) memory.launch(launch, inBackground);
     else if (inBackground) launch.launchInBackground();
     else launch.launch();
+  }
+
+  /** A launch that writes a device array and has none of the host's needs no copy and no wait. */
+  #onlyEnqueues(inputs: readonly unknown[]): boolean {
+    const arraySlots = this.#arraySlots;
+    for (let at = 0; at < arraySlots.length; at++) if (ArrayBuffer.isView(inputs[arraySlots[at]])) return false;
+    return this.#writes;
+  }
+
+  #enqueue(inputs: readonly unknown[]): void {
+    const [target, arraySlots] = [this.#direct, this.#arraySlots];
+    for (let at = 0; at < arraySlots.length; at++) {
+      const { address, byteLength } = inputs[arraySlots[at]] as Resident;
+      target.setArray(arraySlots[at], address, byteLength);
+    }
+    target.setRest(inputs, this.#shaper.shape);
+    target.launch.launch();
   }
 }

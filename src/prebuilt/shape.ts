@@ -32,30 +32,37 @@ const RULES: Rules<LaunchOptions & { signal: unknown }> = {
   signal: ['an AbortSignal', (value) => value instanceof AbortSignal],
 };
 
-/** Allocates nothing, unless it throws. */
+/** Passes the commonest options far sooner than the rules do. */
+function isUsual(launch: LaunchOptions): boolean {
+  for (const name in launch)
+    if (name !== 'global' && name !== 'local' && name !== 'device' && name !== 'sharedMemory') return false;
+  const { global, local, device, sharedMemory = 0 } = launch;
+  return (
+    areSizes(global, 0) &&
+    (local === undefined || areSizes(local, 1)) &&
+    (device === undefined || isSelector(device)) &&
+    isCount(sharedMemory, 0)
+  );
+}
+
 export function requireLaunch(launch: unknown): asserts launch is LaunchOptions {
-  let isRight = typeof launch === 'object' && (launch as LaunchOptions | null)?.global !== undefined;
-  if (isRight) {
-    for (const name in launch as object) {
-      const value = (launch as Record<string, unknown>)[name];
-      isRight &&= Object.hasOwn(RULES, name) && (value === undefined || RULES[name as keyof LaunchOptions][1](value));
-    }
-  }
-  if (isRight) return;
+  if (launch && isUsual(launch as LaunchOptions)) return;
   if (!ArrayBuffer.isView(launch)) requireOptions(launch as never, RULES, "A launch's", '{ global: [n] }');
+  if ((launch as LaunchOptions).global !== undefined) return;
   throw new TypeError(
     `A launch starts with its sizes, as in { global: [n] }, not ${inspect(launch, { depth: 0, maxArrayLength: 3 })}.`,
   );
 }
 
 export function writeLaunch(launch: LaunchOptions, inputs: unknown[], first: number): void {
-  const { global, local } = launch;
+  const { global, local, cachePreference } = launch;
   for (let axis = 0; axis < 3; axis++) {
     inputs[first + INPUT.global + axis] = axis < global.length ? global[axis] : 1;
     inputs[first + INPUT.local + axis] = local === undefined ? 0 : axis < local.length ? local[axis] : 1;
   }
   inputs[first + INPUT.sharedMemory] = launch.sharedMemory ?? 0;
-  inputs[first + INPUT.cachePreference] = launch.cachePreference ?? 'none';
+  inputs[first + INPUT.cachePreference] =
+    cachePreference === undefined ? 0 : CACHE_PREFERENCES.indexOf(cachePreference);
 }
 
 /** Remembers the last shape, since most launches repeat it. */
