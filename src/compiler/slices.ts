@@ -8,6 +8,7 @@ import { analyzeRanges, type Ranges } from '../analysis/ranges.ts';
 import { neighbourhoodsOf, Windows } from '../analysis/windows.ts';
 import { Builder } from '../ir/builder.ts';
 import type { Access, Body, Failure, For, Input, Local, Program, Return, Statement, Value } from '../ir/nodes.ts';
+import { applied, makerOf, operand, raising } from '../ir/recipes.ts';
 import { Rewriter } from '../ir/rewriter.ts';
 import { ELEMENT_BYTES, MAX_LENGTH } from '../ir/types.ts';
 import { arrayName, input, int, scalarTypeOf, spaceOf } from '../ir/values.ts';
@@ -64,14 +65,18 @@ export interface SlicedProgram {
 const COUNTS = [0, MAX_LENGTH] as const;
 
 function returning(b: Builder, operands: readonly Value[]): void {
-  b.add<Return>({ kind: 'return', operands, build: (values) => values });
+  b.add<Return>({
+    kind: 'return',
+    operands,
+    build: makerOf(applied('tuple', ...operands.map((_, at) => operand(at)))),
+  });
 }
 
 function outsideWindow(name: string): Failure {
   return {
     reason: 'bounds',
     description: 'window check',
-    raise: () => new RangeError(`An index of \`${name}\` lies outside the part of it that its batch holds.`),
+    raise: raising(RangeError, `An index of \`${name}\` lies outside the part of it that its batch holds.`),
   };
 }
 

@@ -4,6 +4,7 @@
 // What changes lives in a local or an array. Control leaves a construct only by `break` or a failed `check`.
 import type { Position } from '../source/position.ts';
 import type { Operator } from './operators.ts';
+import type { Maker } from './recipes.ts';
 import type { Element, Literal, Precision, ScalarType, Space, Type } from './types.ts';
 
 interface Node {
@@ -239,7 +240,7 @@ export interface Failure {
   /** A `limit` is one of Derecho's own, which programs all but never reach. A `refusal` stands for a general variant that cannot be compiled. */
   readonly reason: 'bounds' | 'throw' | 'limit' | 'refusal' | 'other';
   readonly description: string;
-  raise(operands: readonly Literal[]): unknown;
+  readonly raise: Maker;
 }
 
 /** Ends the whole call with an error unless the condition holds. */
@@ -316,7 +317,7 @@ export interface Dispatch extends DeviceWork {
 export interface Return extends Node {
   readonly kind: 'return';
   readonly operands: readonly Value[];
-  build(operands: readonly unknown[], inputs: readonly unknown[]): unknown;
+  readonly build: Maker;
 }
 
 export type Statement =

@@ -1,3 +1,6 @@
+export const START_RULE = 'The start of a range must be a whole number';
+export const STEP_RULE = 'The step of a range must be a whole number above zero';
+
 /** The whole numbers `start, start + step, ...` below `end`. */
 class Range implements IterableIterator<number> {
   #next: number;
@@ -5,8 +8,8 @@ class Range implements IterableIterator<number> {
   readonly #step: number;
 
   constructor(start: number, end: number, step: number) {
-    if (!Number.isInteger(start)) throw rangeStartError(start);
-    if (!Number.isInteger(step) || step <= 0) throw rangeStepError(step);
+    if (!Number.isInteger(start)) throw new RangeError(`${START_RULE}, not ${String(start)}.`);
+    if (!Number.isInteger(step) || step <= 0) throw new RangeError(`${STEP_RULE}, not ${String(step)}.`);
     if (typeof end !== 'number') throw new TypeError(`The end of a range must be a number, not ${typeof end}.`);
     // Adding zero turns -0 into 0.
     this.#next = start + 0;
@@ -24,14 +27,6 @@ class Range implements IterableIterator<number> {
   [Symbol.iterator](): this {
     return this;
   }
-}
-
-export function rangeStartError(start: unknown): RangeError {
-  return new RangeError(`The start of a range must be a whole number, not ${String(start)}.`);
-}
-
-export function rangeStepError(step: unknown): RangeError {
-  return new RangeError(`The step of a range must be a whole number above zero, not ${String(step)}.`);
 }
 
 /** `(end)`, `(start, end)` or `(start, end, step)`. */

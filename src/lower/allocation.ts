@@ -1,5 +1,6 @@
 // Arrays that the kernel makes.
 import type { Value } from '../ir/nodes.ts';
+import { operand, raising, spell } from '../ir/recipes.ts';
 import { type Element, ELEMENT_BYTES, isFloat, MAX_LENGTH, registerType } from '../ir/types.ts';
 import { constant, int, numberOf } from '../ir/values.ts';
 import { HOLE_BITS } from '../language/arrays.ts';
@@ -16,15 +17,8 @@ import { boundOf, growingView, newIdentity } from './views.ts';
 /** A new array of zeros, or for `new Array(n)` of holes. */
 export function newArray(ev: Evaluator, type: ArrayName, length: Value, holey: boolean = false): List | View {
   const { b } = ev;
-  const message =
-    type === 'Array' ? () => 'Invalid array length' : (count: unknown) => `Invalid typed array length: ${count}`;
-  requireThat(
-    ev,
-    b.op('inBounds', length, int(MAX_LENGTH)),
-    'array length',
-    ([count]) => new RangeError(message(count)),
-    [length],
-  );
+  const message = type === 'Array' ? 'Invalid array length' : spell`Invalid typed array length: ${operand(0)}`;
+  requireThat(ev, b.op('inBounds', length, int(MAX_LENGTH)), 'array length', raising(RangeError, message), [length]);
   const site = siteFor(ev, type);
   const { place } = site;
   const isPerThread = ev.region.parallel && !ev.region.isGroupCode;
@@ -73,7 +67,7 @@ export function newBytes(ev: Evaluator, length: Value): Storage {
     ev,
     ev.b.op('inBounds', length, int(MAX_LENGTH)),
     'buffer length',
-    () => new RangeError('Array buffer allocation failed'),
+    raising(RangeError, 'Array buffer allocation failed'),
   );
   return inMemory(ev, site, 'Uint8Array', length, 'zeros').storage;
 }
@@ -101,8 +95,7 @@ function capacityFor(ev: Evaluator, length: Value, bytes: number, growable: bool
 }
 
 export function requireRoom(ev: Evaluator, length: Value, capacity: number): void {
-  const message = ([count]: readonly unknown[]): string =>
-    `The length of this array is only known at run time, so it has room for ${capacity} elements, but it needs ${count}. Make a typed array of the greatest length instead.`;
+  const message = spell`The length of this array is only known at run time, so it has room for ${capacity} elements, but it needs ${operand(0)}. Make a typed array of the greatest length instead.`;
   requireHere(
     ev,
     ev.b.op('le', length, int(capacity)),

@@ -1,6 +1,6 @@
 // Errors that a kernel raises while it runs.
 import type { Failure, Value } from '../ir/nodes.ts';
-import type { Literal } from '../ir/types.ts';
+import { applied, known, type Maker, operand, type Phrase, raising, type Recipe, spell } from '../ir/recipes.ts';
 import { FALSE, isConstant } from '../ir/values.ts';
 import { describePosition, originalText } from '../source/diagnostics.ts';
 import type { Position } from '../source/position.ts';
@@ -20,7 +20,7 @@ export function requireThat(
   ev: Evaluator,
   condition: Value,
   description: string,
-  raise: (operands: readonly Literal[]) => unknown,
+  raise: Maker,
   operands: readonly Value[] = [],
 ): void {
   check(ev, condition, { reason: 'other', description, raise }, operands);
@@ -32,21 +32,17 @@ export function requireHere(
   condition: Value,
   failure: Pick<Failure, 'reason' | 'description'> & {
     class: ErrorConstructor;
-    message: string | ((operands: readonly Literal[]) => string);
+    message: Phrase;
   },
   operands: readonly Value[] = [],
 ): void {
   const { position } = ev.b;
-  const names = ev.iterations.map(({ name }) => name);
-  const count = operands.length;
-  const { message } = failure;
-  const raise = (values: readonly Literal[]): Error => {
-    const iteration = names.map((name, level) => `${name} = ${values[count + level]}`).join(', ');
-    const where = [iteration && `in the iteration ${iteration}`, position && `at ${describePosition(position)}`];
-    return new failure.class(
-      `${typeof message === 'string' ? message : message(values)}\n  ${where.filter(Boolean).join(', ')}`,
-    );
-  };
+  const indices = ev.iterations.map(({ name }, level) => spell`${name} = ${operand(operands.length + level)}`);
+  const where = [
+    ...indices.map((index, level) => (level === 0 ? spell`in the iteration ${index}` : index)),
+    ...(position ? [spell`at ${() => describePosition(position)}`] : []),
+  ];
+  const raise = raising(failure.class, spell`${failure.message}\n  ${applied('join', known(', '), ...where)}`);
   const { reason, description } = failure;
   check(ev, condition, { reason, description, raise }, [...operands, ...ev.iterations.map(({ index }) => index)]);
 }
@@ -59,6 +55,11 @@ export function failWithTypeError(ev: Evaluator, message: string): never {
   throw UNREACHABLE;
 }
 
+const INDEX_FAULTS = new Map([
+  [true, known('is outside')],
+  [false, known('is not an integer, so it is outside')],
+]);
+
 /** `array` is the array's name, or the expression that gave it. */
 export function requireIndex(
   ev: Evaluator,
@@ -67,11 +68,9 @@ export function requireIndex(
   index: Value,
   length: Value,
 ): void {
-  const message = ([at, count]: readonly Literal[]): string => {
-    const name = typeof array === 'string' ? array : originalText(array);
-    const fault = Number.isInteger(at) ? 'is outside' : 'is not an integer, so it is outside';
-    return `Index ${at} ${fault} \`${name}\`, which has length ${count}.`;
-  };
+  const name = typeof array === 'string' ? array : () => originalText(array);
+  const fault: Recipe = { kind: 'choice', tag: applied('isInteger', operand(0)), options: INDEX_FAULTS };
+  const message = spell`Index ${operand(0)} ${fault} \`${name}\`, which has length ${operand(1)}.`;
   requireHere(ev, condition, { reason: 'bounds', description: 'bounds', class: RangeError, message }, [index, length]);
 }
 
@@ -80,6 +79,6 @@ export function throwValue(ev: Evaluator, error: JsValue): never {
   if (catcher) return catcher.catch(error);
   const { operands, build } = reify(ev, error, 'thrown');
   unwind(ev, 0);
-  check(ev, FALSE, { reason: 'throw', description: 'throw', raise: (values) => build(values, []) }, operands);
+  check(ev, FALSE, { reason: 'throw', description: 'throw', raise: build }, operands);
   throw UNREACHABLE;
 }

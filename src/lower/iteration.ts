@@ -1,4 +1,5 @@
 // `for ... of`, `for ... in` and spreading.
+import { operand, spell } from '../ir/recipes.ts';
 import type { ForInStatement, ForOfStatement } from 'acorn';
 import type { Value } from '../ir/nodes.ts';
 import { int, isConstant, numberOf } from '../ir/values.ts';
@@ -83,8 +84,7 @@ export function itemsOf(ev: Evaluator, iterable: JsValue): JsValue[] {
       'Use a loop, or `slice`.',
     );
   }
-  const message = ([actual]: readonly unknown[]): string =>
-    `A slice of ${count} elements is spread, but its array only has ${actual} of them.`;
+  const message = spell`A slice of ${count} elements is spread, but its array only has ${operand(0)} of them.`;
   requireHere(
     ev,
     ev.b.op('eq', length, int(count)),

@@ -1,4 +1,5 @@
 // The partial evaluator's two entry points: a kernel with the arguments of a call, and a routine of the math library.
+import { makerOf, operand } from '../ir/recipes.ts';
 import type { Pattern } from 'acorn';
 import { CompileError, InternalError } from '../errors.ts';
 import type { Body, Program, Routine } from '../ir/nodes.ts';
@@ -155,7 +156,7 @@ export function lowerRoutine(reader: SourceReader, fn: AnyFunction, type: Float,
     inRegion(ev, 'parallel', () => {
       for (const parameter of parameters) ev.noteRead(parameter);
       const result = toType(ev, toNumber(ev, call(ev, inputs.fixed(fn), UNDEFINED, parameters.map(scalar))), type);
-      ev.b.add({ kind: 'return', operands: [result], build: ([value]) => value });
+      ev.b.add({ kind: 'return', operands: [result], build: makerOf(operand(0)) });
     });
   });
   if (body.at(-1)?.kind !== 'return') throw new InternalError(`The routine ${fn.name} does not return`);

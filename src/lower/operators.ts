@@ -1,4 +1,5 @@
 // JavaScript's unary and binary operators.
+import { raising, RECIPE_FUNCTIONS } from '../ir/recipes.ts';
 import type { BinaryOperator } from 'acorn';
 import type { Value } from '../ir/nodes.ts';
 import type { Comparison, Operator } from '../ir/operators.ts';
@@ -23,7 +24,6 @@ import {
   type Primitive,
   primitiveOf,
   scalar,
-  type Text,
   typeOf,
 } from './values.ts';
 import { sameView } from './views.ts';
@@ -105,8 +105,6 @@ export function mayBe(value: JsValue, test: (option: Definite) => boolean): bool
 
 const isMutable = ({ kind }: Definite): boolean => kind === 'list' || kind === 'view' || kind === 'instance';
 
-const joinParts: Text['render'] = (parts) => parts.map((part) => `${part as string}`).join('');
-
 /** Turns an object into a string at once, since it may change before the host spells the text out. */
 export function spelled(ev: Evaluator, value: JsValue): JsValue {
   if (!mayBe(value, isMutable)) return value;
@@ -117,8 +115,9 @@ export function spelled(ev: Evaluator, value: JsValue): JsValue {
 
 export function text(parts: readonly JsValue[]): JsValue {
   const known = parts.map(primitiveOf);
-  if (known.every((part) => part !== undefined)) return literal(joinParts(known.map((part) => part.value)));
-  return { kind: 'text', parts, render: joinParts };
+  if (known.every((part) => part !== undefined))
+    return literal(RECIPE_FUNCTIONS.concat(known.map((part) => part.value)));
+  return { kind: 'text', parts, render: 'concat' };
 }
 
 const notString = (option: Definite): boolean => !isString(option);
@@ -156,9 +155,9 @@ function bigArithmetic(ev: Evaluator, operator: ArithmeticOperator, x: Value, y:
   const zero = like(y, 0);
   if (operator === '>>>') ev.refuse('BigInts have no `>>>`.', 'Use BigInt.asUintN(64, x) >> count.');
   if (operator === '/' || operator === '%')
-    requireThat(ev, b.op('ne', y, zero), 'division by zero', () => new RangeError('Division by zero'));
+    requireThat(ev, b.op('ne', y, zero), 'division by zero', raising(RangeError, 'Division by zero'));
   if (operator === '**')
-    requireThat(ev, b.op('le', zero, y), 'negative exponent', () => new RangeError('Exponent must be non-negative'));
+    requireThat(ev, b.op('le', zero, y), 'negative exponent', raising(RangeError, 'Exponent must be non-negative'));
   const result = b.op(OPERATORS[operator], x, y);
   if ((operator === '/' || operator === '%') && result.kind !== 'constant') b.size += BIG_DIVISION_STATEMENTS;
   return result;

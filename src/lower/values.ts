@@ -1,4 +1,5 @@
 // What an expression evaluates to while it is being compiled.
+import { type RecipeFunction } from '../ir/recipes.ts';
 import type { Class, Function as FunctionNode } from 'acorn';
 import type { For, Value } from '../ir/nodes.ts';
 import type { Literal } from '../ir/types.ts';
@@ -28,7 +29,7 @@ export interface Scalar {
 export interface Text {
   readonly kind: 'text';
   readonly parts: readonly JsValue[];
-  render(parts: readonly unknown[]): string;
+  readonly render: RecipeFunction;
 }
 
 /** Made by the kernel: the site finds it again in the next pass, and it lives as long as the region. */

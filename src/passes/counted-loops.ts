@@ -3,8 +3,8 @@
 import { EXACT, SAFE } from '../analysis/interval.ts';
 import type { Builder } from '../ir/builder.ts';
 import type { Body, Get, Labelled, Statement, Value } from '../ir/nodes.ts';
+import { operand, raising, spell } from '../ir/recipes.ts';
 import { Rewriter } from '../ir/rewriter.ts';
-import type { Literal } from '../ir/types.ts';
 import { int, match, numberOf } from '../ir/values.ts';
 import { definedIn, findAll, flatten, operandsOf } from '../ir/walk.ts';
 import { describePosition } from '../source/diagnostics.ts';
@@ -64,10 +64,8 @@ function checkCounter(b: Builder, { step, inclusive }: Counted, start: Value, li
     b.op('not', enters),
   ];
   const { position } = b;
-  const raise = ([value]: readonly Literal[]): RangeError =>
-    new RangeError(
-      `A loop counter cannot step exactly from ${value}.${position ? `\n  at ${describePosition(position)}` : ''}`,
-    );
+  const place = (): string => (position ? `\n  at ${describePosition(position)}` : '');
+  const raise = raising(RangeError, spell`A loop counter cannot step exactly from ${operand(0)}.${place}`);
   b.check(
     cases.reduce((any, next) => b.op('or', any, next), isUpTo(start, EXACT.max)),
     { reason: 'limit', description: 'loop counter', raise },

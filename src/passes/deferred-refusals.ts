@@ -3,6 +3,7 @@
 import { CompileError } from '../errors.ts';
 import { Builder } from '../ir/builder.ts';
 import type { Body, Failure, If } from '../ir/nodes.ts';
+import { raising } from '../ir/recipes.ts';
 import { FALSE } from '../ir/values.ts';
 import { findAll } from '../ir/walk.ts';
 
@@ -22,7 +23,7 @@ export function deferRefusal(compile: () => Body): Body {
     return compile();
   } catch (error) {
     if (!(error instanceof CompileError)) throw error;
-    const raise = (): CompileError => new CompileError(`${error.message}\n${EXPLANATION}`);
+    const raise = raising(CompileError, `${error.message}\n${EXPLANATION}`);
     const failure: Failure = { reason: 'refusal', description: 'general variant', raise };
     const b = new Builder();
     return b.body(() => b.check(FALSE, failure, []));

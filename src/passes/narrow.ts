@@ -30,6 +30,7 @@ import type {
   Store,
   Value,
 } from '../ir/nodes.ts';
+import { applied, operand as operandAt, withOperands } from '../ir/recipes.ts';
 import { Rewriter } from '../ir/rewriter.ts';
 import { isFloat, type Precision, type ScalarType } from '../ir/types.ts';
 import { constant } from '../ir/values.ts';
@@ -128,9 +129,10 @@ class Narrower extends Rewriter {
   }
 
   #check({ condition, failure, operands }: Check): void {
-    const wasInt = operands.map(({ type }) => type === 'int');
-    const raise: typeof failure.raise = (values) =>
-      failure.raise(values.map((value, position) => (wasInt[position] ? Number(value) : value)));
+    const raise = withOperands(
+      failure.raise,
+      operands.map(({ type }, at) => (type === 'int' ? applied('toNumber', operandAt(at)) : operandAt(at))),
+    );
     this.b.check(
       this.value(condition),
       { ...failure, raise },

@@ -1,4 +1,5 @@
 import type { Value } from '../../ir/nodes.ts';
+import { raising, RECIPE_FUNCTIONS } from '../../ir/recipes.ts';
 import { constant, int, mayOverlap, numberOf } from '../../ir/values.ts';
 import { TYPED_ARRAY_CLASSES, type TypedArrayName } from '../../language/arrays.ts';
 import type { AnyFunction } from '../../source/reader.ts';
@@ -110,7 +111,7 @@ const copyInto: Call = (ev, [target, offset, given]) => {
       ev,
       apart,
       'overlap',
-      () => new RangeError('In a parallel loop, `set` cannot copy between two arrays that share memory.'),
+      raising(RangeError, 'In a parallel loop, `set` cannot copy between two arrays that share memory.'),
     );
     copy(source);
   });
@@ -169,7 +170,7 @@ function constructTyped(
 function constructPlain(ev: Evaluator, args: readonly JsValue[]): JsValue {
   const [first] = args;
   if (args.length !== 1 || !isNumber(first)) return arrayOf(ev, 'Array', args);
-  requireThat(ev, isInteger(ev, first.value), 'array length', () => new RangeError('Invalid array length'));
+  requireThat(ev, isInteger(ev, first.value), 'array length', raising(RangeError, 'Invalid array length'));
   return newArray(ev, 'Array', rounded(ev, 'trunc', first.value), true);
 }
 
@@ -198,13 +199,9 @@ export function inlined(methods: Record<string, AnyFunction>): Record<string, Ca
 const join: Call = (ev, [separator = UNDEFINED], receiver) => {
   const parts = [separator, ...itemsOf(ev, receiver).map((item) => spelled(ev, item))];
   const known = parts.map(primitiveOf);
-  if (known.every((part) => part !== undefined)) return literal(joinItems(known.map(({ value }) => value)));
-  return { kind: 'text', parts, render: joinItems };
+  if (known.every((part) => part !== undefined)) return literal(RECIPE_FUNCTIONS.join(known.map(({ value }) => value)));
+  return { kind: 'text', parts, render: 'join' };
 };
-
-function joinItems([separator, ...items]: readonly unknown[]): string {
-  return items.join(separator as string | undefined);
-}
 
 const iterator =
   (yields: ArrayIterator['yields']): Call =>

@@ -1,4 +1,5 @@
 // ArrayBuffers, through which one piece of memory is viewed as several types.
+import { raising } from '../../ir/recipes.ts';
 import { isFloat } from '../../ir/types.ts';
 import { int } from '../../ir/values.ts';
 import { ResidentArray, type TypedArray, type TypedArrayName } from '../../language/arrays.ts';
@@ -82,7 +83,7 @@ export function viewOfBytes(
     b.op('le', int(0), b.op('min', byteOffset, length)),
     b.op(isUndefined(count) ? 'eq' : 'le', used, rest),
   ];
-  const misfit = (): Error => new RangeError(`This ${type} does not fit its buffer, or is not aligned in it.`);
+  const misfit = raising(RangeError, `This ${type} does not fit its buffer, or is not aligned in it.`);
   for (const condition of conditions) requireThat(ev, condition, 'view', misfit);
   return {
     kind: 'view',

@@ -1,5 +1,6 @@
 // Number, BigInt, Boolean and String.
 import type { Value } from '../../ir/nodes.ts';
+import { operand, raising, spell } from '../../ir/recipes.ts';
 import { FALSE, int } from '../../ir/values.ts';
 import { newExpression } from '../classes.ts';
 import { conditional, mapOption, selectOption } from '../control.ts';
@@ -37,11 +38,15 @@ function ofNumbers(test: (ev: Evaluator, x: Value) => Value): Call {
     scalar(selectOption(ev, value, (option) => (isNumber(option) ? test(ev, option.value) : FALSE)));
 }
 
-const notWhole = ([number]: readonly unknown[]): Error =>
-  new RangeError(`The number ${number} cannot be converted to a BigInt because it is not an integer`);
+const notWhole = raising(
+  RangeError,
+  spell`The number ${operand(0)} cannot be converted to a BigInt because it is not an integer`,
+);
 
-const tooLarge = ([number]: readonly unknown[]): Error =>
-  new RangeError(`A kernel converts numbers below 2^63 to BigInts, and ${number} is not one.`);
+const tooLarge = raising(
+  RangeError,
+  spell`A kernel converts numbers below 2^63 to BigInts, and ${operand(0)} is not one.`,
+);
 
 const toBigInt: Call = (ev, [given = UNDEFINED]) =>
   mapOption(ev, given, (value) => {
@@ -70,7 +75,7 @@ function onConstants(fn: (...args: never[]) => unknown, later?: (operands: reado
   return (ev, args, receiver) => {
     const operands = [receiver.kind === 'host' ? UNDEFINED : receiver, ...args];
     const known = operands.map(primitiveOf);
-    if (!known.every((operand) => operand !== undefined)) {
+    if (!known.every((each) => each !== undefined)) {
       if (later) return later(operands);
       return ev.refuse(
         `In a kernel, \`${fn.name}\` only works on values that are known at compile time.`,
@@ -90,7 +95,7 @@ function onConstants(fn: (...args: never[]) => unknown, later?: (operands: reado
 }
 
 function formatter(fn: (...args: never[]) => string): Entry {
-  const render: Text['render'] = ([self, ...rest]) => Reflect.apply(fn, self, rest);
+  const render = fn.name as Text['render'];
   return [fn, { call: onConstants(fn, (parts) => ({ kind: 'text', parts, render })) }];
 }
 

@@ -1,6 +1,7 @@
 import type { Value } from '../../ir/nodes.ts';
+import { type Maker, operand, raising, spell } from '../../ir/recipes.ts';
 import { int, isConstant } from '../../ir/values.ts';
-import { groups, parallel, rangeStartError, rangeStepError, threads } from '../../language/ranges.ts';
+import { groups, parallel, START_RULE, STEP_RULE, threads } from '../../language/ranges.ts';
 import { isPromised } from '../../ir/walk.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { requireThat } from '../failures.ts';
@@ -9,6 +10,8 @@ import { mayBe } from '../operators.ts';
 import { describe, type IntegerRange, isNumber, isUndefined, type JsValue, literal, UNDEFINED } from '../values.ts';
 import type { Entry } from './builtin.ts';
 import { anyOrder, inOrder } from './intrinsics.ts';
+
+const breaking = (rule: string): Maker => raising(RangeError, spell`${rule}, not ${operand(0)}.`);
 
 function range(ev: Evaluator, order: IntegerRange['order'], args: readonly JsValue[]): IntegerRange {
   const { b } = ev;
@@ -19,14 +22,10 @@ function range(ev: Evaluator, order: IntegerRange['order'], args: readonly JsVal
     return toNumber(ev, bound);
   });
   if (isPromised(order)) {
-    requireThat(ev, isInteger(ev, from), 'range start', ([start]) => rangeStartError(start), [from]);
-    requireThat(
-      ev,
-      b.op('and', isInteger(ev, by), b.op('lt', like(by, 0), by)),
-      'range step',
-      ([step]) => rangeStepError(step),
-      [by],
-    );
+    requireThat(ev, isInteger(ev, from), 'range start', breaking(START_RULE), [from]);
+    requireThat(ev, b.op('and', isInteger(ev, by), b.op('lt', like(by, 0), by)), 'range step', breaking(STEP_RULE), [
+      by,
+    ]);
   }
   const [start, step] = [from, by].map((bound) => rounded(ev, 'trunc', bound));
   const span = b.op('sub', rounded(ev, 'ceil', to), start);

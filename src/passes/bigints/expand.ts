@@ -6,8 +6,9 @@ import { limbsFor } from '../../analysis/big-interval.ts';
 import { analyzeBigRanges, type BigRanges } from '../../analysis/big-ranges.ts';
 import type { Body, Check, Local, Operation, Program, SetLocal, Statement, Value } from '../../ir/nodes.ts';
 import { isComparison } from '../../ir/operators.ts';
+import { applied, operand as operandAt, type Recipe, withOperands } from '../../ir/recipes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
-import { isMachineInteger, type Literal } from '../../ir/types.ts';
+import { isMachineInteger } from '../../ir/types.ts';
 import { constant, numberOf, scalarTypeOf } from '../../ir/values.ts';
 import { contains, findAll, operandsOf } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
@@ -17,11 +18,6 @@ import { choose, type Limbs, resize, type Wide } from './limbs.ts';
 import { compare, compute, type Operand, toNumber } from './operations.ts';
 import { refuseUnsupported } from './refusals.ts';
 import { truncate } from './shifts.ts';
-
-function fromLimbs(limbs: readonly Literal[], signed: boolean): bigint {
-  const bits = limbs.reduceRight<bigint>((high, limb) => (high << 64n) | BigInt(limb), 0n);
-  return signed ? BigInt.asIntN(64 * limbs.length, bits) : bits;
-}
 
 class LimbWriter extends Rewriter {
   readonly #limbs = new Map<Value, Limbs>();
@@ -138,10 +134,12 @@ class LimbWriter extends Rewriter {
   #check(check: Check): void {
     const { condition, failure, operands } = check;
     const wides = operands.map((operand, at) => (isBig(operand) ? this.#operand(check, at + 1) : undefined));
-    const raise: typeof failure.raise = (words) => {
-      const rest = [...words];
-      return failure.raise(wides.map((x) => (x ? fromLimbs(rest.splice(0, x.limbs.length), x.signed) : rest.shift()!)));
-    };
+    let position = 0;
+    const next = (): Recipe => operandAt(position++);
+    const raise = withOperands(
+      failure.raise,
+      wides.map((x) => (x ? applied(x.signed ? 'signed' : 'unsigned', ...x.limbs.map(next)) : next())),
+    );
     const words = operands.flatMap((operand, at) => wides[at]?.limbs ?? [this.value(operand)]);
     this.b.check(this.value(condition), { ...failure, raise }, words);
   }

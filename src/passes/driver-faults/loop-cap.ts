@@ -10,6 +10,7 @@ import type { Builder } from '../../ir/builder.ts';
 import type { Body, FailureSite, Label, Launch, Local, Program, Query, Statement, Value } from '../../ir/nodes.ts';
 import { isComparison } from '../../ir/operators.ts';
 import { MAILBOX_SITE, MAILBOX_TOKEN, STATUS_FAILED } from '../../ir/protocol.ts';
+import { raising } from '../../ir/recipes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { isFloat, type Type } from '../../ir/types.ts';
 import { constant } from '../../ir/values.ts';
@@ -103,7 +104,7 @@ function siteFor({ position }: Launch, cap: number): FailureSite {
     `This device's driver, Mesa's lavapipe, ends a thread's loops after ${cap} rounds in all, and the loops ` +
     `${position ? `at ${describePosition(position)}` : 'of this kernel'} need more. ` +
     "Give each parallel iteration less to do, or use another device, such as 'cpu'.";
-  const raise = (): Error => new DeviceError(message);
+  const raise = raising(DeviceError, message);
   return { failure: { reason: 'limit', description: "driver's loop cap", raise }, operandTypes: [] };
 }
 

@@ -3,6 +3,7 @@
 import { between, EXACT, SAFE, within } from '../../analysis/interval.ts';
 import { analyzeRanges, type Ranges } from '../../analysis/ranges.ts';
 import type { Assume, Body, Failure, Local, Operation, Program, Statement, Value } from '../../ir/nodes.ts';
+import { raising } from '../../ir/recipes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import type { Precision } from '../../ir/types.ts';
 import { match } from '../../ir/values.ts';
@@ -43,7 +44,7 @@ function overflowOf({ position }: Operation): Failure {
   return {
     reason: 'limit',
     description: 'integer sum',
-    raise: () => new RangeError(`A sum of integers has passed 2^53, which needs a device with f64.${place}`),
+    raise: raising(RangeError, `A sum of integers has passed 2^53, which needs a device with f64.${place}`),
   };
 }
 

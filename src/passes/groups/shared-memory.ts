@@ -15,6 +15,7 @@ import type {
   Statement,
   Value,
 } from '../../ir/nodes.ts';
+import { applied, known, makerOf, operand, type Phrase, raising, type Recipe, spell } from '../../ir/recipes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { sharedArraysOf } from '../../ir/shared-arrays.ts';
 import { ELEMENT_BYTES, MAX_LENGTH, SHARED_ALIGNMENT } from '../../ir/types.ts';
@@ -25,15 +26,15 @@ import { type PassContext, replaceLaunches } from '../pass.ts';
 
 const ADVICE = 'Make the arrays in the `groups` body smaller, and use more groups.';
 
-const shortage = (need: unknown, limit: unknown): string =>
-  `A work-group needs ${need} bytes of shared memory, but the limit on this device is ${limit}.`;
+const shortage = (need: Phrase, limit: number): Recipe =>
+  spell`A work-group needs ${need} bytes of shared memory, but the limit on this device is ${limit}.`;
 
-function failure(position: Position | undefined, message: (operands: readonly unknown[]) => string): Failure {
+function failure(position: Position | undefined, message: Recipe): Failure {
   const where = position ? `\n  at ${describePosition(position)}` : '';
   return {
     reason: 'limit',
     description: 'shared memory',
-    raise: (operands) => new OutOfMemoryError(`${message(operands)} ${ADVICE}${where}`),
+    raise: raising(OutOfMemoryError, spell`${message} ${ADVICE}${where}`),
   };
 }
 
@@ -105,9 +106,8 @@ class Sizer extends Rewriter {
     const length = this.value(statement.length);
     // A length that the host knows has all its room.
     if (!this.values.has(statement.length)) return undefined;
-    const bytes = ELEMENT_BYTES[statement.element];
-    const message = ([wanted, room]: readonly unknown[]): string =>
-      `This array needs ${Number(wanted) * bytes} bytes of shared memory, but of the device's limit of ${this.limit} it can have ${Number(room) * bytes}.`;
+    const [wanted, room] = [0, 1].map((at) => applied('product', operand(at), known(ELEMENT_BYTES[statement.element])));
+    const message = spell`This array needs ${wanted} bytes of shared memory, but of the device's limit of ${this.limit} it can have ${room}.`;
     return b.check(b.op('le', length, capacity), failure(statement.position, message), [length, capacity]);
   }
 }
@@ -149,14 +149,11 @@ class Limiter extends Rewriter {
     const { kernel, args, variant, position, remarks } = dispatch;
     const { fixedBytes, sized } = sharedArraysOf(kernel);
     // The general variant may need a little more, and might never run.
-    if (fixedBytes > limit && variant === 'fast') throw compileError(shortage(fixedBytes, limit), position, ADVICE);
+    if (fixedBytes > limit && variant === 'fast')
+      throw compileError(makerOf(shortage(fixedBytes, limit))([]) as string, position, ADVICE);
     const bytes = sized.map((array) => bytesOf(b, array, this.value(args[(array.length as Input).slot])));
     const need = bytes.reduce((sum, each) => b.op('add', sum, each), int(fixedBytes));
-    b.check(
-      b.op('le', need, int(limit)),
-      failure(position, ([total]) => shortage(total, limit)),
-      [need],
-    );
+    b.check(b.op('le', need, int(limit)), failure(position, shortage(operand(0), limit)), [need]);
     const amounts = [
       ...(fixedBytes > 0 ? [`${fixedBytes} bytes of shared memory`] : []),
       ...(sized.length > 0 ? ['shared memory that is sized at launch'] : []),

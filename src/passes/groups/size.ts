@@ -3,6 +3,7 @@
 import { analyzeRanges, type Ranges } from '../../analysis/ranges.ts';
 import type { Builder, OpenBody } from '../../ir/builder.ts';
 import type { Assume, Failure, For, Launch, Program, Value } from '../../ir/nodes.ts';
+import { operand, raising, spell } from '../../ir/recipes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { int, numberOf } from '../../ir/values.ts';
 import { definedIn } from '../../ir/walk.ts';
@@ -15,8 +16,10 @@ const MAX_NESTED = 2 ** 31 - 1;
 const TOO_MANY: Failure = {
   reason: 'limit',
   description: 'thread count',
-  raise: ([count]) =>
-    new RangeError(`Nested \`threads\` loops may have ${MAX_NESTED} iterations in all, not ${count}.`),
+  raise: raising(
+    RangeError,
+    spell`Nested \`threads\` loops may have ${MAX_NESTED} iterations in all, not ${operand(0)}.`,
+  ),
 };
 
 /** A number from 0 to `most`, whatever the count is. */
