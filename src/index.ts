@@ -1,9 +1,11 @@
 export { device, devices, type DeviceSelector, toDevice } from './api/devices.ts';
 export type { Explanation, LaunchReport } from './api/explain.ts';
 export { type Kernel, kernel, type KernelArgument } from './api/kernel.ts';
+export type { ArgumentKind } from './api/kinds.ts';
 export type { AsyncOptions, KernelOptions } from './api/options.ts';
 export { parallelFor } from './api/parallel-for.ts';
 export { profile, type Profiled } from './api/profile.ts';
+export { type Bundle, type BundledKernel, type BundleOptions, loadBundle } from './bundle/load.ts';
 export { CompileError, DeviceError, OutOfMemoryError } from './errors.ts';
 export type { ExecutionPlan, ExecutionResult } from './graph/execution-plan.ts';
 export type { PlanOptions } from './graph/options.ts';

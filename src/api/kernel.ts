@@ -1,6 +1,6 @@
 import type { CodeFormat } from '../backends/backend.ts';
 import type { Code } from '../backends/driver.ts';
-import { plainFunctions } from '../language/aliases.ts';
+import { builtAhead, plainFunctions } from '../language/aliases.ts';
 import type { TypedArray } from '../language/arrays.ts';
 import type { DeviceArray } from '../runtime/device-array.ts';
 import type { Explanation } from './explain.ts';
@@ -44,6 +44,11 @@ export interface Kernel<Args extends readonly unknown[], Result, This = unknown>
 
 const launchers = new WeakMap<object, Launcher>();
 
+/** Undefined for anything but a kernel. */
+export function ownLauncherOf(value: unknown): Launcher | undefined {
+  return launchers.get(value as object);
+}
+
 /** A kernel's own, or else one with the default options. */
 export function launcherOf(fn: (...args: never[]) => unknown): Launcher {
   return launchers.get(fn) ?? launchers.get(kernel(fn))!;
@@ -58,16 +63,11 @@ function takeSignal(args: unknown[], parameters: number): AbortSignal | undefine
   return signal instanceof AbortSignal ? signal : undefined;
 }
 
-/** Makes a function run on a GPU or on all cores. It is compiled on first use, once for each kind of arguments. */
-export function kernel<Args extends readonly unknown[], Result, This = unknown>(
-  fn: (this: This, ...args: Args) => Result,
-  options: KernelOptions = {},
-): Kernel<Args, Result, This> {
-  if (typeof fn !== 'function')
-    throw new TypeError(`kernel takes a function, not ${fn === null ? 'null' : typeof fn}.`);
-  const plain = plainFunctions.get(fn) ?? (fn as unknown as (...args: never[]) => unknown);
-  const launcher = new FunctionLauncher(plain, familyOf(plain, checkOptions(options)), options);
+/** In `k.async(...)` the receiver is the kernel, which is not meant for the function. */
+const receiverOf = (self: unknown, run: object): unknown => (self === run ? undefined : self);
 
+/** The function, with its `async`, that stands for a launcher. `length` counts the parameters that it must be given. */
+export function callableFor(launcher: Launcher, { name, length }: { name: string; length: number }): object {
   // A rest parameter would be a call's one allocation. A call from within another finds no list, and makes its own.
   let spareList: unknown[] | undefined;
   function run(this: unknown): unknown {
@@ -82,21 +82,36 @@ export function kernel<Args extends readonly unknown[], Result, This = unknown>(
       spareList = args;
     }
   }
-  // In `k.async(...)` the receiver is the kernel, which is not meant for the function.
-  const receiverOf = (self: unknown): unknown => (self === run ? undefined : self);
-  plainFunctions.set(run, plain);
+  if (launcher instanceof FunctionLauncher) plainFunctions.set(run, launcher.fn);
+  else builtAhead.add(run);
   launchers.set(run, launcher);
-  Object.defineProperties(run, { name: { value: fn.name }, length: { value: fn.length } });
+  Object.defineProperties(run, { name: { value: name }, length: { value: length } });
   return Object.assign(run, {
     async(this: unknown, ...args: unknown[]): Promise<unknown> {
-      const signal = takeSignal(args, fn.length);
-      return launcher.runAsync(receiverOf(this), args, signal);
+      const signal = takeSignal(args, length);
+      return launcher.runAsync(receiverOf(this, run), args, signal);
     },
+  });
+}
+
+/** Makes a function run on a GPU or on all cores. It is compiled on first use, once for each kind of arguments. */
+export function kernel<Args extends readonly unknown[], Result, This = unknown>(
+  fn: (this: This, ...args: Args) => Result,
+  options: KernelOptions = {},
+): Kernel<Args, Result, This> {
+  if (typeof fn !== 'function')
+    throw new TypeError(`kernel takes a function, not ${fn === null ? 'null' : typeof fn}.`);
+  if (builtAhead.has(fn))
+    throw new TypeError(`\`${fn.name}\` is compiled already. Give its options where it is loaded.`);
+  const plain = plainFunctions.get(fn) ?? (fn as unknown as (...args: never[]) => unknown);
+  const launcher = new FunctionLauncher(plain, familyOf(plain, checkOptions(options)), options);
+  const run = callableFor(launcher, fn);
+  return Object.assign(run, {
     explain(this: unknown, ...args: unknown[]): Explanation {
-      return launcher.explain(receiverOf(this), args);
+      return launcher.explain(receiverOf(this, run), args);
     },
     emit(this: unknown, target: CodeFormat, ...args: unknown[]): Code[] {
-      return launcher.emit(target, receiverOf(this), args);
+      return launcher.emit(target, receiverOf(this, run), args);
     },
   }) as unknown as Kernel<Args, Result, This>;
 }

@@ -3,6 +3,7 @@ import type { CachePreference } from '../backends/driver.ts';
 import { RuntimeDevice } from '../runtime/devices.ts';
 import type { Signal } from '../runtime/jobs.ts';
 import type { DeviceSelector } from './devices.ts';
+import { type ArgumentKind, isArgumentKind, KIND_NAMES } from './kinds.ts';
 
 /** For `device: 'fastest'`. */
 export interface FastestOptions {
@@ -34,6 +35,8 @@ export interface KernelOptions extends FastestOptions {
   readonly specialize?: readonly (string | number)[] | undefined;
   /** Makes `Math.random` give the same numbers at every call. */
   readonly seed?: number | undefined;
+  /** The lists of argument kinds that `derecho build` compiles it for, such as `[['f32[]', 'number']]`. Calls ignore them. */
+  readonly signatures?: readonly (readonly ArgumentKind[])[] | undefined;
 }
 
 /** The options that shape the generated code. */
@@ -64,7 +67,7 @@ export const FASTEST_RULES: Rules<FastestOptions> = {
   candidates: ['an array of devices or their names', isSelectorList],
 };
 
-const RULES: Rules<KernelOptions> = {
+export const RULES: Rules<KernelOptions> = {
   device: ['a name, a device from devices() or a scoring function', isSelector],
   precision: ["'auto', 'f32' or 'f64'", (value) => value === 'auto' || value === 'f32' || value === 'f64'],
   fastMath: ['true or false', isBoolean],
@@ -80,6 +83,13 @@ const RULES: Rules<KernelOptions> = {
       Array.isArray(value) && value.every((item) => typeof item === 'string' || (Number.isInteger(item) && item >= 0)),
   ],
   seed: ['a whole number', Number.isSafeInteger],
+  signatures: [
+    `lists of argument kinds, such as [['f32[]', 'number']], from ${KIND_NAMES.join(', ')} and { value }`,
+    (value) =>
+      Array.isArray(value) &&
+      value.length > 0 &&
+      value.every((kinds) => Array.isArray(kinds) && kinds.every(isArgumentKind)),
+  ],
   ...FASTEST_RULES,
 };
 

@@ -1,7 +1,8 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
-import { DeviceError } from '../errors.ts';
+import { CompileError, DeviceError } from '../errors.ts';
+import { runBuild } from './build.ts';
 import { runDemo } from './demo.ts';
 import { listDevices } from './devices.ts';
 
@@ -22,11 +23,18 @@ program
   .option('--output <file>', 'the PNG file to write', 'derecho-demo.png')
   .action(runDemo);
 
+program
+  .command('build')
+  .description("compile a module's kernels ahead of time, for every back end, into a bundle that loadBundle reads")
+  .argument('<module>', 'a module that exports kernels with the option `signatures`')
+  .requiredOption('-o, --output <file>', 'the bundle to write')
+  .action(runBuild);
+
 try {
-  program.parse();
+  await program.parseAsync();
 } catch (error) {
-  // An absent device or an unwritable file is the user's to fix. Anything else is a bug, and keeps its stack.
-  if (error instanceof DeviceError || (error instanceof Error && 'syscall' in error))
+  // An absent device, a refused kernel or an unwritable file is the user's to fix. Anything else is a bug, and keeps its stack.
+  if (error instanceof DeviceError || error instanceof CompileError || (error instanceof Error && 'syscall' in error))
     program.error(`error: ${error.message}`);
   throw error;
 }

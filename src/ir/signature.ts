@@ -9,7 +9,13 @@ export type Read =
   | { readonly kind: 'argumentCount' | 'receiver' | 'function' | 'globals' }
   | { readonly kind: 'property'; readonly of: number; readonly key: PropertyKey }
   | { readonly kind: 'capture'; readonly of: number; readonly name: string }
-  | { readonly kind: 'computed'; readonly of: readonly number[]; compute(...values: never[]): unknown };
+  /** `key` names the computation. */
+  | {
+      readonly kind: 'computed';
+      readonly key: unknown;
+      readonly of: readonly number[];
+      compute(...values: never[]): unknown;
+    };
 
 export type Expectation =
   | { readonly kind: 'identical'; readonly value: unknown }
@@ -39,4 +45,6 @@ export interface Step {
 export interface Signature {
   readonly steps: readonly Step[];
   readonly inputCount: number;
+  /** Whether the program's meaning, and not only its speed, rests on its arrays being different objects. */
+  readonly comparesArrays?: boolean;
 }

@@ -45,7 +45,7 @@ function isWellTyped({ operator, type, args }: Operation): boolean {
   }
 }
 
-function typeFault(statement: Statement): string | undefined {
+export function typeFault(statement: Statement): string | undefined {
   switch (statement.kind) {
     case 'operation':
       return isWellTyped(statement) ? undefined : `${statement.operator} has operands of the wrong types`;

@@ -1,10 +1,11 @@
 // The host's side of a kernel: arguments, captures and whatever is reached from them. Each value is read
 // when the code first asks for it, and that read becomes a step of the signature. Inputs outlast passes.
+import { CompileError } from '../errors.ts';
 import type { Input, Value } from '../ir/nodes.ts';
 import type { Expectation, Read, Signature, Step } from '../ir/signature.ts';
 import { MAX_LENGTH, type Precision, type Type } from '../ir/types.ts';
 import { freshId, input, int } from '../ir/values.ts';
-import { plainFunctions } from '../language/aliases.ts';
+import { builtAhead, plainFunctions } from '../language/aliases.ts';
 import {
   isWhole,
   plainContents,
@@ -69,6 +70,7 @@ export class Inputs {
   readonly #scalars = new Map<Value, Source>();
   readonly plainArrays: Source[] = [];
   #globals: Source | undefined;
+  #comparesArrays = false;
 
   constructor(
     readonly reader: SourceReader,
@@ -90,7 +92,7 @@ export class Inputs {
       const step = this.#steps[source.step!];
       if (step.expect.kind === 'plainArray') step.expect = { ...step.expect, stored: source.elements ?? 'int' };
     }
-    return { steps: this.#steps, inputCount: this.#inputCount };
+    return { steps: this.#steps, inputCount: this.#inputCount, comparesArrays: this.#comparesArrays };
   }
 
   root(read: Read, actual: unknown, name: string, traits: Traits = {}): Source {
@@ -141,6 +143,7 @@ export class Inputs {
       };
       const read: Read = {
         kind: 'computed',
+        key,
         of: live.map((source) => source.step!),
         compute: live.length === of.length ? compute : withFixed,
       };
@@ -173,6 +176,10 @@ export class Inputs {
 
   factsOf(fn: Source): FunctionFacts {
     if (fn.facts) return fn.facts;
+    if (builtAhead.has(fn.actual as object))
+      throw new CompileError(
+        `\`${fn.name}\` is compiled already, so a kernel cannot call it. Call it from the host, or as a task of a graph.`,
+      );
     fn.facts = this.reader.read(fn.actual as AnyFunction);
     // Another closure of the same code will do, since captures are steps of their own.
     if (fn.facts.kind === 'closure' && fn.step !== undefined)
@@ -206,6 +213,7 @@ export class Inputs {
 
   /** Makes sure that the arrays which are distinct now stay so. */
   guardDistinctArrays(): void {
+    this.#comparesArrays = true;
     const arrays = [...this.#objects.values()].filter(({ value }) => value.kind === 'view');
     if (arrays.length > UNLIKE_ARRAYS)
       this.question('distinct', arrays, (...values: unknown[]) => new Set(values).size);

@@ -1,5 +1,5 @@
 // Positions as the user sees them, in errors and reports.
-import { isAbsolute, relative, sep } from 'node:path';
+import { basename, isAbsolute, relative, sep } from 'node:path';
 import { CompileError } from '../errors.ts';
 import { library } from './libraries.ts';
 import { LINE_BREAK } from './lines.ts';
@@ -36,7 +36,20 @@ export function compileError(message: string, position: Position | undefined, hi
   return new CompileError([message, ...context, hint].filter(Boolean).join('\n'));
 }
 
+let showsFolders = true;
+
+/** For messages that leave this machine: those that `work` words name each file without its folder. */
+export function withoutFolders<T>(work: () => T): T {
+  showsFolders = false;
+  try {
+    return work();
+  } finally {
+    showsFolders = true;
+  }
+}
+
 function displayPath(file: string): string {
+  if (!showsFolders) return basename(file);
   if (!isAbsolute(file)) return file;
   const path = relative(process.cwd(), file);
   return path.startsWith(`..${sep}`) || isAbsolute(path) ? file : path;

@@ -17,7 +17,7 @@ if (process.env.CI && !available) throw new Error('CI needs ptxas.');
 
 const accepted = new Set();
 
-function assembleModule(code) {
+export function assembleModule(code) {
   if (!available || accepted.has(code)) return;
   const folder = mkdtempSync(join(tmpdir(), 'derecho-ptx-'));
   try {

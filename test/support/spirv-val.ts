@@ -27,11 +27,16 @@ function emitForTypicalDevice(specialization) {
   }
 }
 
+export function validateModule(words) {
+  if (!hasSpirvTools) return;
+  const { status, stderr } = spawnSync('spirv-val', ['--target-env', 'vulkan1.2', '-'], { input: words });
+  assert.equal(status, 0, String(stderr));
+}
+
 if (hasSpirvTools) {
   vulkan.emit = (...args) => {
     const words = emit(...args);
-    const { status, stderr } = spawnSync('spirv-val', ['--target-env', 'vulkan1.2', '-'], { input: words });
-    assert.equal(status, 0, String(stderr));
+    validateModule(words);
     return words;
   };
   intercept(Specialization.prototype, 'on', function ({ backend }) {

@@ -7,7 +7,7 @@ import { discoverVulkan, type VulkanDevice } from './discover.ts';
 import { floatModesOf, targetOf } from './target.ts';
 
 /** A desktop GPU, for code that is emitted without a device. */
-const TYPICAL_DEVICE: VulkanDescription = {
+export const TYPICAL_DEVICE: VulkanDescription = {
   backend: 'vulkan',
   name: 'a typical GPU',
   type: 'gpu',

@@ -43,7 +43,7 @@ const INDEPENDENCES: Readonly<Record<number, Independence>> = {
   [VK.SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE]: 'none',
 };
 
-const LLVMPIPE_LOOP_ROUNDS = 65_535;
+export const LLVMPIPE_LOOP_ROUNDS = 65_535;
 /** Only NVIDIA's and AMD's extensions tell the count. It sizes grids, so a rough one will do. */
 const TYPICAL_COMPUTE_UNITS = 32;
 const SHUFFLES = VK.SUBGROUP_FEATURE_BASIC_BIT | VK.SUBGROUP_FEATURE_SHUFFLE_BIT;
