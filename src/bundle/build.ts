@@ -72,7 +72,8 @@ class BundleWriter {
         const title = `${name}${describeKinds(kinds)}`;
         this.signatures.push(title);
         try {
-          return this.#signature(title, lower(launcher, kinds), kinds);
+          const member = lower(launcher, kinds);
+          return withoutFolders(() => this.#signature(title, member, kinds));
         } catch (cause) {
           if (!(cause instanceof CompileError)) throw cause;
           throw new CompileError(`${title} cannot be bundled. ${cause.message}`, { cause });
@@ -144,7 +145,7 @@ export function buildBundle(exports: Readonly<Record<string, unknown>>): BuiltBu
     .flatMap((name): Json[] => {
       const launcher = ownLauncherOf(exports[name]);
       if (!(launcher instanceof FunctionLauncher)) return [];
-      if (launcher.options.signatures) return [withoutFolders(() => writer.kernel(name, launcher))];
+      if (launcher.options.signatures) return [writer.kernel(name, launcher)];
       writer.warnings.push(`${name} has no option \`signatures\`, and is left out.`);
       return [];
     });
