@@ -5,7 +5,8 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { DeviceError, kernel, loadBundle, parallel, TaskGraph, toDevice } from '../../src/index.ts';
+import { selectDevice } from '../../src/api/devices.ts';
+import { DeviceError, kernel, loadBundle, parallel, profile, TaskGraph, toDevice } from '../../src/index.ts';
 import { temporaryFolder } from '../backends/fixtures/processes.ts';
 import { masked, testOnEachDevice } from '../support/devices.ts';
 import { plain } from './fixtures/version-1.ts';
@@ -85,6 +86,14 @@ testOnEachDevice('a device that no build fits is told what it lacks', (backend) 
     message: new RegExp(`no build of lookUp\\(i32\\[\\], f64\\[\\], number\\) for ${backend}.* the device lacks f64`),
   });
   assert.throws(lookUpOn({ limits: { sharedMemory: 1024 } }), /the device's sharedMemory is 1024, below \d+\.$/);
+});
+
+test("'auto' and 'fastest' choose a device, and a profile tells which", () => {
+  for (const options of [{}, { device: 'fastest', candidates: ['cpu'] }]) {
+    const { lookUp } = loadBundle(VERSION_1, options);
+    const [{ name, devices }] = profile(() => assertLooksUp(lookUp)).profile.tasks;
+    assert.deepEqual([name, devices], ['lookUp', [options.device ? 'cpu' : selectDevice('auto').id]]);
+  }
 });
 
 test('a back end without builds, and the devices that run JavaScript, are errors', () => {
