@@ -6,4 +6,12 @@ process.env.DERECHO_VERIFY = '1';
 process.env.DERECHO_CACHE_DIR ??= join(tmpdir(), `derecho-tests-${process.getuid?.() ?? 0}`);
 // Nearly all of PoCL's time goes into compiling, which is quicker without its vectorizer.
 process.env.POCL_WORK_GROUP_METHOD ??= 'loops';
+// Most of the suite's time would go into the optimisers of gcc and lavapipe. They stay on where the generated code
+// is most likely to meet their faults: for driver faults, lanes, `Math`, floats, the back ends and the fuzzer.
+if (!process.env.TEST_OPTIMIZED && /test.(api|graph|language|passes).(?!drivers|lanes|math)/.test(process.argv[1])) {
+  process.env.DERECHO_CFLAGS ??= '-O1';
+  process.env.GALLIVM_PERF ??= 'nopt';
+}
+// Otherwise PoCL compiles a kernel again for each shape of its launch.
+process.env.POCL_WORK_GROUP_SPECIALIZATION ??= '0';
 delete process.env.DERECHO_DEVICE;
