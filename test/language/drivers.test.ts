@@ -180,3 +180,18 @@ testMatchesJavaScript(
   )(parallel),
   () => [new Int32Array(100)],
 );
+
+testMatchesJavaScript(
+  'an integer that has been a negative fraction is not -0',
+  (out, count, least) => {
+    for (const i of parallel(out.length)) {
+      let most = least;
+      for (const k of parallel(count + out[i])) {
+        const whole = Math.ceil((4 * k + 1) / -4) + 0;
+        if (whole > most) most = whole;
+      }
+      out[i] = most;
+    }
+  },
+  () => [new Float64Array(40), 3, -1],
+);

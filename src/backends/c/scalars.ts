@@ -6,6 +6,7 @@ import { PARAMETER_BYTES } from '../driver.ts';
 import { sharedArraysOf } from '../../ir/shared-arrays.ts';
 import { Hints } from './hints.ts';
 import { FLOAT_FUNCTIONS, missing, Printer } from './printer.ts';
+import { roundTripsIn } from './round-trips.ts';
 
 const TYPES: Partial<Record<Type | Element, string>> = {
   bool: 'int',
@@ -31,6 +32,7 @@ export const floatBuiltIn = (name: string, type: Float): string => `__builtin_${
 
 export class CPrinter extends Printer {
   readonly #hints = new Hints(this.kernel.body);
+  readonly #roundTrips = roundTripsIn(this.kernel.body);
 
   print(): string {
     const { name, parameters, body, disjoint } = this.kernel;
@@ -44,6 +46,7 @@ export class CPrinter extends Printer {
     const groups = GROUPS.map((group) => `uint32_t ${group}`);
     // Compilers only honour `restrict` on parameters.
     this.block(`static void ${name}_body(${[...declared, ...groups].join(', ')})`, () => {
+      if (this.#roundTrips.size > 0) this.line('const float hidden_zero = (volatile float){0};');
       // No `goto` may pass the declaration of an array of variable length.
       for (const array of sharedArraysOf(this.kernel).sized)
         this.#reserve(array, `${this.value(array.length)} * ${ELEMENT_BYTES[array.element]}`);
@@ -63,11 +66,18 @@ export class CPrinter extends Printer {
     return Number.isNaN(value) ? `${floatBuiltIn('nan', type)}("")` : `${floatBuiltIn('inf', type)}()`;
   }
 
-  protected builtIn({ operator, type, args }: Operation, operands: readonly string[]): string | undefined {
+  protected mended(conversion: Operation, text: string): string {
+    return this.#roundTrips.has(conversion) ? `(${text} + (${this.typeName(conversion.type)})hidden_zero)` : text;
+  }
+
+  protected builtIn(operation: Operation, operands: readonly string[]): string | undefined {
+    const { operator, type, args } = operation;
     const [x, y] = operands;
     const floatFunction = FLOAT_FUNCTIONS[operator];
     if (floatFunction && isFloat(type)) return `${floatBuiltIn(floatFunction, type)}(${operands.join(', ')})`;
     switch (operator) {
+      case 'convert':
+        return this.mended(operation, `(${this.typeName(type)})${x}`);
       case 'clz':
         return `${x} ? __builtin_clz(${x}) : 32`;
       case 'mulHigh':

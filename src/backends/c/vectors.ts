@@ -148,7 +148,7 @@ export class VectorPrinter extends CPrinter {
           this.#lane(args[lane & 1], (lane + (operator === 'zipLow' ? 0 : lanes)) >> 1),
         );
       case 'convert':
-        return this.#as(args[0], element, lanes);
+        return this.#as(args[0], element, lanes).map((text) => this.mended(operation, text));
       case 'bitcast':
         return this.#names(args[0]).map((name) => cast(part, name));
       case 'select': {
