@@ -4,15 +4,15 @@ import { writeAddress } from '../backends/native.ts';
 import { type Parameter, Slots } from '../backends/prebuilt.ts';
 import { ELEMENT_BYTES } from '../ir/types.ts';
 import type { Site } from '../runtime/commands.ts';
-import { INPUT } from './shape.ts';
+import type { Launch } from './launch.ts';
 
-export class Arguments<Launch extends Entry | Site> {
+export class Arguments<Target extends Entry | Site> {
   readonly #slots: Slots;
   readonly #view: DataView;
   readonly #valueSlots: readonly number[];
 
   constructor(
-    readonly launch: Launch,
+    readonly launch: Target,
     readonly parameters: readonly Parameter[],
   ) {
     this.#slots = new Slots(parameters.length, launch.parameters);
@@ -26,13 +26,13 @@ export class Arguments<Launch extends Entry | Site> {
   }
 
   setRest(inputs: readonly unknown[], shape: Uint32Array): void {
-    const { parameters, launch } = this;
-    const { words, shared, cachePreference } = this.#slots;
     const valueSlots = this.#valueSlots;
     for (let at = 0; at < valueSlots.length; at++) this.#setValue(valueSlots[at], inputs[valueSlots[at]] as number);
-    words[2 * shared] = inputs[parameters.length + INPUT.sharedMemory] as number;
-    words[2 * cachePreference] = inputs[parameters.length + INPUT.cachePreference] as number;
-    for (let at = 0; at < 6; at++) launch.shape[at] = shape[at];
+    const options = inputs[this.parameters.length] as Launch;
+    const { words, shared, cachePreference } = this.#slots;
+    words[2 * shared] = options.sharedMemory;
+    words[2 * cachePreference] = options.preference;
+    for (let at = 0; at < 6; at++) this.launch.shape[at] = shape[at];
   }
 
   #setValue(slot: number, value: number | bigint): void {

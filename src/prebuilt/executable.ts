@@ -11,7 +11,8 @@ import type { Steps } from '../runtime/jobs.ts';
 import type { Queue } from '../runtime/queue.ts';
 import type { Span } from '../runtime/span.ts';
 import { Arguments } from './arguments.ts';
-import { INPUT, Shaper } from './shape.ts';
+import type { Launch } from './launch.ts';
+import { Shaper } from './shape.ts';
 
 /** Calls that suspend have their own, since one that blocks may come between their steps. */
 interface Workspace {
@@ -54,13 +55,13 @@ export class PrebuiltExecutable implements Runnable {
   /** Returns whether there is anything to launch, and throws if the device cannot. */
   fit(inputs: readonly unknown[]): boolean {
     const parameters = this.#parameters;
-    let sharedBytes = inputs[parameters.length + INPUT.sharedMemory] as number;
+    let localBytes = 0;
     for (let at = 0; at < this.#localSlots.length; at++) {
       const slot = this.#localSlots[at];
       const bytes = (inputs[slot] as number) * ELEMENT_BYTES[parameters[slot].element];
-      sharedBytes += Math.ceil(bytes / SHARED_ALIGNMENT) * SHARED_ALIGNMENT;
+      localBytes += Math.ceil(bytes / SHARED_ALIGNMENT) * SHARED_ALIGNMENT;
     }
-    this.#shaper.fit(inputs, parameters.length, sharedBytes);
+    this.#shaper.fit(inputs[parameters.length] as Launch, localBytes);
     return !this.#shaper.isEmpty;
   }
 

@@ -1,5 +1,5 @@
-// A prebuilt kernel in the terms that calls and task graphs have for any kernel. Its arguments are a launch's options,
-// then one for each parameter.
+// A prebuilt kernel in the terms that calls and task graphs have for any kernel. Its arguments are a `Launch` and one
+// for each parameter, and its inputs the same with the `Launch` last.
 import { devices, type DeviceSelector, isFastest, preferredDevices } from '../api/devices.ts';
 import { Launcher } from '../api/launcher.ts';
 import { Specialization } from '../api/specialization.ts';
@@ -9,9 +9,8 @@ import { DeviceError } from '../errors.ts';
 import type { ArrayUse } from '../runtime/array-uses.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
 import { PrebuiltExecutable } from './executable.ts';
-import type { LaunchOptions } from './interface.ts';
+import { Launch } from './launch.ts';
 import { type Check, checkFor } from './params.ts';
-import { INPUT, requireLaunch, writeLaunch } from './shape.ts';
 import type { Sources } from './sources.ts';
 
 export class PrebuiltKernel extends Specialization<PrebuiltExecutable> {
@@ -21,6 +20,8 @@ export class PrebuiltKernel extends Specialization<PrebuiltExecutable> {
   readonly #checks: readonly Check[];
   readonly #byName = new Map<string | undefined, Launcher>();
   readonly #byObject = new WeakMap<object, Launcher>();
+  #last: Launch | undefined;
+  #lastLauncher: Launcher | undefined;
   #automatic: RuntimeDevice | undefined;
 
   constructor(
@@ -28,7 +29,7 @@ export class PrebuiltKernel extends Specialization<PrebuiltExecutable> {
     readonly parameters: readonly Parameter[],
     readonly sources: Sources,
   ) {
-    super(parameters.length + INPUT.count);
+    super(parameters.length + 1);
     this.#checks = parameters.map((parameter, slot) => checkFor(parameter, slot, entry));
     this.digest = cacheKey(entry, ...sources.backends, ...parameters.map(({ text }) => text));
     this.arrayUses = parameters.flatMap(({ kind, reads, writes }, slot) => {
@@ -61,10 +62,15 @@ export class PrebuiltKernel extends Specialization<PrebuiltExecutable> {
     this.on(device).fit(inputs);
   }
 
-  /** The one for the device that a launch's options name. */
-  launcherFor(launch: unknown): Launcher {
-    requireLaunch(launch);
-    const { device } = launch;
+  /** Turns the options among a call's arguments into a `Launch`, and gives the launcher for its device. */
+  prepare(args: unknown[]): Launcher {
+    const launch = (args[0] = Launch.from(args[0], this.#last));
+    if (launch !== this.#last) this.#lastLauncher = this.launcherFor(launch);
+    this.#last = launch;
+    return this.#lastLauncher!;
+  }
+
+  launcherFor({ device }: Launch): Launcher {
     const isName = device === undefined || typeof device === 'string';
     let launcher = isName ? this.#byName.get(device) : this.#byObject.get(device);
     if (launcher) return launcher;
@@ -74,8 +80,7 @@ export class PrebuiltKernel extends Specialization<PrebuiltExecutable> {
     return launcher;
   }
 
-  /** Fills in the inputs. The launch's options have been checked. */
-  bind(args: readonly unknown[]): this {
+  bind(launch: Launch, args: readonly unknown[]): this {
     const { inputs, parameters } = this;
     if (args.length !== parameters.length + 1)
       throw new TypeError(
@@ -83,7 +88,7 @@ export class PrebuiltKernel extends Specialization<PrebuiltExecutable> {
       );
     for (let slot = 0; slot < parameters.length; slot++) this.#checks[slot](args[slot + 1]);
     for (let slot = 0; slot < parameters.length; slot++) inputs[slot] = args[slot + 1];
-    writeLaunch(args[0] as LaunchOptions, inputs, parameters.length);
+    inputs[parameters.length] = launch;
     return this;
   }
 
@@ -109,7 +114,7 @@ class PrebuiltLauncher extends Launcher {
   }
 
   bind(_receiver: unknown, args: readonly unknown[]): PrebuiltKernel {
-    return this.kernel.bind(args);
+    return this.kernel.bind(args[0] as Launch, args);
   }
 
   runPlainly(_receiver: unknown, _args: readonly unknown[], device: RuntimeDevice): never {

@@ -2,9 +2,9 @@ import { inspect } from 'node:util';
 import type { Launchable } from '../api/launcher.ts';
 import type { Param, Prebuilt, PrebuiltDefinition } from './interface.ts';
 import { PrebuiltKernel } from './kernel.ts';
+import { Launch } from './launch.ts';
 import { callerFile } from './locate.ts';
 import { parseParams } from './params.ts';
-import { requireLaunch } from './shape.ts';
 import { Sources } from './sources.ts';
 
 const kernels = new WeakMap<object, PrebuiltKernel>();
@@ -25,30 +25,33 @@ export function prebuilt<const Params extends readonly Param[]>(
   const made: Prebuilt<Params> = {
     entry,
     params: Object.freeze([...params]) as Params,
-    launch: (...args) => void kernel.launcherFor(args[0]).run(undefined, args),
-    launchAsync: async (...args) => void (await kernel.launcherFor(args[0]).runAsync(undefined, args, args[0].signal)),
+    launch: (...args) => void kernel.prepare(args).run(undefined, args),
+    async launchAsync(...args) {
+      const [options] = args;
+      await kernel.prepare(args).runAsync(undefined, args, options.signal);
+    },
   };
   kernels.set(made, kernel);
   return made;
 }
 
 /** For a task, which may later be given other options, but stays on its device. Undefined for anything else. */
-export function launchableOf(candidate: unknown, launch: unknown): Launchable | undefined {
+export function launchableOf(candidate: unknown, launchOptions: unknown): Launchable | undefined {
   const kernel = kernels.get(candidate as object);
   if (!kernel) return undefined;
+  let launch = Launch.from(launchOptions);
   const launcher = kernel.launcherFor(launch);
   const { options } = launcher;
   return {
     options,
     lowerings: 0,
     bind(_receiver, args) {
-      const [given] = args;
-      requireLaunch(given);
-      if (given.device !== undefined && given.device !== options.device)
+      launch = Launch.from(args[0], launch);
+      if (launch.device !== undefined && launch.device !== options.device)
         throw new TypeError(
           `A task stays on its device, so \`${kernel.entry}\` cannot be given another. Make a new plan.`,
         );
-      return kernel.bind(args);
+      return kernel.bind(launch, args);
     },
     runPlainly: (...call) => launcher.runPlainly(...call),
   };

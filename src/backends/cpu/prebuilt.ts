@@ -83,9 +83,9 @@ __attribute__((visibility("default"))) void ${LAUNCHER}(const uint64_t *derecho_
   uint32_t derecho_shape[7];
   __builtin_memcpy(derecho_shape, derecho_slots + ${Slots.count(parameters.length)}, sizeof derecho_shape);
   ${parameters.map(declaration).join('\n  ')}
-  unsigned __int128 derecho_count = (uint64_t)derecho_shape[0] * derecho_shape[1] * derecho_shape[2];
-  uint64_t derecho_end = derecho_count * (derecho_ticket + 1) / derecho_shape[6];
-  for (uint64_t derecho_group = derecho_count * derecho_ticket / derecho_shape[6]; derecho_group < derecho_end; derecho_group++) {
+  uint64_t derecho_count = (uint64_t)derecho_shape[0] * derecho_shape[1] * derecho_shape[2];
+  uint64_t derecho_run = (derecho_count - 1) / derecho_shape[6] + 1, derecho_first = derecho_run * derecho_ticket;
+  for (uint64_t derecho_group = derecho_first; derecho_group < derecho_first + derecho_run && derecho_group < derecho_count; derecho_group++) {
     uint64_t derecho_rest = derecho_group;
     for (int derecho_axis = 0; derecho_axis < 3; derecho_axis++) {
       derecho_at.groups[derecho_axis] = derecho_shape[derecho_axis];
