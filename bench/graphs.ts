@@ -47,6 +47,8 @@ async function smallTasks(device: Device): Promise<Partial<GraphFigures>> {
   const wait = (): void => device.wait();
   let executions = 0;
   const execute = (): void => void (plan.execute() && executions++);
+  // A call that compiles would make batches of one.
+  for (let round = 0; round < 3; round++) execute();
   const times = await medianTimes([
     { call: execute, wait },
     { call: () => (execute(), wait()), wait },
