@@ -150,6 +150,13 @@ export class Slot {
   }
 
   read(): JsValue {
+    const value = this.#readIfMade();
+    if (!value) throw UNREACHABLE;
+    return value;
+  }
+
+  /** Undefined if it can hold only objects that this pass has not made yet. */
+  #readIfMade(): JsValue | undefined {
     const recent = this.#recent;
     if (recent?.region === this.#ev.region && this.#ev.copies.isCurrent(recent)) return recent;
     const options: Choice['options'][number][] = [];
@@ -159,7 +166,7 @@ export class Slot {
       if (value) options.push({ tag, value });
       else this.#missed.set(variant, this.#ev.tick());
     });
-    if (options.length === 0) throw UNREACHABLE;
+    if (options.length === 0) return undefined;
     if (options.length > 1) {
       const tag = this.#get('tag', 'i32');
       this.#ev.tagCounts.set(tag, this.#site.variants.length);
@@ -235,8 +242,9 @@ export class Slot {
     if (variant.kind === 'scalar') return scalar(variant.constant ?? this.#get(variant, variant.type));
     const ev = this.#ev;
     const parts = Array.from({ length: variant.partCount }, (_, position) =>
-      this.#child(variant, tag, position).read(),
+      this.#child(variant, tag, position).#readIfMade(),
     );
+    if (!parts.every((part) => part !== undefined)) return undefined;
     // No parallel loop assigns an array variable, so all its iterations can share one read.
     const outside = ev.region.parallel?.parent ?? ev.region;
     const array = (): Value => ev.b.within(outside.body, () => this.#get(variant, 'array'));

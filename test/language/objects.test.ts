@@ -298,3 +298,36 @@ testMatchesJavaScript(
   },
   () => [reals(Float64Array, 24, 4, -1, 1), { keys: [1, 2], prototype: 3, array: 4 }],
 );
+
+testMatchesJavaScript(
+  'a variable is read before something that it will hold has been made',
+  (x, out) => {
+    for (const i of parallel(x.length)) {
+      const own = x[i];
+      let held = own > 5 ? { rank: 2 } : null;
+      if (own === 0) held = { rank: 1 };
+      out[i] = held ? held.rank : -1;
+      const scratch = new Float64Array(100);
+      const shifted = (value) => value + own;
+      scratch[own] = 7;
+      if (own > 2) held = { rank: 3, scratch, shifted };
+      if (held?.scratch) out[i] += held.shifted(held.scratch[3]);
+    }
+  },
+  () => [Int32Array.of(0, 1, 3, 9), new Int32Array(4)],
+);
+
+testMatchesJavaScript(
+  'each round of a long loop wraps the function of the last',
+  (x) => {
+    for (const i of parallel(x.length)) {
+      let all = (value) => value;
+      for (let k = 0; k < 36; k++) {
+        const [inner, step] = [all, x[i] + k];
+        all = (value) => inner(value) + step;
+      }
+      x[i] = all(1);
+    }
+  },
+  () => [Int32Array.of(0, 1, 3, 9)],
+);
