@@ -148,6 +148,19 @@ describe('the shape of lanes', () => {
       assert.match(remarks, reason);
     }
   });
+
+  test('a tally has lanes only if it computes its bins, however wide the registers are', () => {
+    function bytes(x, bins, n) {
+      for (const i of parallel(n)) bins[x[i]]++;
+    }
+    function magnitudes(x, bins, n) {
+      for (const i of parallel(n)) bins[Math.floor(Math.sqrt(x[i]) * bins.length)]++;
+    }
+    for (const vectorBytes of [32, 64]) {
+      assert.match(shapeOf(bytes, [new Uint8Array(8), ints(), 8], { vectorBytes }).remarks, /no vector lanes/);
+      assert.match(shapeOf(magnitudes, [floats(), ints(), 8], { vectorBytes }).remarks, /as vector lanes/);
+    }
+  });
 });
 
 describe('the results of lanes', { skip }, () => {

@@ -22,7 +22,7 @@ const ALONG_ROW = 0.75;
 /** Counting into a bin of the task's own, which a sum usually is, and a locked instruction. */
 const [COUNTING, ATOMIC] = [2, 20];
 /** Handing one lane's operands to scalar code. */
-const ONE_BY_ONE = 4;
+const ONE_BY_ONE = 5;
 /** Where lanes run a loop for different lengths, about half of them wait. */
 const WAITING = 2;
 /** Lengths that are read from memory, as in a sparse matrix, often differ far more. */
