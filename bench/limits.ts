@@ -41,3 +41,7 @@ export async function measureLimits(library: LibraryHandle, { type }: Device): P
   library.func('void dismiss()')();
   return limits;
 }
+
+export function highest(a: Limits, b: Limits): Limits {
+  return { ...a, bytes: Math.max(a.bytes, b.bytes), f32: Math.max(a.f32, b.f32), f64: Math.max(a.f64, b.f64) };
+}

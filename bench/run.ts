@@ -6,7 +6,7 @@ import { competes, type Contender, type Starter } from './contender.ts';
 import { DERECHO, derecho, onDeviceArrays, onHostArrays, onOtherBackend, unchecked } from './derecho.ts';
 import { measureFirstCall } from './first-call.ts';
 import { measureGraphs } from './graphs.ts';
-import { buildLimits, measureLimits } from './limits.ts';
+import { buildLimits, highest, measureLimits } from './limits.ts';
 import { measure } from './measure.ts';
 import { prebuiltOn } from './prebuilt/contender.ts';
 import { formatOutcome } from './report/format.ts';
@@ -113,6 +113,12 @@ export async function* runBenchmarks(agenda: Agenda, results: Results): AsyncGen
   const library = await limits;
   if (library) results.limits = 'missing' in library ? library : await orMissing(measureLimits(library, device));
 
+  /** The speed of a shared processor drifts, so its limits are the highest that are seen between the rows. */
+  async function raiseLimits(): Promise<void> {
+    if (device.type !== 'cpu' || !library || 'missing' in library || 'missing' in results.limits!) return;
+    results.limits = highest(results.limits!, await measureLimits(library, device));
+  }
+
   const rows = problems.map(emptyRow);
   /** The contenders of a heat are timed side by side. */
   async function race(at: number, heats: readonly (readonly Contender[])[]): Promise<string[]> {
@@ -130,6 +136,7 @@ export async function* runBenchmarks(agenda: Agenda, results: Results): AsyncGen
 
   for (const [at, row] of rows.entries()) {
     const figures = await race(at, [sideBySide, [onHost], ...peers.map((peer) => [peer])]);
+    await raiseLimits();
     results.rows.push(row);
     yield `${row.workload}, ms: ${figures.join('; ')}`;
   }
