@@ -2,6 +2,7 @@
 // items of a group run one after another on one thread.
 import { DeviceError } from '../../errors.ts';
 import { SHARED_ALIGNMENT } from '../../ir/types.ts';
+import { typeName } from '../c/scalars.ts';
 import { cacheKey } from '../disk-cache.ts';
 import { type DeviceLimits, type Entry, PARAMETER_BYTES } from '../driver.ts';
 import {
@@ -31,19 +32,6 @@ const FLAGS = [
   '-Werror=implicit-function-declaration',
 ];
 
-const TYPES: Readonly<Record<Parameter['element'], string>> = {
-  i8: 'int8_t',
-  u8: 'uint8_t',
-  i16: 'int16_t',
-  u16: 'uint16_t',
-  i32: 'int32_t',
-  u32: 'uint32_t',
-  i64: 'int64_t',
-  u64: 'uint64_t',
-  f32: 'float',
-  f64: 'double',
-};
-
 // The compiler's own names for types leave it to the user's code to choose its feature macros before any header.
 const PRELUDE = `typedef __SIZE_TYPE__ size_t;
 static _Thread_local struct { size_t groups[3], size[3], group[3], item[3]; } derecho_at;
@@ -55,7 +43,7 @@ static inline size_t get_global_size(unsigned axis) { return get_num_groups(axis
 static inline size_t get_global_id(unsigned axis) { return get_group_id(axis) * get_local_size(axis) + get_local_id(axis); }`;
 
 function declaration({ kind, element }: Parameter, slot: number): string {
-  const [type, name] = [TYPES[element], `derecho_${slot}`];
+  const [type, name] = [typeName(element), `derecho_${slot}`];
   const read = (as: string): string => `*(${as} const *)(derecho_slots + ${slot})`;
   if (kind === 'scalar') return `const ${type} ${name} = ${read(type)};`;
   if (kind === 'array') return `${type} *const ${name} = ${read(`${type} *`)};`;
