@@ -4,8 +4,11 @@ import '../support/setup.ts';
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
-import { getHeapStatistics } from 'node:v8';
+import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { devices, kernel, parallel, toDevice } from '../../src/index.ts';
+
+// As in a user's process.
+setFlagsFromString('--turbo-inlining');
 
 const CALLS = 2000;
 

@@ -1,5 +1,6 @@
 import './ptxas.ts';
 import './spirv-val.ts';
+import { createHash } from 'node:crypto';
 import { test } from 'node:test';
 import { selectDevice } from '../../src/api/devices.ts';
 import { BACKENDS } from '../../src/backends/backend.ts';
@@ -19,10 +20,24 @@ for (const backend of process.env.CI ? wanted : [])
 
 export { masked } from './masked.ts';
 
-/** One test for each back end, skipped by name where it is absent. */
+// Tests of driver faults, `Math` and groups are about what differs between devices, so they are never shared out.
+const sharesEmulators =
+  process.env.TEST_ONE_EMULATOR &&
+  /test.(language|passes).(?!drivers|math|groups)/.test(process.argv[1]) &&
+  ['opencl', 'vulkan'].every((backend) => backends.includes(backend) && isEmulated(backend));
+
+/** The back ends for one program. PoCL gets the smaller share: it builds slowest, and `cpu` tests the same printer. */
+export function backendsFor(program) {
+  if (!sharesEmulators) return backends;
+  const spared = createHash('sha256').update(program).digest()[0] % 4 === 0 ? 'vulkan' : 'opencl';
+  return backends.filter((backend) => backend !== spared);
+}
+
+/** One test for each back end, skipped by name where it does not run. */
 export function testOnEachDevice(name, body) {
   for (const device of wanted) {
-    test(`${name} [${device}]`, { skip: !present.has(device) && `no ${device} device` }, (context) =>
+    const reason = present.has(device) ? 'runs on the other emulator' : `no ${device} device`;
+    test(`${name} [${device}]`, { skip: !backendsFor(name).includes(device) && reason }, (context) =>
       body(device, context),
     );
   }

@@ -1,9 +1,12 @@
 // Loaded before every test file.
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 
 process.env.DERECHO_VERIFY = '1';
 process.env.DERECHO_CACHE_DIR ??= join(tmpdir(), `derecho-tests-${process.getuid?.() ?? 0}`);
+// A test file ends before V8's inlining has repaid its cost.
+setFlagsFromString('--no-turbo-inlining');
 // Nearly all of PoCL's time goes into compiling, which is quicker without its vectorizer.
 process.env.POCL_WORK_GROUP_METHOD ??= 'loops';
 // Most of the suite's time would go into the optimisers of gcc and lavapipe. They stay on where the generated code
