@@ -1,7 +1,7 @@
 // What the `check` device does before it runs a function.
 import type { Call } from '../lower/lower.ts';
 import { canonical } from '../passes/pipeline.ts';
-import { findReductions } from '../passes/reductions.ts';
+import { findReductions } from '../passes/reductions/reductions.ts';
 import { rehearse } from '../runtime/check/rehearsal.ts';
 import { resolveInputs } from '../runtime/deferred-arrays.ts';
 import { seededRandom } from '../runtime/javascript.ts';

@@ -1,6 +1,6 @@
 // The back ends. Each is a target for the passes, an emitter, and a way to find devices.
 import type { Kernel } from '../ir/nodes.ts';
-import type { Target } from '../passes/pass.ts';
+import type { Target } from '../passes/target.ts';
 import { cpu } from './cpu/backend.ts';
 import { cuda } from './cuda/backend.ts';
 import type { BackendName, Code, Discovery, FoundDevice } from './driver.ts';

@@ -4,7 +4,7 @@ import type { Backend } from '../backends/backend.ts';
 import type { FoundDevice } from '../backends/driver.ts';
 import type { VulkanDevice } from '../backends/vulkan/discover.ts';
 import { floatModesOf } from '../backends/vulkan/target.ts';
-import type { DriverFaults, Target } from '../passes/pass.ts';
+import type { DriverFaults, Target } from '../passes/target.ts';
 import { keysOf } from './format.ts';
 import type { Part } from './part.ts';
 

@@ -10,7 +10,7 @@ import { type OpenClDevice, TYPICAL_DEVICE as OPENCL_DEVICE } from '../backends/
 import { TYPICAL_DEVICE as VULKAN_DEVICE, vulkan } from '../backends/vulkan/backend.ts';
 import { VK } from '../backends/vulkan/constants.ts';
 import { LLVMPIPE_LOOP_ROUNDS, type VulkanDescription } from '../backends/vulkan/description.ts';
-import type { DriverFaults, Target } from '../passes/pass.ts';
+import type { DriverFaults, Target } from '../passes/target.ts';
 
 export interface DescribedDevice {
   readonly backend: Backend;

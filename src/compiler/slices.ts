@@ -22,7 +22,7 @@ import {
   localsIn,
   writtenArrays,
 } from '../ir/walk.ts';
-import { combine, identityOf } from '../passes/combine.ts';
+import { combine, identityOf } from '../passes/reductions/combine.ts';
 import { settleMeaning } from '../passes/pipeline.ts';
 import type { Position } from '../source/position.ts';
 

@@ -18,7 +18,8 @@ import { isFloat, isMachineInteger, isWide, registerType } from '../ir/types.ts'
 import { arrayName, match, spaceOf } from '../ir/values.ts';
 import { dependsOn, updatedLoad } from '../ir/walk.ts';
 import { eliminateDeadCode } from './dead-code.ts';
-import { type PassContext, replaceLaunches, type Target } from './pass.ts';
+import { type PassContext, replaceLaunches } from './pass.ts';
+import type { Target } from './target.ts';
 
 /** The value under conversions between integers, none of which changes the bits that the element keeps. */
 function lowBits(value: Value, wide: boolean): Value {

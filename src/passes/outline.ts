@@ -11,7 +11,8 @@ import { definedIn, findAll, freeValues, localsIn, writtenArrays } from '../ir/w
 import { compileError } from '../source/diagnostics.ts';
 import { eliminateDeadCode } from './dead-code.ts';
 import { mailboxWord, toWord } from './failures.ts';
-import { type PassContext, replaceLaunches, type Target } from './pass.ts';
+import { type PassContext, replaceLaunches } from './pass.ts';
+import type { Target } from './target.ts';
 
 /** What a thread's stack is sure to hold on every device. */
 const PRIVATE_BYTES = 192 * 1024;

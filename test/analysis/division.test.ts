@@ -5,8 +5,8 @@ import fc from 'fast-check';
 import { between, EXACT, INT32, UINT32 } from '../../src/analysis/interval.ts';
 import { Builder } from '../../src/ir/builder.ts';
 import { constant, input } from '../../src/ir/values.ts';
-import { divideIntegers } from '../../src/passes/division.ts';
-import { divideByHost } from '../../src/passes/reciprocals.ts';
+import { divideIntegers } from '../../src/passes/integers/division.ts';
+import { divideByHost } from '../../src/passes/integers/reciprocals.ts';
 import { interpret } from './interpret.ts';
 import { finiteIntegers, SEEDED } from './numbers.ts';
 

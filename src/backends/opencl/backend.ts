@@ -1,5 +1,5 @@
 import { ELEMENT_BYTES, isFloat } from '../../ir/types.ts';
-import { NVIDIA_FAULTS } from '../../passes/pass.ts';
+import { NVIDIA_FAULTS } from '../../passes/target.ts';
 import type { Backend } from '../backend.ts';
 import { hasStorage } from '../storage.ts';
 import { mostArrays } from './arguments.ts';

@@ -1,6 +1,6 @@
 // What the compiler may ask of a Vulkan device. Vulkan promises little about floats, so the rest is known by driver.
 import { ELEMENT_BYTES, type Float, isFloat } from '../../ir/types.ts';
-import { NVIDIA_FAULTS, type Target } from '../../passes/pass.ts';
+import { NVIDIA_FAULTS, type Target } from '../../passes/target.ts';
 import { PARAMETER_BYTES } from '../driver.ts';
 import type { FloatMode, FloatModes } from '../spirv/function.ts';
 import { VK } from './constants.ts';

@@ -11,9 +11,9 @@ import { ELEMENT_BYTES } from '../../ir/types.ts';
 import { constant, int, isGlobal } from '../../ir/values.ts';
 import { accessesIn, changesIn, definedIn, findAll } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
-import { BUDGET, Lockstep, oneByOne, togetherOrApart, weightOf } from '../lockstep.ts';
-import { freeGrid, gridLoops } from '../nests.ts';
+import { BUDGET, Lockstep, oneByOne, togetherOrApart, weightOf } from '../loops/lockstep.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
+import { freeGrid, gridLoops } from '../variants/nests.ts';
 import { type UsualPath, usualPath } from './usual-path.ts';
 import { WideAccesses, WIDEST_BYTES } from './wide-accesses.ts';
 

@@ -2,7 +2,7 @@
 import type { Body, If, Labelled, Operation, Statement, Value } from '../../ir/nodes.ts';
 import { isGlobal } from '../../ir/values.ts';
 import { accessesIn, definedIn, exitsOf, neverFinishes } from '../../ir/walk.ts';
-import { mayTrap } from '../lockstep.ts';
+import { mayTrap } from '../loops/lockstep.ts';
 
 interface Expectation {
   readonly condition: Value;

@@ -4,7 +4,7 @@ import type { Access, Atomic, Launch, Value } from '../../ir/nodes.ts';
 import type { Element } from '../../ir/types.ts';
 import { constant, int, numberOf, scalarTypeOf } from '../../ir/values.ts';
 import { findAll } from '../../ir/walk.ts';
-import { findTallies } from '../bins.ts';
+import { findTallies } from '../threads/bins.ts';
 
 /** For all the arrays of a task. Updates beyond an array's bins go straight to the array. */
 const MAX_BINS = 16_384;

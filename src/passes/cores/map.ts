@@ -2,10 +2,10 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { For, Launch, Remark } from '../../ir/nodes.ts';
 import { arrayName, int } from '../../ir/values.ts';
-import { GroupResults } from '../grid-reductions.ts';
 import { accumulatorsOf } from '../lanes/spread.ts';
-import type { Target } from '../pass.ts';
-import { workGroup } from '../work-group.ts';
+import { GroupResults } from '../reductions/grid-reductions.ts';
+import type { Target } from '../target.ts';
+import { workGroup } from '../threads/work-group.ts';
 import { planBins, TaskBins } from './bins.ts';
 import { Planner } from './plan.ts';
 import { divideIntoTasks, TASKS_PER_CORE, workOf } from './tasks.ts';

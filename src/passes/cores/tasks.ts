@@ -3,7 +3,7 @@ import type { Builder } from '../../ir/builder.ts';
 import type { Body, Statement, Value } from '../../ir/nodes.ts';
 import { int, match, numberOf } from '../../ir/values.ts';
 import { bodiesOf, definedIn } from '../../ir/walk.ts';
-import { atLeastOne } from '../distribution.ts';
+import { atLeastOne } from '../threads/distribution.ts';
 
 /** Work below this many statements is not worth handing to another core. */
 const TASK_GRAIN = 32_768;

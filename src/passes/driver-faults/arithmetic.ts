@@ -5,7 +5,8 @@ import type { Operator } from '../../ir/operators.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { isFloat } from '../../ir/types.ts';
 import { constant, match } from '../../ir/values.ts';
-import { type DriverFaults, mapDeviceCode, type PassContext } from '../pass.ts';
+import { mapDeviceCode, type PassContext } from '../pass.ts';
+import type { DriverFaults } from '../target.ts';
 import { disguised, hiddenZero } from './hidden.ts';
 
 const ARITHMETIC: Operator[] = ['add', 'sub', 'mul', 'div'];

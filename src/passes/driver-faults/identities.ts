@@ -6,7 +6,8 @@ import { Rewriter } from '../../ir/rewriter.ts';
 import { isFloat } from '../../ir/types.ts';
 import { constant, isConstant, match, numberOf, spaceOf } from '../../ir/values.ts';
 import { findAll } from '../../ir/walk.ts';
-import { type DriverFaults, type PassContext, replaceLaunches } from '../pass.ts';
+import { type PassContext, replaceLaunches } from '../pass.ts';
+import type { DriverFaults } from '../target.ts';
 import { disguised } from './hidden.ts';
 
 const FAULTS = ['dropsNegations', 'ordersMagnitudes', 'mergesZeros', 'widensLowBit'] as const;

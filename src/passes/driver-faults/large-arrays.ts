@@ -7,9 +7,10 @@ import { Rewriter } from '../../ir/rewriter.ts';
 import { ELEMENT_BYTES, type Literal, registerType } from '../../ir/types.ts';
 import { constant, int, keyOf, numberOf } from '../../ir/values.ts';
 import { findAll } from '../../ir/walk.ts';
-import { usualGroupSize } from '../distribution.ts';
-import { type PassContext, replaceLaunches, type Target } from '../pass.ts';
-import { askAxes, linearNumber } from '../work-group.ts';
+import { type PassContext, replaceLaunches } from '../pass.ts';
+import type { Target } from '../target.ts';
+import { usualGroupSize } from '../threads/distribution.ts';
+import { askAxes, linearNumber } from '../threads/work-group.ts';
 
 /** What a launch's private arrays should take in all. */
 const BUDGET_BYTES = 2 ** 27;

@@ -11,7 +11,7 @@ import { int, isConstant, isGlobal } from '../../ir/values.ts';
 import { accessesIn, flatten, freeValues, localsIn, mapBodies, operandsOf } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
 import type { PassContext } from '../pass.ts';
-import { isSpread } from '../placement.ts';
+import { isSpread } from '../placement/placement.ts';
 import { forward } from './forwarding.ts';
 import { type Fusion, proveFusion } from './proof.ts';
 

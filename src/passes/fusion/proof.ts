@@ -20,8 +20,8 @@ import {
   isParallel,
   writtenArrays,
 } from '../../ir/walk.ts';
-import type { Target } from '../pass.ts';
-import { Speculation } from '../speculation.ts';
+import type { Target } from '../target.ts';
+import { Speculation } from '../variants/speculation.ts';
 
 /** Past these, a loop's registers, parameters and compilation cost more than its memory traffic. */
 const MOST = { statements: 600, values: 40, arrays: 12, reductions: 6 };

@@ -2,8 +2,8 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Label, Value } from '../../ir/nodes.ts';
 import { constant, FALSE, int, TRUE } from '../../ir/values.ts';
-import { loadCell, newCells, storeCell } from '../cells.ts';
-import { isLeader } from '../work-group.ts';
+import { loadCell, newCells, storeCell } from '../threads/cells.ts';
+import { isLeader } from '../threads/work-group.ts';
 
 const ZERO = constant('i32', 0);
 

@@ -8,12 +8,12 @@ import type { Body, For, Label, Launch, Local, Program, Remark, Statement, Value
 import { Rewriter } from '../../ir/rewriter.ts';
 import { constant, int, isGlobal, mayOverlap, numberOf, scalarTypeOf } from '../../ir/values.ts';
 import { contains, definitionOf, exitsOf, flatten, localsIn, operandsOf, writtenArrays } from '../../ir/walk.ts';
-import { Accumulators, Scratch } from '../accumulators.ts';
-import { loadCell, newCells, storeCell } from '../cells.ts';
-import { usualGroupSize } from '../distribution.ts';
-import { gridLoops } from '../nests.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
-import { isLeader, strideThrough, type WorkGroup, workGroup } from '../work-group.ts';
+import { Accumulators, Scratch } from '../reductions/accumulators.ts';
+import { loadCell, newCells, storeCell } from '../threads/cells.ts';
+import { usualGroupSize } from '../threads/distribution.ts';
+import { isLeader, strideThrough, type WorkGroup, workGroup } from '../threads/work-group.ts';
+import { gridLoops } from '../variants/nests.ts';
 import { withFailureFlags, type WritePhase } from './failure-flags.ts';
 import { isGroupLaunch, isThreadLoop, threadLoops } from './thread-loops.ts';
 

@@ -7,8 +7,9 @@ import { operand, raising, spell } from '../../ir/recipes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { int, numberOf } from '../../ir/values.ts';
 import { definedIn } from '../../ir/walk.ts';
-import { powerOfTwo, usualGroupSize } from '../distribution.ts';
-import { type PassContext, replaceLaunches, type Target } from '../pass.ts';
+import { type PassContext, replaceLaunches } from '../pass.ts';
+import type { Target } from '../target.ts';
+import { powerOfTwo, usualGroupSize } from '../threads/distribution.ts';
 import { isGroupLaunch, isThreadLoop, threadLoops, threadNest } from './thread-loops.ts';
 
 const MAX_NESTED = 2 ** 31 - 1;

@@ -6,8 +6,8 @@ import { type Element, ELEMENT_BYTES, isSigned, registerType } from '../../ir/ty
 import { constant } from '../../ir/values.ts';
 import { accessesIn, findAll } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
-import { isGroupLaunch } from './thread-loops.ts';
 import { mapDeviceCode } from '../pass.ts';
+import { isGroupLaunch } from './thread-loops.ts';
 
 class Dissolver extends Rewriter {
   /** For each array that is dissolved, the local of each index. */

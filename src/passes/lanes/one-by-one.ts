@@ -6,7 +6,7 @@ import { Rewriter } from '../../ir/rewriter.ts';
 import type { Element } from '../../ir/types.ts';
 import { constant, int, scalarTypeOf } from '../../ir/values.ts';
 import { freeValues, localsIn } from '../../ir/walk.ts';
-import { loadCell, storeCell } from '../cells.ts';
+import { loadCell, storeCell } from '../threads/cells.ts';
 import type { VectorBuilder } from './builder.ts';
 
 const i32 = (value: number): Value => constant('i32', value);

@@ -4,8 +4,8 @@ import type { Builder } from '../../ir/builder.ts';
 import type { Reduction, Value } from '../../ir/nodes.ts';
 import type { Rewriter } from '../../ir/rewriter.ts';
 import { constant, int, scalarTypeOf } from '../../ir/values.ts';
-import { Accumulators } from '../accumulators.ts';
-import { newCells } from '../cells.ts';
+import { Accumulators } from '../reductions/accumulators.ts';
+import { newCells } from '../threads/cells.ts';
 
 export interface Run {
   readonly first: Value;

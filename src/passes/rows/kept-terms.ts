@@ -7,7 +7,7 @@ import type { Rewriter } from '../../ir/rewriter.ts';
 import { isWide, type ScalarType } from '../../ir/types.ts';
 import { keyOf, same, scalarTypeOf } from '../../ir/values.ts';
 import { changesIn, definedIn, flatten, operandsOf } from '../../ir/walk.ts';
-import { BUDGET, weightOf } from '../lockstep.ts';
+import { BUDGET, weightOf } from '../loops/lockstep.ts';
 import { i32 } from './row-writer.ts';
 import type { TeamPlan } from './team-plan.ts';
 

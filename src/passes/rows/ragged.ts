@@ -8,14 +8,14 @@ import type { Body, For, Label, Launch, Local, Statement, Value } from '../../ir
 import { isMachineInteger } from '../../ir/types.ts';
 import { constant, FALSE, int, scalarTypeOf, TRUE } from '../../ir/values.ts';
 import { accessesIn, changesIn, definedIn, dependsOn, exitsOf, flatten, localsIn, operandsOf } from '../../ir/walk.ts';
-import { loadCell, newCells, storeCell } from '../cells.ts';
-import { usualGroupSize } from '../distribution.ts';
-import { BUDGET, Lockstep, togetherOrApart, weightOf } from '../lockstep.ts';
-import { gridLoops } from '../nests.ts';
-import type { Target } from '../pass.ts';
-import { isLeader } from '../work-group.ts';
-import { i32, mayFail, RowWriter } from './row-writer.ts';
+import { BUDGET, Lockstep, togetherOrApart, weightOf } from '../loops/lockstep.ts';
+import type { Target } from '../target.ts';
+import { loadCell, newCells, storeCell } from '../threads/cells.ts';
+import { usualGroupSize } from '../threads/distribution.ts';
+import { isLeader } from '../threads/work-group.ts';
+import { gridLoops } from '../variants/nests.ts';
 import { isRead, withPositions } from './positions.ts';
+import { i32, mayFail, RowWriter } from './row-writer.ts';
 import { Stage } from './stage.ts';
 import { variesIn } from './walks.ts';
 

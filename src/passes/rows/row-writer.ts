@@ -7,8 +7,8 @@ import { constant, int } from '../../ir/values.ts';
 import { changesIn, contains, definedIn, definitionOf, flatten, operandsOf } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
 import { withFailureFlags, type WritePhase } from '../groups/failure-flags.ts';
-import { mayTrap } from '../lockstep.ts';
-import { gridLoops } from '../nests.ts';
+import { mayTrap } from '../loops/lockstep.ts';
+import { gridLoops } from '../variants/nests.ts';
 
 /** The threads that keep a multiprocessor's memory busy. */
 export const THREADS_PER_UNIT = 1024;

@@ -3,8 +3,8 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Launch, Program } from '../../ir/nodes.ts';
 import { contains } from '../../ir/walk.ts';
-import { freeGrid } from '../nests.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
+import { freeGrid } from '../variants/nests.ts';
 import { writeRagged } from './ragged.ts';
 import { planTeam } from './team-plan.ts';
 import { writeTeams } from './teams.ts';

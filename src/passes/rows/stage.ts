@@ -6,7 +6,7 @@ import { Rewriter } from '../../ir/rewriter.ts';
 import { type Element, ELEMENT_BYTES } from '../../ir/types.ts';
 import { int, match, scalarTypeOf } from '../../ir/values.ts';
 import { definedIn, flatten, operandsOf } from '../../ir/walk.ts';
-import { loadCell, newCells, storeCell } from '../cells.ts';
+import { loadCell, newCells, storeCell } from '../threads/cells.ts';
 
 /** Parts a fused multiply and add whose product is a term, which halves what is handed over. */
 class Unfuser extends Rewriter {

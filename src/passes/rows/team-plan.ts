@@ -2,7 +2,7 @@
 import { carriedBy } from '../../analysis/terms.ts';
 import type { Body, For, Launch, Local, Reduction, Statement, Value } from '../../ir/nodes.ts';
 import { changesIn, constantRounds, contains, definedIn, exitsOf, findAll } from '../../ir/walk.ts';
-import { gridLoops } from '../nests.ts';
+import { gridLoops } from '../variants/nests.ts';
 import { Stage } from './stage.ts';
 import { gainAlong, independentSteps, unorderedFolds } from './walks.ts';
 

@@ -3,10 +3,10 @@ import type { Builder } from '../../ir/builder.ts';
 import type { For, Launch, Value } from '../../ir/nodes.ts';
 import { constant, int } from '../../ir/values.ts';
 import { definedIn } from '../../ir/walk.ts';
-import { powerOfTwo, usualGroupSize } from '../distribution.ts';
-import { BUDGET, weightOf } from '../lockstep.ts';
-import { gridLoops } from '../nests.ts';
-import type { Target } from '../pass.ts';
+import { BUDGET, weightOf } from '../loops/lockstep.ts';
+import type { Target } from '../target.ts';
+import { powerOfTwo, usualGroupSize } from '../threads/distribution.ts';
+import { gridLoops } from '../variants/nests.ts';
 import { THREADS_PER_UNIT } from './row-writer.ts';
 import { SHORTEST_ROW, type TeamLoop, type TeamPlan } from './team-plan.ts';
 

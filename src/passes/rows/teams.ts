@@ -6,11 +6,11 @@ import type { Access, Body, For, Label, Launch, Local, Reduction, Value } from '
 import type { Rewriter } from '../../ir/rewriter.ts';
 import { constant, int, scalarTypeOf, TRUE } from '../../ir/values.ts';
 import { contains, localsIn } from '../../ir/walk.ts';
-import { Accumulators, Scratch } from '../accumulators.ts';
-import { loadCell, newCells, storeCell } from '../cells.ts';
-import { Lockstep, oneByOne, togetherOrApart } from '../lockstep.ts';
-import type { Target } from '../pass.ts';
-import { isLeader, strideThrough } from '../work-group.ts';
+import { Lockstep, oneByOne, togetherOrApart } from '../loops/lockstep.ts';
+import { Accumulators, Scratch } from '../reductions/accumulators.ts';
+import type { Target } from '../target.ts';
+import { loadCell, newCells, storeCell } from '../threads/cells.ts';
+import { isLeader, strideThrough } from '../threads/work-group.ts';
 import { KeptTerms } from './kept-terms.ts';
 import { i32, mayFail, RowWriter } from './row-writer.ts';
 import type { Stage } from './stage.ts';

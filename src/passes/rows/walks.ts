@@ -5,7 +5,7 @@ import { carriedBy } from '../../analysis/terms.ts';
 import type { Access, Body, For, Reduction, Statement, Value } from '../../ir/nodes.ts';
 import { hostInteger, isGlobal } from '../../ir/values.ts';
 import { accessesIn, definedIn, flatten, operandsOf, writtenArrays } from '../../ir/walk.ts';
-import { mayTrap } from '../lockstep.ts';
+import { mayTrap } from '../loops/lockstep.ts';
 
 /** Elements up to so far apart count as neighbours. */
 const NEAR = 4;

@@ -4,8 +4,8 @@
 // A program without races keeps its answer. An iteration takes from its copy only what it has written itself, and
 // anything else from the shared array. As it ends, `settle.ts` puts its writes back, and raises an error if it has
 // needed an element that another iteration wrote. Where writing before reading is proven, only the copy remains.
-import type { Access, For, Load, Statement, Store, Value } from '../../ir/nodes.ts';
 import { updatedBy } from '../../analysis/updates.ts';
+import type { Access, For, Load, Statement, Store, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { int, TRUE } from '../../ir/values.ts';
 import { contains, findAll } from '../../ir/walk.ts';

@@ -6,7 +6,7 @@ import { arrayName, isStack, numberOf } from '../../ir/values.ts';
 import { flatten } from '../../ir/walk.ts';
 import { compileError } from '../../source/diagnostics.ts';
 import { slopedOperands } from './rules.ts';
-import { stackOfFloat, stackedFloat } from './stack-words.ts';
+import { stackedFloat, stackOfFloat } from './stack-words.ts';
 
 type Holder = Value | Local;
 

@@ -9,8 +9,8 @@ import { bodiesOf, contains, exitsOf, findAll, writtenArrays } from '../../ir/wa
 import { type Precheck, prechecksOf, withoutChecks } from './checks.ts';
 import { inputsOf, sizeOf, slice } from './dependence.ts';
 import { type Nest, onHost } from './nest.ts';
-import { accumulatorsOf, Sharing, type Side, type Split } from './sharing.ts';
 import { type Parts, promoteElements } from './promotion.ts';
+import { accumulatorsOf, Sharing, type Side, type Split } from './sharing.ts';
 
 export interface Fold extends Parts {
   readonly nest: Nest;

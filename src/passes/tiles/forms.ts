@@ -2,8 +2,9 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Body, Value } from '../../ir/nodes.ts';
 import { int, TRUE } from '../../ir/values.ts';
-import { mostGroups } from '../distribution.ts';
-import type { PassContext, Target } from '../pass.ts';
+import type { PassContext } from '../pass.ts';
+import type { Target } from '../target.ts';
+import { mostGroups } from '../threads/distribution.ts';
 import type { Precheck } from './checks.ts';
 import type { Fold } from './fold.ts';
 import { writeGroupProduct } from './group-product.ts';

@@ -7,12 +7,12 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Axis, Body, Value } from '../../ir/nodes.ts';
 import { int, scalarTypeOf } from '../../ir/values.ts';
-import { loadCell, newCells, storeCell } from '../cells.ts';
+import { loadCell, newCells, storeCell } from '../threads/cells.ts';
 import type { Fold } from './fold.ts';
-import type { Side } from './sharing.ts';
 import { batchOf, divide, i32, type Place, stepped, upTo } from './nest.ts';
 import { FoldWriter, type Outputs } from './outputs.ts';
 import { type GroupPlan, packOf, pitchOf, type Span, threadsOf } from './plans.ts';
+import type { Side } from './sharing.ts';
 import { walkSteps } from './steps.ts';
 
 /** A block's rows or its columns: its lines. */

@@ -3,7 +3,7 @@ import type { Builder } from '../../ir/builder.ts';
 import type { Body, Launch, Value } from '../../ir/nodes.ts';
 import { constant, int, match, numberOf, TRUE } from '../../ir/values.ts';
 import { definedIn } from '../../ir/walk.ts';
-import { gridLoops } from '../nests.ts';
+import { gridLoops } from '../variants/nests.ts';
 
 export interface Dimension {
   /** An i32. */

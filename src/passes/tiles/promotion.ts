@@ -2,7 +2,7 @@
 import type { Access, Body, For, Statement } from '../../ir/nodes.ts';
 import { isGlobal } from '../../ir/values.ts';
 import { accessesIn, dependsOn, findAll, writtenArrays } from '../../ir/walk.ts';
-import { areApartOrSame, ElementHolder, keyOfElement } from '../held-elements.ts';
+import { areApartOrSame, ElementHolder, keyOfElement } from '../loops/held-elements.ts';
 import { slice } from './dependence.ts';
 
 /** An iteration, parted at one of its loops. */

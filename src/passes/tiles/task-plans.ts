@@ -2,7 +2,8 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Value } from '../../ir/nodes.ts';
 import { int } from '../../ir/values.ts';
-import type { PassContext, Target } from '../pass.ts';
+import type { PassContext } from '../pass.ts';
+import type { Target } from '../target.ts';
 import { sizeOf } from './dependence.ts';
 import type { Fold } from './fold.ts';
 import { cover, type Form, isBetween, stepsOf, type Tiling } from './forms.ts';

@@ -6,12 +6,12 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Body, Value } from '../../ir/nodes.ts';
 import { int, scalarTypeOf } from '../../ir/values.ts';
-import { loadCell, newCells, storeCell } from '../cells.ts';
-import type { Cut, TaskPlan } from './task-plans.ts';
+import { loadCell, newCells, storeCell } from '../threads/cells.ts';
 import type { Fold } from './fold.ts';
-import type { Side } from './sharing.ts';
 import { batchOf, divide, i32, type Place, stepped, upTo } from './nest.ts';
 import { FoldWriter } from './outputs.ts';
+import type { Side } from './sharing.ts';
+import type { Cut, TaskPlan } from './task-plans.ts';
 
 /** In steps. Strips that lay a power of two apart would compete for the same lines of the cache. */
 const PADDING = 1;

@@ -3,9 +3,9 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Launch, Program, Remark } from '../../ir/nodes.ts';
 import { findAll } from '../../ir/walk.ts';
-import { findTallies } from '../bins.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
+import { findTallies } from '../threads/bins.ts';
 import { writePrecheck } from './checks.ts';
 import { findProduct, findWalk } from './fold.ts';
 import { crossingForms, type Form, productForms, type Tiling, walkForms } from './forms.ts';

@@ -7,7 +7,7 @@ import type { Body, Load, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { int, isGlobal, scalarTypeOf } from '../../ir/values.ts';
 import { accessesIn, contains, exitsOf, findAll, writtenArrays } from '../../ir/walk.ts';
-import { loadCell, newCells, storeCell } from '../cells.ts';
+import { loadCell, newCells, storeCell } from '../threads/cells.ts';
 import { slice, strideOf } from './dependence.ts';
 import { batchOf, type Dimension, divide, i32, type Nest, stepped, upTo } from './nest.ts';
 import type { SquarePlan } from './plans.ts';

@@ -6,8 +6,8 @@ import { Rewriter } from '../../ir/rewriter.ts';
 import { int, isConstant, isGlobal, match, newIndex, numberOf, same } from '../../ir/values.ts';
 import { accessesIn, bodiesOf, dependsOn, exitsOf, findAll, writtenArrays } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
-import { divideIntegers } from '../division.ts';
-import { divideByHost } from '../reciprocals.ts';
+import { divideIntegers } from '../integers/division.ts';
+import { divideByHost } from '../integers/reciprocals.ts';
 import { type Dimension, type Nest, onHost } from './nest.ts';
 import { accumulatorsOf } from './sharing.ts';
 

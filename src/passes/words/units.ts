@@ -5,7 +5,7 @@ import type { Access, Allocate, Body, Statement, Value } from '../../ir/nodes.ts
 import { type Element, ELEMENT_ARRAYS, ELEMENT_BYTES, isWide, type Literal } from '../../ir/types.ts';
 import { int, isGlobal, numberOf, spaceOf } from '../../ir/values.ts';
 import { accessesIn } from '../../ir/walk.ts';
-import type { Target } from '../pass.ts';
+import type { Target } from '../target.ts';
 
 type Use = Statement & Access;
 

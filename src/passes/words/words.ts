@@ -4,7 +4,8 @@ import type { Access, Atomic, Program, Statement, Value } from '../../ir/nodes.t
 import { Rewriter } from '../../ir/rewriter.ts';
 import { type Element, ELEMENT_BYTES, registerType } from '../../ir/types.ts';
 import { constant, scalarTypeOf, spaceOf } from '../../ir/values.ts';
-import { mapDeviceCode, type PassContext, type Target } from '../pass.ts';
+import { mapDeviceCode, type PassContext } from '../pass.ts';
+import type { Target } from '../target.ts';
 import { Field, recast } from './fields.ts';
 import { allocateAs, chooseUnits, type Units } from './units.ts';
 
