@@ -3,11 +3,11 @@ import { RULES } from '../api/options.ts';
 import { parallel } from '../language/ranges.ts';
 import { uninitialized } from '../language/hints.ts';
 import { requireOptions } from '../support/rules.ts';
-import { deviceFor, type DeviceOptions, kernels } from './kernels.ts';
+import { deviceFor, type AlgorithmOptions, kernels } from './kernels.ts';
 import {
   ANY_ARRAY,
   classOf,
-  type Elements,
+  type AlgorithmArray,
   type Items,
   type ItemsClass,
   operand,
@@ -74,7 +74,7 @@ function findExtreme(
 // It runs none of the user's code, and its indices are clamped.
 const finder = kernels(findExtreme, { specialize: [0, 1], boundsChecks: false });
 
-function find(name: string, isLeast: boolean, array: unknown, options: DeviceOptions & { out?: unknown }): unknown {
+function find(name: string, isLeast: boolean, array: unknown, options: AlgorithmOptions & { out?: unknown }): unknown {
   requireOptions(options, EXTREME_RULES, `${name}'s`, "{ device: 'cpu' }");
   const out = output(options.out, undefined, 1);
   const x = operand(array, 'The array to search');
@@ -91,21 +91,21 @@ function find(name: string, isLeast: boolean, array: unknown, options: DeviceOpt
 }
 
 /** The first index of the least element. As in `Math.min`, NaN wins. With `out`, of one element, the index goes there. */
-export function argMin<Out extends Elements<Indices>>(
-  array: Elements,
-  options: DeviceOptions & { readonly out: Out },
+export function argMin<Out extends AlgorithmArray<Indices>>(
+  array: AlgorithmArray,
+  options: AlgorithmOptions & { readonly out: Out },
 ): Out;
-export function argMin(array: Elements, options?: DeviceOptions): number;
-export function argMin(array: unknown, options: DeviceOptions = {}): unknown {
+export function argMin(array: AlgorithmArray, options?: AlgorithmOptions): number;
+export function argMin(array: unknown, options: AlgorithmOptions = {}): unknown {
   return find('argMin', true, array, options);
 }
 
 /** The first index of the greatest element. As in `Math.max`, NaN wins. With `out`, of one element, the index goes there. */
-export function argMax<Out extends Elements<Indices>>(
-  array: Elements,
-  options: DeviceOptions & { readonly out: Out },
+export function argMax<Out extends AlgorithmArray<Indices>>(
+  array: AlgorithmArray,
+  options: AlgorithmOptions & { readonly out: Out },
 ): Out;
-export function argMax(array: Elements, options?: DeviceOptions): number;
-export function argMax(array: unknown, options: DeviceOptions = {}): unknown {
+export function argMax(array: AlgorithmArray, options?: AlgorithmOptions): number;
+export function argMax(array: unknown, options: AlgorithmOptions = {}): unknown {
   return find('argMax', false, array, options);
 }

@@ -4,16 +4,16 @@ import { groups, parallel, threads } from '../language/ranges.ts';
 import { rolled, uninitialized } from '../language/hints.ts';
 import { requireOptions } from '../support/rules.ts';
 import { countsToStarts } from './folds.ts';
-import { deviceFor, type DeviceOptions, highestPrecision, kernels } from './kernels.ts';
+import { deviceFor, type AlgorithmOptions, highestPrecision, kernels } from './kernels.ts';
 import { isResident, Workspace } from './memory.ts';
 import {
   ANY_ARRAY,
   classOf,
   type ElementOf,
-  type Elements,
+  type AlgorithmArray,
   type Items,
   type ItemsClass,
-  type Like,
+  type ResultArray,
   operand,
   output,
   requireCallback,
@@ -143,12 +143,16 @@ const gatherer = kernels(
 );
 
 /** The elements that the predicate accepts, in order. With `out`, which may be `array`, the result is a view of its start. */
-export function filter<Array extends Elements, Out extends Elements = Array>(
+export function filter<Array extends AlgorithmArray, Out extends AlgorithmArray = Array>(
   array: Array,
   predicate: Predicate<ElementOf<Array>>,
-  options?: DeviceOptions & { readonly out?: Out | undefined },
-): Like<NoInfer<Out>>;
-export function filter(array: unknown, predicate: unknown, options: DeviceOptions & { out?: unknown } = {}): unknown {
+  options?: AlgorithmOptions & { readonly out?: Out | undefined },
+): ResultArray<NoInfer<Out>>;
+export function filter(
+  array: unknown,
+  predicate: unknown,
+  options: AlgorithmOptions & { out?: unknown } = {},
+): unknown {
   requireOptions(options, FILTER_RULES, "filter's", "{ device: 'cpu' }");
   requireCallback(predicate, "filter's predicate");
   const given = output(options.out);

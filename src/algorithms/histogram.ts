@@ -4,12 +4,12 @@ import { parallel } from '../language/ranges.ts';
 import type { DeviceArray } from '../runtime/device-array.ts';
 import { brief } from '../support/messages.ts';
 import { FINITE, requireOptions } from '../support/rules.ts';
-import { deviceFor, type DeviceOptions, highestPrecision, kernels } from './kernels.ts';
+import { deviceFor, type AlgorithmOptions, highestPrecision, kernels } from './kernels.ts';
 import { Workspace } from './memory.ts';
-import { ANY_ARRAY, type Elements, type Items, operand, output, requireCountable, typeOf } from './operands.ts';
+import { ANY_ARRAY, type AlgorithmArray, type Items, operand, output, requireCountable, typeOf } from './operands.ts';
 import type { TypedArray } from '../language/arrays.ts';
 
-export interface HistogramOptions extends DeviceOptions {
+export interface HistogramOptions extends AlgorithmOptions {
   /** Where the first bin starts. Default 0. */
   readonly min?: number | undefined;
   /** Where the last bin ends. It is not counted. By default each bin has the width 1. */
@@ -38,12 +38,12 @@ function countBins(isDirect: boolean, x: Items, min: number, max: number, out: I
 const counter = kernels(countBins, { specialize: [0] }, highestPrecision);
 
 /** Counts the elements in each of `bins` equal parts of the range from `min` up to `max`. NaN and the others count nowhere. */
-export function histogram<Out extends Elements<Uint32Array>>(
-  array: Elements,
+export function histogram<Out extends AlgorithmArray<Uint32Array>>(
+  array: AlgorithmArray,
   bins: number,
   options: HistogramOptions & { readonly out: Out },
 ): Out;
-export function histogram<Array extends Elements>(
+export function histogram<Array extends AlgorithmArray>(
   array: Array,
   bins: number,
   options?: HistogramOptions,

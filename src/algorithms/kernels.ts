@@ -6,7 +6,7 @@ import { typedArrayName } from '../language/arrays.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
 import type { Items } from './operands.ts';
 
-export interface DeviceOptions {
+export interface AlgorithmOptions {
   /** Default: the device of the device arrays, else the one in `DERECHO_DEVICE`, else the best. */
   readonly device?: DeviceSelector | undefined;
 }

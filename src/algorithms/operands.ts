@@ -13,14 +13,19 @@ import { requireAttached } from '../runtime/host-arrays.ts';
 import { brief } from '../support/messages.ts';
 
 /** A typed array, a device array, or a tensor. */
-export type Elements<T extends TypedArray = TypedArray> = T | DeviceArray<T> | DeferredArray;
+export type AlgorithmArray<T extends TypedArray = TypedArray> = T | DeviceArray<T> | DeferredArray;
 
+/** What its callbacks are given: `number` or `bigint`. */
 export type ElementOf<Array> = Array extends { readonly [index: number]: infer Element } ? Element : number;
 
 type Fresh<T extends TypedArray> = InstanceType<(typeof TYPED_ARRAY_CLASSES)[T[typeof Symbol.toStringTag]]>;
 
 /** A new array of the same elements, in the same kind of memory. */
-export type Like<Array> = Array extends TypedArray ? Fresh<Array> : Array extends DeviceArray ? Array : DeviceArray;
+export type ResultArray<Array> = Array extends TypedArray
+  ? Fresh<Array>
+  : Array extends DeviceArray
+    ? Array
+    : DeviceArray;
 
 /** Any array, as a kernel sees it. BigInts are typed as numbers too, and only a callback computes with them. */
 export interface Items {

@@ -3,13 +3,13 @@ import { RULES } from '../api/options.ts';
 import { parallel } from '../language/ranges.ts';
 import { FINITE, requireOptions, type Rules } from '../support/rules.ts';
 import { DOUBLE, type FloatFormat, normals, SINGLE, uniforms } from './distributions.ts';
-import { deviceFor, type DeviceOptions, kernels } from './kernels.ts';
-import { type Elements, type Items, operand, typeOf } from './operands.ts';
+import { deviceFor, type AlgorithmOptions, kernels } from './kernels.ts';
+import { type AlgorithmArray, type Items, operand, typeOf } from './operands.ts';
 import { philox } from './philox.ts';
 
 type Floats = Float32Array | Float64Array;
 
-interface RandomOptions extends DeviceOptions {
+interface RandomOptions extends AlgorithmOptions {
   /** A whole number. One seed gives the same numbers on every device. Default: a new one at each call. */
   readonly seed?: number | undefined;
 }
@@ -66,7 +66,7 @@ function draw(out: Items, isNormal: boolean, options: RandomOptions, a: number, 
 }
 
 /** Fills an array with numbers that are spread evenly from `min` up to, but not including, `max`. */
-export function randomUniform<Out extends Elements<Floats>>(out: Out, options: UniformOptions = {}): Out {
+export function randomUniform<Out extends AlgorithmArray<Floats>>(out: Out, options: UniformOptions = {}): Out {
   requireOptions(options, UNIFORM_RULES, "randomUniform's", '{ seed: 1 }');
   const { min = 0, max = 1 } = options;
   if (min > max) throw new RangeError(`\`min\` is ${min}, which is above \`max\`, ${max}.`);
@@ -75,7 +75,7 @@ export function randomUniform<Out extends Elements<Floats>>(out: Out, options: U
 }
 
 /** Fills an array with normally distributed numbers. */
-export function randomNormal<Out extends Elements<Floats>>(out: Out, options: NormalOptions = {}): Out {
+export function randomNormal<Out extends AlgorithmArray<Floats>>(out: Out, options: NormalOptions = {}): Out {
   requireOptions(options, NORMAL_RULES, "randomNormal's", '{ seed: 1 }');
   draw(floats(out), true, options, options.mean ?? 0, options.deviation ?? 1);
   return out;

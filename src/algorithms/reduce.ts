@@ -5,7 +5,7 @@ import type { RuntimeDevice } from '../runtime/devices.ts';
 import { FLAG, requireOptions, type Rules } from '../support/rules.ts';
 import { type Accumulator, accumulatorFor, keeping, totalFor } from './accumulators.ts';
 import { reduceAll, scanAll, type Start } from './folds.ts';
-import { deviceFor, type DeviceOptions, kernels } from './kernels.ts';
+import { deviceFor, type AlgorithmOptions, kernels } from './kernels.ts';
 import { coincide, Workspace } from './memory.ts';
 import {
   ANY_ARRAY,
@@ -13,11 +13,11 @@ import {
   classOf,
   type Combine,
   type ElementOf,
-  type Elements,
+  type AlgorithmArray,
   holdsBigInts,
   type Items,
   type ItemsClass,
-  type Like,
+  type ResultArray,
   operand,
   output,
   requireCallback,
@@ -28,7 +28,7 @@ import { type Shape, shapeOn, TUNING } from './tuning.ts';
 /** It must be associative: `f(f(a, b), c)` equals `f(a, f(b, c))`. Its first operand always comes from further left. */
 type Combiner<Element> = (a: Element, b: Element) => Element;
 
-export interface ScanOptions extends DeviceOptions {
+export interface ScanOptions extends AlgorithmOptions {
   /** Leaves each element out of its own result, so that the first is the initial value. */
   readonly exclusive?: boolean | undefined;
 }
@@ -99,23 +99,23 @@ function requireSameNumbers(x: Items, initial: unknown, out: Items | undefined):
 }
 
 /** Combines all elements, in order but in any grouping. With `out`, of one element, the result goes there. */
-export function reduce<Array extends Elements, Out extends Elements>(
+export function reduce<Array extends AlgorithmArray, Out extends AlgorithmArray>(
   array: Array,
   combine: Combiner<ElementOf<Array>>,
   ...rest:
-    | [options: DeviceOptions & { readonly out: Out }]
-    | [initial: ElementOf<Array> | undefined, options: DeviceOptions & { readonly out: Out }]
+    | [options: AlgorithmOptions & { readonly out: Out }]
+    | [initial: ElementOf<Array> | undefined, options: AlgorithmOptions & { readonly out: Out }]
 ): Out;
-export function reduce<Array extends Elements>(
+export function reduce<Array extends AlgorithmArray>(
   array: Array,
   combine: Combiner<ElementOf<Array>>,
-  ...rest: [options?: DeviceOptions] | [initial: ElementOf<Array> | undefined, options?: DeviceOptions]
+  ...rest: [options?: AlgorithmOptions] | [initial: ElementOf<Array> | undefined, options?: AlgorithmOptions]
 ): ElementOf<Array>;
 export function reduce(
   array: unknown,
   combine: unknown,
   third?: unknown,
-  fourth?: DeviceOptions & { out?: unknown },
+  fourth?: AlgorithmOptions & { out?: unknown },
 ): unknown {
   const [initial, options] = argumentAndOptions(third, fourth);
   requireOptions(options, REDUCE_RULES, "reduce's", "{ device: 'cpu' }");
@@ -136,18 +136,18 @@ export function reduce(
 }
 
 /** The running totals: result `i` combines the initial value, if any, and the elements up to `i`. `out` may be `array`. */
-export function scan<Array extends Elements, Out extends Elements>(
+export function scan<Array extends AlgorithmArray, Out extends AlgorithmArray>(
   array: Array,
   combine: Combiner<ElementOf<Array>>,
   ...rest:
     | [options: ScanOptions & { readonly out: Out }]
     | [initial: ElementOf<Array> | undefined, options: ScanOptions & { readonly out: Out }]
 ): Out;
-export function scan<Array extends Elements>(
+export function scan<Array extends AlgorithmArray>(
   array: Array,
   combine: Combiner<ElementOf<Array>>,
   ...rest: [options?: ScanOptions] | [initial: ElementOf<Array> | undefined, options?: ScanOptions]
-): Like<Array>;
+): ResultArray<Array>;
 export function scan(
   array: unknown,
   combine: unknown,

@@ -2,7 +2,7 @@
 import { RULES } from '../api/options.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
 import { FLAG, requireOptions } from '../support/rules.ts';
-import { deviceFor, type DeviceOptions, highestPrecision, kernels } from './kernels.ts';
+import { deviceFor, type AlgorithmOptions, highestPrecision, kernels } from './kernels.ts';
 import { keyOrder } from './key-order.ts';
 import { overlap, Workspace } from './memory.ts';
 import { mergeSort } from './merge-sort.ts';
@@ -12,7 +12,7 @@ import {
   classOf,
   type Combine,
   type ElementOf,
-  type Elements,
+  type AlgorithmArray,
   type Items,
   operand,
   output,
@@ -27,7 +27,7 @@ import { hasGroups, shapeOn, TUNING } from './tuning.ts';
 /** As for `Array.prototype.sort`: above zero if `a` goes after `b`. */
 type Comparator<Element> = (a: Element, b: Element) => number;
 
-export interface SortOptions extends DeviceOptions {
+export interface SortOptions extends AlgorithmOptions {
   /** The greatest first. Equal elements still keep their order. */
   readonly descending?: boolean | undefined;
 }
@@ -88,7 +88,7 @@ function sortOn(
 }
 
 /** Sorts in place, or into `out`, and returns the sorted array. It is stable, and without a comparator -0 precedes 0 and NaN is last. */
-export function sort<Array extends Elements, Out extends Elements = Array>(
+export function sort<Array extends AlgorithmArray, Out extends AlgorithmArray = Array>(
   array: Array,
   ...rest:
     | [options?: SortOptions & { readonly out?: Out | undefined }]
@@ -106,9 +106,9 @@ export function sort(array: unknown, second?: unknown, third?: SortOptions & { o
 
 /** Sorts the keys as `sort` does, and moves each value with its key. */
 export function sortByKey<
-  Keys extends Elements,
-  Values extends Elements,
-  Out extends KeysAndValues<Elements, Elements> = KeysAndValues<Keys, Values>,
+  Keys extends AlgorithmArray,
+  Values extends AlgorithmArray,
+  Out extends KeysAndValues<AlgorithmArray, AlgorithmArray> = KeysAndValues<Keys, Values>,
 >(
   keys: Keys,
   values: Values,

@@ -6,9 +6,9 @@ import type { DeviceArray } from '../runtime/device-array.ts';
 import type { Profile } from '../runtime/profile.ts';
 
 /** The functions of a graph's tasks, by their names. */
-export type TaskTypes = Record<string, (...args: never[]) => unknown>;
+export type TaskSignatures = Record<string, (...args: never[]) => unknown>;
 
-export interface ExecutionResult<Tasks extends TaskTypes = TaskTypes, Profiled extends boolean = boolean> {
+export interface ExecutionResult<Tasks extends TaskSignatures = TaskSignatures, Profiled extends boolean = boolean> {
   /** What each task has returned. */
   readonly values: { readonly [Name in keyof Tasks]: ReturnType<Tasks[Name]> } & Readonly<Record<string, unknown>>;
   readonly profile: Profiled extends true ? Profile : undefined;
@@ -16,7 +16,7 @@ export interface ExecutionResult<Tasks extends TaskTypes = TaskTypes, Profiled e
 
 /** A graph with its devices and its memory. It prints as a list of its steps. */
 export interface ExecutionPlan<
-  Tasks extends TaskTypes = TaskTypes,
+  Tasks extends TaskSignatures = TaskSignatures,
   Profiled extends boolean = boolean,
 > extends Disposable {
   /** Blocks until the host's arrays and the values are up to date. If there are none to wait for, it may only enqueue. */

@@ -4,7 +4,7 @@ import { parseBytes } from '../runtime/sizes.ts';
 import { FLAG, requireOptions, type Rules } from '../support/rules.ts';
 
 /** A list of devices splits each parallel loop among them. */
-export type Placement = DeviceSelector | readonly DeviceSelector[];
+type Placement = DeviceSelector | readonly DeviceSelector[];
 
 export interface PlanOptions<Name extends string = string> extends FastestOptions {
   /** For the tasks that name none. Default: the device of the graph's device arrays, else as for a kernel. */

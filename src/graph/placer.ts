@@ -1,21 +1,21 @@
 // Chooses the devices of a plan's tasks.
-import { deviceOfArrays, isAutomatic, isFastest, selectDevice } from '../api/devices.ts';
+import { deviceOfArrays, type DeviceSelector, isAutomatic, isFastest, selectDevice } from '../api/devices.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
 import type { Call, Declaration, Task } from './declarations.ts';
-import type { Placement, PlanOptions } from './options.ts';
+import type { PlanOptions } from './options.ts';
 import { slicedFormFor, warnOfUnsplit } from './slices/sliced-task.ts';
 
 /** What is left open is settled by timing, or else as for a kernel. */
 type Choice = readonly RuntimeDevice[] | 'fastest' | 'auto';
 
-function choiceOf(placement: Placement | undefined): Choice {
+function choiceOf(placement: PlanOptions['device']): Choice {
   if (Array.isArray(placement)) {
     const devices = placement.map(selectDevice);
     const uncompiled = new Set(devices).size > 1 && devices.find(({ implementation }) => !implementation);
     if (uncompiled) throw new TypeError(`'${uncompiled.id}' compiles nothing, so it cannot take a share of a loop.`);
     return devices;
   }
-  const selector = placement as Exclude<Placement, readonly unknown[]> | undefined;
+  const selector = placement as DeviceSelector | undefined;
   return isFastest(selector) ? 'fastest' : isAutomatic(selector) ? 'auto' : [selectDevice(selector)];
 }
 

@@ -5,7 +5,7 @@ import type { LaunchOptions, Param, Prebuilt, PrebuiltArguments } from '../prebu
 import { launchableOf } from '../prebuilt/prebuilt.ts';
 import { brief } from '../support/messages.ts';
 import type { Declaration, HostTask, Transfer } from './declarations.ts';
-import type { ExecutionPlan, TaskTypes } from './execution-plan.ts';
+import type { ExecutionPlan, TaskSignatures } from './execution-plan.ts';
 import type { PlanOptions } from './options.ts';
 import { Plan } from './plan.ts';
 
@@ -18,7 +18,7 @@ type With<Tasks, Name extends string, Args extends unknown[], Result> = Tasks &
   (string extends Name ? unknown : Record<Name, (...args: Args) => Result>);
 
 /** A pipeline of tasks whose arrays stay on the device between them. It means what its steps mean when taken in order. */
-export class TaskGraph<Tasks extends TaskTypes = Record<never, never>> {
+export class TaskGraph<Tasks extends TaskSignatures = Record<never, never>> {
   readonly name: string;
   readonly #declarations: Declaration[] = [];
 

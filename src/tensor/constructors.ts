@@ -9,7 +9,7 @@ import { type DeviceArray, Resident } from '../runtime/device-array.ts';
 import { FLAG, requireOptions, type Rules } from '../support/rules.ts';
 import { checkDType, type DType, dtypeOfArray, DTYPES, floatFor, isFloat, isHalf } from './dtypes.ts';
 import { Expression, retyped, type TensorType } from './expression.ts';
-import { encodeElements, flatten, type NestedArray, upload } from './host-data.ts';
+import { encodeElements, flatten, type TensorData, upload } from './host-data.ts';
 import { allocate } from './memory.ts';
 import { apply, cast, checkOperand, dtypeOfValues, plainAs, positions } from './ops/elementwise.ts';
 import { EQ, MINIMUM } from './ops/operations.ts';
@@ -70,13 +70,13 @@ function copyInto(target: Float64Array, source: Float64Array): void {
 
 /** Copies a number, nested arrays, a typed array or a device array. */
 export function tensor(
-  data: NestedArray | DeviceArray,
+  data: TensorData | DeviceArray,
   options: TensorOptions & { readonly shape?: Shape | undefined } = {},
 ): Tensor {
   const isOnDevice = data instanceof Resident;
   const found = isOnDevice
     ? { shape: [data.length], elements: [], dtype: dtypeOfArray(data.type) }
-    : flatten(data as NestedArray);
+    : flatten(data as TensorData);
   const shapeRule = { shape: ['an array of lengths', Array.isArray] };
   const wanted = typeOf('tensor', options?.shape ?? found.shape, options, shapeRule, found.dtype);
   if (sizeOf(wanted.shape) !== sizeOf(found.shape))

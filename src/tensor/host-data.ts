@@ -12,9 +12,10 @@ import { dtypeOfValues, fits } from './ops/elementwise.ts';
 import { MAX_RANK, type Shape, showShape, sizeOf } from './shapes.ts';
 
 export type Element = number | bigint | boolean;
-export type NestedArray = Element | TypedArray | readonly NestedArray[];
+/** An element, a typed array, or arrays of these, nested to any depth. */
+export type TensorData = Element | TypedArray | readonly TensorData[];
 
-const isRow = (data: unknown): data is ArrayLike<NestedArray> =>
+const isRow = (data: unknown): data is ArrayLike<TensorData> =>
   Array.isArray(data) || (ArrayBuffer.isView(data) && typedArrayName(data) !== undefined);
 
 interface Flattened {
@@ -32,7 +33,7 @@ export function requireNestable(shape: Shape, advice: string): void {
     throw new RangeError(`The shape ${showShape(shape)} is too large for plain arrays. ${advice}`);
 }
 
-export function flatten(data: NestedArray): Flattened {
+export function flatten(data: TensorData): Flattened {
   const type = ArrayBuffer.isView(data) && typedArrayName(data);
   if (type) {
     requireAttached(data, 'The array');
@@ -47,7 +48,7 @@ export function flatten(data: NestedArray): Flattened {
   requireNestable(shape, 'Give a typed array and the option `shape`.');
   const elements: Element[] = [];
   const path: number[] = [];
-  (function visit(item: NestedArray): void {
+  (function visit(item: TensorData): void {
     const length = shape[path.length];
     const isElement = typeof item === 'number' || typeof item === 'bigint' || typeof item === 'boolean';
     if (length === undefined && isElement) return void elements.push(item);

@@ -36,6 +36,7 @@ export {
   stack,
   where,
 } from './functions.ts';
+export type { TensorData } from './host-data.ts';
 export { memory } from './memory.ts';
 export {
   attention,
@@ -65,8 +66,11 @@ export {
   SGD,
   type SgdOptions,
 } from './nn/optimizers.ts';
-export type { WindowOptions } from './nn/options.ts';
+export type { Size2d, WindowOptions } from './nn/options.ts';
 export { assignParameters, namedParameters, parameters } from './nn/parameters.ts';
+export type { MatmulPrecision } from './ops/products.ts';
+export type { Axes } from './ops/reductions.ts';
+export type { SliceRange } from './ops/views.ts';
 export { scope } from './scope.ts';
 export type { Shape } from './shapes.ts';
 export { type BackwardOptions, type MatmulOptions, type ReduceOptions, Tensor, type TensorOrNumber } from './tensor.ts';

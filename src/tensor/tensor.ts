@@ -13,10 +13,10 @@ import { decodeElements, download, type Element, moveTo, nest, requireNestable }
 import { checkFunction, mapped } from './map.ts';
 import * as activations from './ops/activations.ts';
 import { apply, cast, checkOperand, type Operand, plainAs, requireDType, requireOneDevice } from './ops/elementwise.ts';
-import { gather, gatherAlong, pad, type Padding } from './ops/indexing.ts';
+import { gather, gatherAlong, pad } from './ops/indexing.ts';
 import type { Operation } from './ops/operation.ts';
 import * as operations from './ops/operations.ts';
-import { dot, matmul, type ProductPrecision } from './ops/products.ts';
+import { dot, matmul, type MatmulPrecision } from './ops/products.ts';
 import * as reductions from './ops/reductions.ts';
 import type { Axes } from './ops/reductions.ts';
 import * as views from './ops/views.ts';
@@ -34,7 +34,7 @@ export interface ReduceOptions {
 
 export interface MatmulOptions {
   /** What f32 operands may be rounded to, for the tensor cores of a GPU. Default `'full'`. */
-  readonly precision?: ProductPrecision | undefined;
+  readonly precision?: MatmulPrecision | undefined;
 }
 
 export interface BackwardOptions {
@@ -44,7 +44,7 @@ export interface BackwardOptions {
   readonly keepHistory?: boolean | undefined;
 }
 
-interface ArrayOf {
+type ArrayOf = {
   f32: Float32Array;
   f64: Float64Array;
   f16: Float32Array;
@@ -58,7 +58,7 @@ interface ArrayOf {
   i64: BigInt64Array;
   u64: BigUint64Array;
   bool: Uint8Array;
-}
+};
 
 export const A_TENSOR: Rule = ['a tensor', (value) => value instanceof Tensor];
 
@@ -226,7 +226,7 @@ export class Tensor extends Handle {
   }
 
   /** For each axis in turn: an index, which drops the axis; `[start, end, step]` as in Python; or `null` for all. */
-  slice(...ranges: views.Range[]): Tensor {
+  slice(...ranges: views.SliceRange[]): Tensor {
     return wrap(views.slice(this.#value, ranges));
   }
 
@@ -254,8 +254,8 @@ export class Tensor extends Handle {
     return this.reshape(shape.filter((length, axis) => length !== 1 || !named.includes(axis)));
   }
 
-  /** `widths` has `[before, after]` for each axis. */
-  pad(widths: Padding, value: number | bigint = 0): Tensor {
+  /** `widths` has a pair for each axis. */
+  pad(widths: readonly (readonly [before: number, after: number])[], value: number | bigint = 0): Tensor {
     if (typeof value !== 'number' && typeof value !== 'bigint')
       throw new TypeError(`pad fills with a number, not ${inspect(value)}.`);
     return wrap(pad(this.#value, widths, value));

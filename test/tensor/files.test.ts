@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { pathToFileURL } from 'node:url';
 import { inspect } from 'node:util';
 import {
   arange,
@@ -54,7 +55,9 @@ test('only the named tensors are loaded, and none if one is missing', () => {
 
 test('wrong arguments leave the file alone', () => {
   const x = tensor([1], { device });
-  saveNpy(path, x);
+  saveNpy(pathToFileURL(path).href, x);
+  for (const use of [loadNpy, loadSafetensors, loadSafetensorsMetadata, (to) => saveNpy(to, x)])
+    assert.throws(() => use(3), /must be text or a URL, not number/);
   assert.throws(() => saveNpy(path, [1]), /saveNpy, after the path, takes a tensor/);
   for (const tensors of [x, [x], new Map([['x', x]])])
     assert.throws(() => saveSafetensors(path, tensors), /takes an object of tensors/);

@@ -2,14 +2,14 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
-import { pathToFileURL } from 'node:url';
+import { fileURLToPath } from 'node:url';
 import { saveAtomically } from '../../src/tensor/files/atomic-save.ts';
 import { InputFile } from '../../src/tensor/files/input.ts';
 import { readNpy, writeNpy } from '../../src/tensor/files/npy.ts';
 import { readSafetensors, writeSafetensors } from '../../src/tensor/files/safetensors.ts';
 import { temporaryFolder } from '../backends/fixtures/processes.ts';
 
-const fixture = (name) => new URL(`fixtures/files/${name}`, import.meta.url);
+const fixture = (name) => fileURLToPath(new URL(`fixtures/files/${name}`, import.meta.url));
 const scratch = join(temporaryFolder(), 'größe #1');
 const holding = (...parts) => (
   fs.writeFileSync(scratch, Buffer.concat(parts.map((part) => Buffer.from(part)))),
@@ -216,7 +216,6 @@ test('a file of another kind is named for what it is', () => {
     assert.throws(() => load(holding('1,2,3\n4,5,6\n')), /does not start as/);
     assert.throws(() => load(temporaryFolder()), /it is a folder/);
     assert.throws(() => load(`${scratch} absent`), { code: 'ENOENT' });
-    assert.throws(() => load(3), /must be text or a URL, not number/);
   }
   assert.throws(() => npy(fixture('all.safetensors')), /Use loadSafetensors/);
   assert.throws(() => safetensors(fixture('f32.npy')), /Use loadNpy/);
@@ -231,7 +230,7 @@ describe('saving', () => {
     fs.writeFileSync(path, 'old');
     assert.throws(() => save(path, () => assert.fail('the device failed')), /the device failed/);
     assert.deepEqual(fs.readdirSync(folder), ['x'.repeat(255)]);
-    save(pathToFileURL(path).href, () => fs.readFileSync(path));
+    save(path, () => fs.readFileSync(path));
     assert.equal(fs.readFileSync(path, 'utf8'), 'newold');
     assert.equal(fs.readdirSync(folder).length, 1);
   });

@@ -4,7 +4,6 @@ import fs from 'node:fs';
 import { basename, dirname, isAbsolute, join, sep } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { piecesOf } from '../../support/views.ts';
-import { type FilePath, pathText } from './path.ts';
 import { PIECE_BYTES } from './stored.ts';
 
 const PERMISSIONS = 0o777;
@@ -59,16 +58,15 @@ function replace(destination: string, old: fs.Stats | undefined, parts: readonly
 }
 
 /** Each part is asked for once the one before it is written. */
-export function saveAtomically(path: FilePath, parts: readonly (() => ArrayBufferView)[]): void {
-  const text = pathText(path);
-  const failure = `Cannot save ${JSON.stringify(text)}`;
+export function saveAtomically(path: string, parts: readonly (() => ArrayBufferView)[]): void {
+  const failure = `Cannot save ${JSON.stringify(path)}`;
   try {
-    const old = fs.statSync(text, { throwIfNoEntry: false });
+    const old = fs.statSync(path, { throwIfNoEntry: false });
     if (old && !old.isFile())
       throw new Error(`${failure}: it is ${old.isDirectory() ? 'a folder' : 'not a regular file'}.`);
     // Renaming would replace even a read-only file.
-    if (old) fs.accessSync(text, fs.constants.W_OK);
-    replace(destinationOf(text), old, parts);
+    if (old) fs.accessSync(path, fs.constants.W_OK);
+    replace(destinationOf(path), old, parts);
   } catch (cause) {
     // The system's own message would name the temporary file.
     const [code, reason] = getSystemErrorMap().get((cause as NodeJS.ErrnoException).errno!) ?? [];

@@ -1,4 +1,5 @@
 // Tensors to and from files.
+import { fileURLToPath } from 'node:url';
 import { type DeviceSelector, selectDevice } from '../../api/devices.ts';
 import { RULES } from '../../api/options.ts';
 import type { RuntimeDevice } from '../../runtime/devices.ts';
@@ -11,7 +12,6 @@ import { Tensor, unwrap, wrap } from '../tensor.ts';
 import { InputFile } from './input.ts';
 import { readNpy, writeNpy } from './npy.ts';
 import { isRecord, readSafetensors, writeSafetensors } from './safetensors.ts';
-import type { FilePath } from './path.ts';
 import { quote, type StoredTensor } from './stored.ts';
 
 export interface LoadOptions {
@@ -33,6 +33,15 @@ const LOAD_RULES: Rules<LoadSafetensorsOptions> = {
   names: ['an array of names', (names) => Array.isArray(names) && names.every((name) => typeof name === 'string')],
 };
 
+/** A `file:` URL may be text, as `import.meta.resolve` gives it. */
+type FilePath = string | { readonly href: string };
+
+function pathText(path: FilePath): string {
+  if (path instanceof URL || (typeof path === 'string' && path.startsWith('file://'))) return fileURLToPath(path);
+  if (typeof path === 'string' && path !== '') return path;
+  throw new TypeError(`A file's path must be text or a URL, not ${path === '' ? 'empty' : typeof path}.`);
+}
+
 const load = ({ dtype, shape, elements }: StoredTensor, device: RuntimeDevice): Expression =>
   upload({ dtype, shape, device }, elements());
 
@@ -44,7 +53,7 @@ function toStore(name: string, tensor: unknown): StoredTensor {
 /** An array in Fortran order comes as a view with the same shape and values. */
 export function loadNpy(path: FilePath, options: LoadOptions = {}): Tensor {
   requireOptions(options, { device: RULES.device }, "loadNpy's", "{ device: 'cpu' }");
-  return InputFile.open(path, (file) => {
+  return InputFile.open(pathText(path), (file) => {
     const array = readNpy(file);
     const device = selectDevice(options.device);
     if (!array.fortranOrder) return wrap(load(array, device));
@@ -55,12 +64,12 @@ export function loadNpy(path: FilePath, options: LoadOptions = {}): Tensor {
 
 /** Replaces the file only once the new one is whole. */
 export function saveNpy(path: FilePath, tensor: Tensor): void {
-  writeNpy(path, toStore('saveNpy, after the path,', tensor));
+  writeNpy(pathText(path), toStore('saveNpy, after the path,', tensor));
 }
 
 export function loadSafetensors(path: FilePath, options: LoadSafetensorsOptions = {}): Record<string, Tensor> {
   requireOptions(options, LOAD_RULES, "loadSafetensors's", "{ device: 'cpu' }");
-  return InputFile.open(path, (file) => {
+  return InputFile.open(pathText(path), (file) => {
     const { names, find } = readSafetensors(file);
     const found = (options.names ?? names).map((name) => [name, find(name)] as const);
     const device = selectDevice(options.device);
@@ -71,7 +80,7 @@ export function loadSafetensors(path: FilePath, options: LoadSafetensorsOptions 
 
 /** Reads no tensor. It is empty if the file has none. */
 export function loadSafetensorsMetadata(path: FilePath): Record<string, string> {
-  return InputFile.open(path, (file) => readSafetensors(file).metadata);
+  return InputFile.open(pathText(path), (file) => readSafetensors(file).metadata);
 }
 
 /** Replaces the file only once the new one is whole. */
@@ -86,5 +95,5 @@ export function saveSafetensors(
   const named = Object.entries(tensors).map(
     ([name, tensor]) => [name, toStore(`saveSafetensors, for ${quote(name)},`, tensor)] as const,
   );
-  writeSafetensors(path, named, options.metadata);
+  writeSafetensors(pathText(path), named, options.metadata);
 }

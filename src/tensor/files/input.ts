@@ -5,7 +5,6 @@ import { hostBuffer } from '../../runtime/host-arrays.ts';
 import { piecesOf } from '../../support/views.ts';
 import { bytesOf, type DType, DTYPES } from '../dtypes.ts';
 import { MAX_RANK, showShape, sizeOf } from '../shapes.ts';
-import { type FilePath, pathText } from './path.ts';
 import { PIECE_BYTES } from './stored.ts';
 
 const SWAPS: Readonly<Record<number, 'swap16' | 'swap32' | 'swap64'>> = { 2: 'swap16', 4: 'swap32', 8: 'swap64' };
@@ -25,12 +24,11 @@ export class InputFile {
   }
 
   /** The file is open until `load` returns. */
-  static open<T>(path: FilePath, load: (file: InputFile) => T): T {
-    const text = pathText(path);
+  static open<T>(path: string, load: (file: InputFile) => T): T {
     // Opening a pipe would wait for its writer.
-    const descriptor = fs.openSync(text, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+    const descriptor = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
     try {
-      return load(new InputFile(descriptor, text));
+      return load(new InputFile(descriptor, path));
     } finally {
       fs.closeSync(descriptor);
     }

@@ -5,7 +5,6 @@ import { saveAtomically } from './atomic-save.ts';
 import type { InputFile } from './input.ts';
 import { otherFormat } from './other-formats.ts';
 import { parsePythonLiteral, type PythonValue } from './python-literal.ts';
-import type { FilePath } from './path.ts';
 import { quote, type StoredTensor } from './stored.ts';
 
 const MAGIC = '\x93NUMPY';
@@ -115,7 +114,7 @@ function headerOf({ dtype, shape }: StoredTensor): Buffer {
   return header;
 }
 
-export function writeNpy(path: FilePath, tensor: StoredTensor): void {
+export function writeNpy(path: string, tensor: StoredTensor): void {
   const header = headerOf(tensor);
   saveAtomically(path, [() => header, () => tensor.elements()]);
 }

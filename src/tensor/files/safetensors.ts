@@ -4,7 +4,6 @@ import { showShape, sizeOf } from '../shapes.ts';
 import { saveAtomically } from './atomic-save.ts';
 import type { InputFile } from './input.ts';
 import { otherFormat } from './other-formats.ts';
-import type { FilePath } from './path.ts';
 import { quote, type StoredTensor } from './stored.ts';
 
 const LENGTH_BYTES = 8;
@@ -188,7 +187,7 @@ const inStoredOrder = ([nameOfA, a]: Named, [nameOfB, b]: Named): number =>
   STORED_ORDER.indexOf(a.dtype) - STORED_ORDER.indexOf(b.dtype) ||
   Buffer.compare(Buffer.from(nameOfA), Buffer.from(nameOfB));
 
-export function writeSafetensors(path: FilePath, tensors: readonly Named[], metadata?: Metadata): void {
+export function writeSafetensors(path: string, tensors: readonly Named[], metadata?: Metadata): void {
   const sorted = tensors.toSorted(inStoredOrder);
   const header = headerOf(sorted, metadata);
   saveAtomically(path, [

@@ -11,8 +11,8 @@ import {
   checkOptions,
   pairOf,
   POSITION,
-  type Sides,
-  SIDES,
+  type Size2d,
+  SIZE_2D,
   stepsOf,
   WINDOW_RULES,
   type WindowOptions,
@@ -67,18 +67,18 @@ export function conv2d(images: Tensor, weights: Tensor, options: ConvolutionOpti
   );
 }
 
-function pool(name: 'maxPool2d' | 'avgPool2d', images: Tensor, size: Sides, options: WindowOptions): Tensor {
-  checkArgument(name, 'size', size, SIDES);
+function pool(name: 'maxPool2d' | 'avgPool2d', images: Tensor, size: Size2d, options: WindowOptions): Tensor {
+  checkArgument(name, 'size', size, SIZE_2D);
   checkOptions(name, options, WINDOW_RULES);
   return wrap(windows[name](unwrap(name, images), { size: pairOf(size), ...stepsOf(options, size) }));
 }
 
 /** The stride is the size, unless it is given. */
-export function maxPool2d(images: Tensor, size: Sides, options: WindowOptions = {}): Tensor {
+export function maxPool2d(images: Tensor, size: Size2d, options: WindowOptions = {}): Tensor {
   return pool('maxPool2d', images, size, options);
 }
 
-export function avgPool2d(images: Tensor, size: Sides, options: WindowOptions = {}): Tensor {
+export function avgPool2d(images: Tensor, size: Size2d, options: WindowOptions = {}): Tensor {
   return pool('avgPool2d', images, size, options);
 }
 

@@ -8,7 +8,15 @@ import { scope } from '../scope.ts';
 import { mismatch, type Shape, sizeOf } from '../shapes.ts';
 import { type Tensor, unwrap } from '../tensor.ts';
 import { conv2d } from './functions.ts';
-import { checkArgument, checkOptions, pairOf, type Sides, SIDES, WINDOW_RULES, type WindowOptions } from './options.ts';
+import {
+  checkArgument,
+  checkOptions,
+  pairOf,
+  type Size2d,
+  SIZE_2D,
+  WINDOW_RULES,
+  type WindowOptions,
+} from './options.ts';
 
 export interface LayerOptions {
   readonly dtype?: 'f32' | 'f64' | undefined;
@@ -72,10 +80,10 @@ export class Conv2d {
   readonly bias: Tensor | undefined;
   readonly #options: WindowOptions & { readonly groups: number };
 
-  constructor(inputs: number, outputs: number, size: Sides, options: Conv2dOptions = {}) {
+  constructor(inputs: number, outputs: number, size: Size2d, options: Conv2dOptions = {}) {
     checkArgument('Conv2d', 'inputs', inputs, COUNT);
     checkArgument('Conv2d', 'outputs', outputs, COUNT);
-    checkArgument('Conv2d', 'size', size, SIDES);
+    checkArgument('Conv2d', 'size', size, SIZE_2D);
     checkOptions('Conv2d', options, { ...WINDOW_RULES, groups: COUNT, bias: FLAG, ...LAYER_RULES });
     const { stride, padding, dilation, groups = 1 } = options;
     if (inputs % groups !== 0 || outputs % groups !== 0)

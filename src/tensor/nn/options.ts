@@ -12,26 +12,26 @@ const sides = (least: number): Rule => [
 export const POSITION: Rule = ['a whole number from 0 up', (value) => isCount(value, 0)];
 export const AMOUNT: Rule = ['a number from 0 up', (value) => Number.isFinite(value) && (value as number) >= 0];
 export const FRACTION: Rule = ['a number from 0 to below 1', (value) => AMOUNT[1](value) && (value as number) < 1];
-export const SIDES: Rule = sides(1);
+export const SIZE_2D: Rule = sides(1);
 
 /** One number serves both sides. */
-export type Sides = number | readonly [height: number, width: number];
+export type Size2d = number | readonly [height: number, width: number];
 
 export interface WindowOptions {
-  readonly stride?: Sides | undefined;
+  readonly stride?: Size2d | undefined;
   /** On each side. Default 0. */
-  readonly padding?: Sides | undefined;
+  readonly padding?: Size2d | undefined;
   /** The distance between a window's elements. Default 1. */
-  readonly dilation?: Sides | undefined;
+  readonly dilation?: Size2d | undefined;
 }
 
-export const WINDOW_RULES: Rules<WindowOptions> = { stride: SIDES, padding: sides(0), dilation: SIDES };
+export const WINDOW_RULES: Rules<WindowOptions> = { stride: SIZE_2D, padding: sides(0), dilation: SIZE_2D };
 
-export const pairOf = (value: Sides): Pair => (typeof value === 'number' ? [value, value] : [value[0], value[1]]);
+export const pairOf = (value: Size2d): Pair => (typeof value === 'number' ? [value, value] : [value[0], value[1]]);
 
 export function stepsOf(
   { stride, padding = 0, dilation = 1 }: WindowOptions,
-  usualStride: Sides,
+  usualStride: Size2d,
 ): Omit<Window, 'size'> {
   return { stride: pairOf(stride ?? usualStride), padding: pairOf(padding), dilation: pairOf(dilation) };
 }

@@ -43,7 +43,7 @@ export function stack(sources: readonly Expression[], along: number): Expression
   );
 }
 
-export type Padding = readonly (readonly [before: number, after: number])[];
+type Padding = readonly (readonly [before: number, after: number])[];
 
 const isPair = (pair: unknown): boolean =>
   Array.isArray(pair) && pair.length === 2 && pair.every((width) => Number.isInteger(width) && width >= 0);

@@ -9,7 +9,7 @@ import { sum } from './reductions.ts';
 import { broadcastTo, swapAxes, withShape } from './views.ts';
 
 /** What an f32 product may round its operands to, for a GPU's tensor cores. Sums stay f32. */
-export type ProductPrecision = 'full' | 'tf32' | 'f16' | 'bf16';
+export type MatmulPrecision = 'full' | 'tf32' | 'f16' | 'bf16';
 
 export function dot(a: Expression, b: Expression): Expression {
   if (a.shape.length !== 1 || b.shape.length !== 1 || a.size !== b.size)
@@ -60,7 +60,7 @@ function operandOf(source: Expression, stack: Shape, dtype: DType): ReturnType<t
 const asGradientOf = (gradient: Expression, like: Expression): Expression => cast(gradient, floatFor(like.dtype));
 
 /** Both have the same leading axes. */
-function product(a: Expression, b: Expression, precision: ProductPrecision): Expression {
+function product(a: Expression, b: Expression, precision: MatmulPrecision): Expression {
   const [rows, depth, columns] = [a.shape.at(-2)!, a.shape.at(-1)!, b.shape.at(-1)!];
   const leading = a.shape.slice(0, -2);
   const dtype = commonDType('matmul', [a, b]);
@@ -100,7 +100,7 @@ function product(a: Expression, b: Expression, precision: ProductPrecision): Exp
 }
 
 /** As in NumPy: a vector is a row on the left and a column on the right, and leading axes broadcast. */
-export function matmul(a: Expression, b: Expression, precision: ProductPrecision = 'full'): Expression {
+export function matmul(a: Expression, b: Expression, precision: MatmulPrecision = 'full'): Expression {
   if (a.shape.length === 0 || b.shape.length === 0)
     mismatch('matmul', a.shape, b.shape, 'each needs an axis (mul takes scalars)');
   const left = a.shape.length === 1 ? [1, a.size] : a.shape;

@@ -6,7 +6,7 @@ import { encodeElements, upload } from '../host-data.ts';
 import { commonShape, isSameShape, mismatch, type Shape, showShape } from '../shapes.ts';
 import { apply, asFloat, positions, requireOneDevice, where } from './elementwise.ts';
 import { add, LE, mul, RSQRT, sub } from './operations.ts';
-import { matmul, type ProductPrecision } from './products.ts';
+import { matmul, type MatmulPrecision } from './products.ts';
 import { mean, softmax } from './reductions.ts';
 import { flip, swapAxes, withShape } from './views.ts';
 
@@ -99,7 +99,7 @@ export interface Attention {
   readonly causal: boolean;
   readonly mask: Expression | undefined;
   readonly scale: number | undefined;
-  readonly precision: ProductPrecision | undefined;
+  readonly precision: MatmulPrecision | undefined;
 }
 
 function masked(scores: Expression, mask: Expression): Expression {

@@ -157,7 +157,7 @@ export function flip(source: Expression, axes: readonly number[]): Expression {
 }
 
 /** An index, which drops its axis; `[start, end, step]` as in Python; or `null` for all. */
-export type Range =
+export type SliceRange =
   | number
   | readonly [start?: number | null, end?: number | null, step?: number | null]
   | null
@@ -165,7 +165,7 @@ export type Range =
 
 const isBound = (part: unknown): boolean => Number.isInteger(part ?? 0) || part === Infinity || part === -Infinity;
 
-function bounds(range: Range, length: number): { start: number; count: number; step: number } {
+function bounds(range: SliceRange, length: number): { start: number; count: number; step: number } {
   const parts = range ?? [];
   if (
     !Array.isArray(parts) ||
@@ -184,7 +184,7 @@ function bounds(range: Range, length: number): { start: number; count: number; s
   return { start, count: Math.max(Math.ceil((end - start) / step), 0), step };
 }
 
-export function slice(source: Expression, ranges: readonly Range[]): Expression {
+export function slice(source: Expression, ranges: readonly SliceRange[]): Expression {
   if (ranges.length > source.shape.length)
     throw new RangeError(`slice got ${ranges.length} ranges for the shape ${showShape(source.shape)}.`);
   const layout = { shape: [] as number[], strides: [] as number[], offset: 0 };
@@ -204,6 +204,6 @@ export function slice(source: Expression, ranges: readonly Range[]): Expression 
   return view(source, layout);
 }
 
-export function sliceAxis(source: Expression, axis: number, range: Range): Expression {
+export function sliceAxis(source: Expression, axis: number, range: SliceRange): Expression {
   return slice(source, [...Array.from({ length: axis }, () => null), range]);
 }

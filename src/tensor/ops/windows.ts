@@ -5,7 +5,7 @@ import { mismatch, showShape } from '../shapes.ts';
 import { apply, asFloat, positions, requireDType, requireOneDevice, where } from './elementwise.ts';
 import { pad } from './indexing.ts';
 import { add, EQ } from './operations.ts';
-import { matmul, type ProductPrecision } from './products.ts';
+import { matmul, type MatmulPrecision } from './products.ts';
 import { extreme, indexOfExtreme, mean } from './reductions.ts';
 import { permute, view, withShape } from './views.ts';
 
@@ -58,7 +58,7 @@ export function conv2d(
   bias: Expression | undefined,
   window: Omit<Window, 'size'>,
   groups: number,
-  precision: ProductPrecision | undefined,
+  precision: MatmulPrecision | undefined,
 ): Expression {
   requireImages('conv2d', images);
   const [[batch, channels], [outputs, inputs, height, width]] = [images.shape, weights.shape];
