@@ -2,6 +2,7 @@
 import { bestDevice, deviceOfArrays, type DeviceSelector, isAutomatic, selectDevice } from '../api/devices.ts';
 import { kernel } from '../api/kernel.ts';
 import type { KernelOptions } from '../api/options.ts';
+import { MissingFeatureError } from '../errors.ts';
 import { typedArrayName } from '../language/arrays.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
 import type { Items } from './operands.ts';
@@ -24,6 +25,14 @@ export const highestPrecision = ({ features }: RuntimeDevice): KernelOptions => 
   precision: features.f64 ? 'f64' : 'auto',
 });
 
+/** The refusal of f64 advises an option of `kernel`, which the callers of algorithms and tensors cannot pass. */
+export function withLibraryAdvice(error: unknown): unknown {
+  if (!(error instanceof MissingFeatureError)) return error;
+  return new MissingFeatureError(
+    error.message.replace("Pass the option `precision: 'f32'`", 'Use arrays or tensors of f32'),
+  );
+}
+
 /** The function's kernel for any device. */
 export function kernels<Args extends readonly unknown[], Result>(
   fn: (...args: Args) => Result,
@@ -31,8 +40,13 @@ export function kernels<Args extends readonly unknown[], Result>(
   optionsFor?: (device: RuntimeDevice) => KernelOptions,
 ): (device: RuntimeDevice) => (...args: Args) => Result {
   const made = new WeakMap<RuntimeDevice, unknown>();
-  return (device) => {
-    if (!made.has(device)) made.set(device, kernel(fn, { ...options, ...optionsFor?.(device), device }));
-    return made.get(device) as typeof fn;
-  };
+  return (device) =>
+    (...args) => {
+      if (!made.has(device)) made.set(device, kernel(fn, { ...options, ...optionsFor?.(device), device }));
+      try {
+        return (made.get(device) as typeof fn)(...args);
+      } catch (error) {
+        throw withLibraryAdvice(error);
+      }
+    };
 }

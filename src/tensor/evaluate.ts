@@ -1,4 +1,5 @@
 // Computes expressions. Graphs of one form share a plan, so a repeated step only walks its graph and launches.
+import { withLibraryAdvice } from '../algorithms/kernels.ts';
 import type { Resident } from '../runtime/device-array.ts';
 import { RecentlyUsed } from '../support/recently-used.ts';
 import type { Expression } from './expression.ts';
@@ -34,6 +35,8 @@ function run({ outputs, launches }: Step, order: readonly Expression[], arrays: 
     const { device } = order[outputs[0]];
     if (device.queue?.mayHaveFailed) device.wait();
     allocations.forEach((allocation, at) => order[outputs[at]].settle({ allocation, array: allocation.array }));
+  } catch (error) {
+    throw withLibraryAdvice(error);
   } finally {
     for (const allocation of allocations) allocation.release();
   }

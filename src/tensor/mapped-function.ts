@@ -1,4 +1,5 @@
 // What `map` needs to know of a user's function. Lowering it alone shows that, and any error, before it joins a kernel.
+import { withLibraryAdvice } from '../algorithms/kernels.ts';
 import { familyOf, type Member } from '../api/family.ts';
 import { checkOptions } from '../api/options.ts';
 import { slope } from '../api/slope.ts';
@@ -121,7 +122,11 @@ export function examine(
   const { accepting, ...facts } = known.get(member)!;
   // The passes refuse some things too. A function that is not timeless meets them at once in any case.
   if (facts.isTimeless && device.implementation && !accepting.has(device)) {
-    member.schedule(device.implementation, device);
+    try {
+      member.schedule(device.implementation, device);
+    } catch (error) {
+      throw withLibraryAdvice(error);
+    }
     accepting.add(device);
   }
   return { ...facts, capturedTensors };

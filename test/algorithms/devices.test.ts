@@ -73,6 +73,10 @@ testOnEachDevice('without f64, a sum of integers is exact, and doubles can be se
     const doubles = Float64Array.from(x);
     assert.equal(argMax(doubles, { device }), doubles.indexOf(doubles.toSorted().at(-1)));
   }
+  assert.throws(
+    () => reduce(Float64Array.of(1), (a, b) => a + b, { device }),
+    /needs f64.*\nUse arrays or tensors of f32, or/s,
+  );
 });
 
 testOnEachDevice('a comparator sorts, and one that contradicts itself loses nothing', (device) => {

@@ -104,6 +104,9 @@ export function testTensorsOn(backend, standIn) {
       const weak = Object.assign(masked(backend, { features: { f64: false } }), { id: `${device.id} without f64` });
       for (const seed of seeds(2, 1))
         runSession(seed, { device: weak, dtypes: ALL_DTYPES.filter((each) => each !== 'f64') });
+      const x = tensor([1, 2, 3, 4], { shape: [2, 2], device: weak, dtype: 'f64' });
+      for (const use of [() => x.exp(), () => x.matmul(x), () => x.map((each) => each / 3)])
+        assert.throws(() => use().data(), /needs f64.*\nUse arrays or tensors of f32, or/s);
     });
     if (standIn) testLibrary(device, standIn);
     else if (library) testLibrary(device, () => (driver.matrixLibrary = () => library));
