@@ -164,12 +164,16 @@ export function scan(
   const x = operand(array, 'The array to scan');
   output(given, undefined, x.length);
   requireSameNumbers(x, initial, given);
+  const type = typeOf(given ?? x);
+  // It would be stored as 0, which is no identity of `Math.max`.
+  if (typeof initial === 'number' && !Number.isFinite(initial) && /^(Int|Uint)\d+Array/.test(type))
+    throw new RangeError(`The totals of this scan are of ${type}, which cannot hold the initial value ${initial}.`);
   const device = deviceFor([x, given], options.device);
   return Workspace.during(device, (space) => {
-    const out = given ?? space.result(x, typeOf(x), x.length);
+    const out = given ?? space.result(x, type, x.length);
     if (x.length > 0) {
       const source = coincide(x, out) ? out : space.apartFrom(out, x);
-      const accumulator = accumulatorFor(typeOf(out), device);
+      const accumulator = accumulatorFor(type, device);
       const { width, items } = shapeFor(device, classOf(x), accumulator.Class);
       const zero = holdsBigInts(x) ? 0n : 0;
       const start = { initial: (initial ?? zero) as number, hasInitial: initial !== undefined, isExclusive };

@@ -185,6 +185,7 @@ test('bad input is refused by its cause, and changes nothing', () => {
     [() => scan(x, add, { exclusive: true }), TypeError, /starts with its initial value/],
     [() => scan(x, add, { out: new Float32Array(2) }), RangeError, /`out` must have the length 3, not 2/],
     [() => scan(x, add, { out: new BigInt64Array(3) }), TypeError, /do not mix/],
+    [() => scan(Int32Array.of(-1), Math.max, -Infinity), RangeError, /Int32Array, which cannot hold .* -Infinity/],
     [() => sort(x, 'descending'), TypeError, /comparator must be a function, not 'descending'/],
     [() => sort(x, { out: new Int32Array(3) }), TypeError, /must be of the type Float32Array, not Int32Array/],
     [() => sortByKey(x, new Int8Array(2)), RangeError, /3 keys, but 2 values/],
