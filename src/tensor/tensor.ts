@@ -12,7 +12,16 @@ import { expressionOf, Handle, replaceValue, setGradient, variableOf } from './h
 import { decodeElements, download, type Element, moveTo, nest, requireNestable } from './host-data.ts';
 import { checkFunction, mapped } from './map.ts';
 import * as activations from './ops/activations.ts';
-import { apply, cast, checkOperand, type Operand, plainAs, requireDType, requireOneDevice } from './ops/elementwise.ts';
+import {
+  apply,
+  cast,
+  checkOperand,
+  comparedWith,
+  type Operand,
+  plainAs,
+  requireDType,
+  requireOneDevice,
+} from './ops/elementwise.ts';
 import { gather, gatherAlong, pad } from './ops/indexing.ts';
 import type { Operation } from './ops/operation.ts';
 import * as operations from './ops/operations.ts';
@@ -275,6 +284,10 @@ export class Tensor extends Handle {
     return wrap(apply(operation, this.#value, ...others.map((other) => operandOf(operation.name, other))));
   }
 
+  #compare(operation: Operation, other: unknown): Tensor {
+    return wrap(apply(operation, this.#value, comparedWith(this.dtype, operandOf(operation.name, other))));
+  }
+
   #logical(name: string, operation: Operation, other: Tensor | boolean): Tensor {
     const operands = typeof other === 'boolean' ? [this.#value] : [this.#value, unwrap(name, other)];
     for (const operand of operands) requireDType(name, 'tensors', operand, 'bool');
@@ -316,27 +329,27 @@ export class Tensor extends Handle {
   }
 
   eq(other: TensorOrNumber): Tensor {
-    return this.#apply(operations.EQ, other);
+    return this.#compare(operations.EQ, other);
   }
 
   ne(other: TensorOrNumber): Tensor {
-    return this.#apply(operations.NE, other);
+    return this.#compare(operations.NE, other);
   }
 
   lt(other: TensorOrNumber): Tensor {
-    return this.#apply(operations.LT, other);
+    return this.#compare(operations.LT, other);
   }
 
   le(other: TensorOrNumber): Tensor {
-    return this.#apply(operations.LE, other);
+    return this.#compare(operations.LE, other);
   }
 
   gt(other: TensorOrNumber): Tensor {
-    return this.#apply(operations.GT, other);
+    return this.#compare(operations.GT, other);
   }
 
   ge(other: TensorOrNumber): Tensor {
-    return this.#apply(operations.GE, other);
+    return this.#compare(operations.GE, other);
   }
 
   and(other: Tensor | boolean): Tensor {

@@ -85,6 +85,8 @@ test('operands meet in the dtype that the manual gives', () => {
   assertIs(of('f64').mul(0.1), 'f64', [0.1]);
   assertIs(of('bool').add(true), 'i32', [2]);
   assertIs(of('u8', [255]).lt(256).and(of('u8').gt(-1)).not().or(false), 'bool', [false]);
+  assertIs(of('i64', [2n ** 63n - 1n]).lt(2n ** 63n), 'bool', [true]);
+  assertIs(of('u64', [2n ** 64n - 1n]).eq(2 ** 64), 'bool', [false]);
   assertIs(of('u8', [128]).div(256), 'f32', [0.5]);
   assertIs(of('u8', [4]).pow(-1), 'f32', [0.25]);
   assertIs(of('u64').div(of('i8', [2])), 'f32', [0.5]);

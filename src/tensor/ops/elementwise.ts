@@ -45,13 +45,18 @@ export function fits(value: number | bigint, dtype: DType): boolean {
   return (typeof value === 'bigint' || Number.isInteger(value)) && value >= min && value <= max;
 }
 
-function withPlainValue(name: string, dtype: DType, value: Exclude<Operand, Expression>, mayWiden: boolean): DType {
+function withPlainValue(name: string, dtype: DType, value: Exclude<Operand, Expression>): DType {
   if (isFloat(dtype) || typeof value === 'boolean') return dtype;
   if (typeof value === 'number' && !Number.isInteger(value)) return 'f32';
   const counted = dtype === 'bool' ? 'i32' : dtype;
   if (fits(value, counted)) return counted;
-  if (mayWiden) return dtype !== 'u64' && fits(value, 'i64') ? 'i64' : 'f64';
   throw new RangeError(`${name} cannot take ${dtype} and ${value}, which is outside its range. Cast the tensor first.`);
+}
+
+/** A whole number that the dtype cannot hold compares with its elements as an infinity does, however they are rounded. */
+export function comparedWith(dtype: DType, operand: Operand): Operand {
+  if (isExpression(operand) || typeof operand === 'boolean' || fits(operand, dtype)) return operand;
+  return typeof operand === 'bigint' || Number.isInteger(operand) ? Math.sign(Number(operand)) * Infinity : operand;
 }
 
 /** What plain values are when nothing else says. */
@@ -64,10 +69,10 @@ export function dtypeOfValues(values: readonly unknown[]): DType {
 const floatAmong = (operands: readonly Operand[]): 'f32' | 'f64' =>
   operands.some((operand) => isExpression(operand) && operand.dtype === 'f64') ? 'f64' : 'f32';
 
-function dtypeFor(name: string, operands: readonly Operand[], mayWiden: boolean): DType {
+function dtypeFor(name: string, operands: readonly Operand[]): DType {
   const tensors = operands.filter(isExpression);
   let dtype = tensors.length > 0 ? commonDType(name, tensors) : dtypeOfValues(operands);
-  for (const operand of operands) if (!isExpression(operand)) dtype = withPlainValue(name, dtype, operand, mayWiden);
+  for (const operand of operands) if (!isExpression(operand)) dtype = withPlainValue(name, dtype, operand);
   return dtype;
 }
 
@@ -103,7 +108,7 @@ export function checkOperand(name: string, value: unknown): Exclude<Operand, Exp
 /** At least one operand is an expression. */
 export function apply(operation: Operation, ...operands: Operand[]): Expression {
   const { name, gives, gradients } = operation;
-  let dtype = operation.integers ? dtypeFor(name, operands, gives === 'truth') : floatAmong(operands);
+  let dtype = operation.integers ? dtypeFor(name, operands) : floatAmong(operands);
   if (dtype === 'bool' && !gives) dtype = 'i32';
   const fn = isFloat(dtype) ? operation.floats : isBig(dtype) ? operation.bigints! : operation.integers!;
   const type = typeFor(name, operands, dtype);
@@ -124,7 +129,7 @@ const SELECT: ElementFunction = {
 
 export function where(condition: Expression | boolean, a: Operand, b: Operand): Expression {
   if (isExpression(condition)) requireDType('where', 'conditions', condition, 'bool');
-  const type = typeFor('where', [condition, a, b], dtypeFor('where', [a, b], false));
+  const type = typeFor('where', [condition, a, b], dtypeFor('where', [a, b]));
   if (!isExpression(condition)) return conform(condition ? a : b, type);
   const inputs = [broadcastTo(condition, type.shape), conform(a, type), conform(b, type)];
   return new Expression(type, { kind: 'apply', fn: SELECT }, inputs).from(inputs, (gradient) => [
