@@ -1,5 +1,6 @@
 // The types of a tensor's elements, and which of them an operation on several gives.
 import { TYPED_ARRAY_CLASSES, type TypedArrayName } from '../language/arrays.ts';
+import { brief } from '../support/messages.ts';
 
 export type DType =
   | 'f32'
@@ -47,7 +48,7 @@ export const bytesOf = (dtype: DType): number => TYPED_ARRAY_CLASSES[DTYPES[dtyp
 
 export function checkDType(dtype: unknown): DType {
   if (typeof dtype === 'string' && Object.hasOwn(DTYPES, dtype)) return dtype as DType;
-  throw new TypeError(`'${String(dtype)}' is not a dtype. These are: ${Object.keys(DTYPES).join(', ')}.`);
+  throw new TypeError(`${brief(dtype)} is not a dtype. These are: ${Object.keys(DTYPES).join(', ')}.`);
 }
 
 export function dtypeOfArray(array: TypedArrayName): DType {

@@ -175,6 +175,8 @@ testErrors('arguments of the wrong kind, and misspelled options, are named', [
   [() => customOperation({ forward() {} }), /{ forward, backward }/],
   [() => conv2d(z(1, 1, 2, 2), z(1, 1, 1, 1), { padding: 'same' }), /`padding` must be a whole number from 0 up/],
   [() => new Conv2d(3, 4, 3, { groups: 2 }), /cannot split 3 inputs and 4 outputs/],
+  [() => new Dense('3', 2), /The inputs of Dense must be a whole number above zero, not '3'/],
+  [() => z(2).cast(Float32Array), /: \[Function: Float32Array\] is not a dtype/],
   [() => new Dense(3), /The outputs of Dense must be a whole number above zero, not undefined/],
   [() => new Adam([trained(2)], { lr: 0.1 }), /no option `lr`. The options are: learningRate/],
   [() => new SGD([trained(2)], 0.1), /options are an object/],

@@ -1,4 +1,5 @@
 // What the options of networks must be.
+import { brief } from '../../support/messages.ts';
 import { isCount, requireOptions, type Rule, type Rules } from '../../support/rules.ts';
 import type { Pair, Window } from '../ops/windows.ts';
 
@@ -41,5 +42,5 @@ export function checkOptions<Options>(name: string, options: Options, rules: Rul
 }
 
 export function checkArgument(name: string, role: string, value: unknown, [wanted, test]: Rule): void {
-  if (!test(value)) throw new TypeError(`The ${role} of ${name} must be ${wanted}, not ${String(value)}.`);
+  if (!test(value)) throw new TypeError(`The ${role} of ${name} must be ${wanted}, not ${brief(value)}.`);
 }

@@ -1,6 +1,7 @@
 // Writes a fused kernel as the text of a function in the kernel language: the natural loops, which the compiler tunes.
 // Elementwise values stand where they are used. A fold stands outside all the loops that it does not depend on.
 import { slope } from '../../api/slope.ts';
+import { InternalError } from '../../errors.ts';
 import { floatFromBits, fromWords } from '../../language/primitives.ts';
 import { type DType, isBig, isFloat, limitsOf } from '../dtypes.ts';
 import type { Expression, Fold } from '../expression.ts';
@@ -155,7 +156,7 @@ class Writer {
       case 'alias':
       case 'product':
       case 'scatter':
-        throw new Error(`Internal error: a kernel cannot compute a ${formula.kind} in place.`);
+        throw new InternalError(`A fused kernel cannot compute a ${formula.kind} in place`);
     }
   }
 }
