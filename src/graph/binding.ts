@@ -89,6 +89,7 @@ export class Binding {
     const fitted = untilGraphsSettle(() =>
       declarations.map((step) => (step.kind === 'task' ? fit(step, undefined) : step)),
     );
+    requireArraysApart(fitted);
     this.#placer = new Placer(declarations, options, callsIn(fitted));
     if (this.#placer.needsTiming) {
       if (declarations.some(({ kind }) => kind === 'host'))

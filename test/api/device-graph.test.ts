@@ -127,9 +127,9 @@ function firsts(jobs, out) {
 test('a plan refuses to reach its own arrays through the heap', () => {
   const [data, out] = [new Int32Array(1), new Int32Array(70)];
   const jobs = Array.from({ length: 70 }, () => ({ data }));
-  using plan = new TaskGraph('stale')
-    .task('fill', (x) => void x.fill(1), data)
-    .task('firsts', firsts, jobs, out)
-    .plan({ device: 'cpu' });
-  assert.throws(() => plan.execute(), /'firsts' reaches a typed array of the graph/);
+  using lent = toDevice(jobs, 'cpu');
+  for (const given of [jobs, lent]) {
+    const graph = new TaskGraph('stale').task('fill', (x) => void x.fill(1), data).task('firsts', firsts, given, out);
+    assert.throws(() => graph.plan({ device: 'cpu' }), /'firsts' reaches a typed array of the graph/);
+  }
 });
