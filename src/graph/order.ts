@@ -37,6 +37,7 @@ export interface TaskStep extends Numbered {
   /** In the order of its call's `arrays`. */
   readonly operands: readonly Operand[];
   readonly devices: readonly RuntimeDevice[];
+  readonly isBatched: boolean;
   /** Whether its loops run in slices: on several devices, or in batches. */
   readonly isSliced: boolean;
 }
@@ -92,7 +93,7 @@ function taskStepOf({ arrays, devices }: Call, at: number, storages: Storages, b
   });
   const isBatched =
     devices[0].implementation !== undefined && operands.some(({ storage, block }) => storage && block.bytes > batch);
-  return { kind: 'task', at, operands, devices, isSliced: isBatched || new Set(devices).size > 1 };
+  return { kind: 'task', at, operands, devices, isBatched, isSliced: isBatched || new Set(devices).size > 1 };
 }
 
 function arrangeStage(given: readonly Step[], downloads: readonly Download[]): Step[] {

@@ -12,14 +12,10 @@ const nameAt = ({ bound }: Layout, { at }: Step): string => (bound[at] as Call |
 
 /** Arrays may share a name, since it is a parameter's. */
 function namesOf({ names, steps }: Layout): Map<Block, string> {
-  const operands = steps.flatMap((step) => (step.kind === 'task' ? step.operands : []));
-  const given = new Map([
-    ...operands
-      .toReversed()
-      .map(({ block, name }) => [block, name] as const)
-      .toReversed(),
-    ...[...names].map(([{ block }, name]) => [block, name] as const),
-  ]);
+  const given = new Map<Block, string>();
+  for (const { block, name } of steps.flatMap((step) => (step.kind === 'task' ? step.operands : [])))
+    if (!given.has(block)) given.set(block, name);
+  for (const [{ block }, name] of names) given.set(block, name);
   const counts = new Map<string, number>();
   return new Map(
     [...given].map(([block, name]) => {
@@ -29,8 +25,7 @@ function namesOf({ names, steps }: Layout): Map<Block, string> {
   );
 }
 
-function placeOf({ devices, operands }: TaskStep, { batch }: Layout): string {
-  const isBatched = devices[0].implementation && operands.some(({ storage, block }) => storage && block.bytes > batch);
+function placeOf({ devices, isBatched }: TaskStep, { batch }: Layout): string {
   return `${listOf(devices)}${isBatched ? `, in batches of up to ${formatBytes(batch)}` : ''}`;
 }
 

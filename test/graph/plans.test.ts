@@ -262,6 +262,12 @@ testOnEachDevice("a kernel's options hold in a graph, and unseeded numbers are n
   assert.deepEqual([fixed, draws.size], [want, 5]);
 });
 
+test('a plan prints a device array by the name that its first task has for it', () => {
+  const [a, b] = [toDevice(counting(4), 'js'), toDevice(counting(4), 'js')];
+  using plan = new TaskGraph().task('smooth', smooth, a, b).task('copy', copy, b, a).plan();
+  assert.match(String(plan), /smooth on js: reads x; writes out\n.*copy on js: reads out; writes x$/);
+});
+
 test('a plan prints its steps and draws itself, with names as text', () => {
   const [input, between, output] = [counting(256), counting(256), counting(256)];
   using plan = new TaskGraph('frame')
