@@ -7,7 +7,7 @@ import { evaluate } from './evaluate.ts';
 import { Expression, isRecordingHistory, retyped } from './expression.ts';
 import { Handle } from './handle.ts';
 import { examine, type MappedFunction } from './mapped-function.ts';
-import { conform, type Operand, typeFor } from './ops/elementwise.ts';
+import { conform, floatAmong, type Operand, typeFor } from './ops/elementwise.ts';
 import { mul } from './ops/operations.ts';
 
 /** So that a kernel's parameters stay within every device's limit. */
@@ -49,9 +49,7 @@ function elementType(operand: Operand, precision: DType): DType {
 /** The result is held while `use` runs. */
 export function mapped<T>(fn: NumberFunction, operands: readonly Operand[], use: (result: Expression) => T): T {
   requireCall(fn, operands);
-  const precision = operands.some((operand) => operand instanceof Expression && operand.dtype === 'f64')
-    ? 'f64'
-    : 'f32';
+  const precision = floatAmong(operands);
   const type = typeFor('map', operands, precision);
   const inputs = operands.map((operand) => conform(operand, retyped(type, elementType(operand, precision))));
   const needs = inputs.map(({ dtype, isTracked }) => ({ dtype, needsSlope: isTracked && isRecordingHistory() }));

@@ -58,6 +58,8 @@ export function commonShape(a: Shape, b: Shape): Shape | undefined {
   return common;
 }
 
+export const canBroadcast = (shape: Shape, to: Shape): boolean => isSameShape(commonShape(shape, to) ?? shape, to);
+
 /** `rule` says what the operation wants of them. */
 export function mismatch(operation: string, a: Shape, b: Shape, rule: string): never {
   throw new RangeError(`${operation} cannot take the shapes ${showShape(a)} and ${showShape(b)}: ${rule}.`);

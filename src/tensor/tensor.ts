@@ -1,15 +1,13 @@
 // The tensor that users hold. Each method checks what it is given, and leaves the rest to `ops/`.
 import { inspect } from 'node:util';
 import { type DeviceSelector, selectDevice } from '../api/devices.ts';
-import type { TypedArray } from '../language/arrays.ts';
 import { brief } from '../support/messages.ts';
 import { FLAG, requireOptions, type Rule, type Rules } from '../support/rules.ts';
 import { accumulateGradients, checkGradient } from './backward.ts';
 import { checkDType, type DType, floatFor } from './dtypes.ts';
-import { evaluate } from './evaluate.ts';
 import { Expression, isRecordingHistory, type Variable } from './expression.ts';
-import { expressionOf, Handle, replaceValue, setGradient, variableOf } from './handle.ts';
-import { decodeElements, download, type Element, moveTo, nest, requireNestable } from './host-data.ts';
+import { expressionOf, replaceValue, setGradient, variableOf } from './handle.ts';
+import { moveTo } from './host-data.ts';
 import { checkFunction, mapped } from './map.ts';
 import * as activations from './ops/activations.ts';
 import {
@@ -29,9 +27,8 @@ import { dot, matmul, type MatmulPrecision } from './ops/products.ts';
 import * as reductions from './ops/reductions.ts';
 import type { Axes } from './ops/reductions.ts';
 import * as views from './ops/views.ts';
-import { printTensor, titleOf } from './print.ts';
-import { sample } from './sample.ts';
-import { checkAxis, checkShape, commonShape, isSameShape, mismatch, type Shape, showShape } from './shapes.ts';
+import { ReadableHandle } from './readable.ts';
+import { canBroadcast, checkAxis, checkShape, mismatch, type Shape, showShape } from './shapes.ts';
 
 /** A plain value stands for a tensor with no axes. */
 export type TensorOrNumber = Tensor | number | bigint | boolean;
@@ -52,22 +49,6 @@ export interface BackwardOptions {
   /** Allows another `backward()`, and so holds on to all that led to the tensor. */
   readonly keepHistory?: boolean | undefined;
 }
-
-type ArrayOf = {
-  f32: Float32Array;
-  f64: Float64Array;
-  f16: Float32Array;
-  bf16: Float32Array;
-  i8: Int8Array;
-  u8: Uint8Array;
-  i16: Int16Array;
-  u16: Uint16Array;
-  i32: Int32Array;
-  u32: Uint32Array;
-  i64: BigInt64Array;
-  u64: BigUint64Array;
-  bool: Uint8Array;
-};
 
 export const A_TENSOR: Rule = ['a tensor', (value) => value instanceof Tensor];
 
@@ -91,7 +72,7 @@ export const operandOf = (name: string, value: unknown): Operand =>
 export let wrap: (expression: Expression, variable?: Variable) => Tensor;
 
 /** Its operations are lazy: they are computed, fused into few kernels, when a value is needed. */
-export class Tensor extends Handle {
+export class Tensor extends ReadableHandle {
   static {
     wrap = (expression, variable) =>
       new Tensor(expression.isTracked && !isRecordingHistory() ? expression.alias() : expression, variable);
@@ -112,67 +93,6 @@ export class Tensor extends Handle {
     return this.#value.variable && variableOf(this);
   }
 
-  /** Its one element. */
-  item(): number {
-    if (this.length !== 1)
-      throw new RangeError(`item() needs one element, not the shape ${showShape(this.shape)}. Use data().`);
-    const [element] = this.data();
-    if (typeof element === 'bigint' && !Number.isSafeInteger(Number(element)))
-      throw new RangeError(`${element} does not fit a number. Use data().`);
-    return Number(element);
-  }
-
-  /** A copy of its elements in row-major order. Those of `f16` and `bf16` come as a Float32Array. */
-  data(): TypedArray;
-  data<As extends DType>(dtype: As): ArrayOf[As];
-  data(dtype: DType = this.dtype): TypedArray {
-    const converted = cast(this.#value, checkDType(dtype)).retain();
-    try {
-      return decodeElements(download(converted), dtype);
-    } finally {
-      converted.release();
-    }
-  }
-
-  /** The same, with the event loop free while the device works. */
-  async dataAsync(): Promise<TypedArray> {
-    const value = this.#value.retain();
-    try {
-      evaluate([value]);
-      return decodeElements(await value.storage!.array.readAsync(), value.dtype);
-    } finally {
-      value.release();
-    }
-  }
-
-  /** Its elements as nested arrays. */
-  toArray(): unknown {
-    requireNestable(this.shape, 'Use data().');
-    const elements: Element[] = Array.from<Element>(this.data());
-    return nest(this.dtype === 'bool' ? elements.map(Boolean) : elements, this.shape);
-  }
-
-  /** Its type and its elements, or only the edges if they are many. */
-  override toString(): string {
-    return this.isDisposed
-      ? `${titleOf(this)}, disposed`
-      : printTensor(this, (positions) => sample(this.#value, positions));
-  }
-
-  /** Otherwise `loss > 1` would be false, and `loss * 2` NaN, without a word. */
-  [Symbol.toPrimitive](hint: string): string {
-    if (hint !== 'number') return this.toString();
-    throw new TypeError('A tensor is not a number. Use item(), or methods such as mul and gt.');
-  }
-
-  /** A brief inspection, as for an error's message, computes nothing. */
-  [Symbol.for('nodejs.util.inspect.custom')](
-    levelsLeft: number,
-    { depth }: { readonly depth?: number | null },
-  ): string {
-    return levelsLeft < 0 || depth === 0 ? titleOf(this) : this.toString();
-  }
-
   to(device: DeviceSelector): Tensor {
     return wrap(moveTo(this.#value, selectDevice(device)));
   }
@@ -187,7 +107,7 @@ export class Tensor extends Handle {
     const [own, operand] = [this.#value, operandOf('assign', value)];
     const source = typeof operand === 'object' ? operand : plainAs('assign', operand, own);
     requireOneDevice('assign', [own, source]);
-    if (!isSameShape(commonShape(own.shape, source.shape) ?? source.shape, own.shape))
+    if (!canBroadcast(source.shape, own.shape))
       mismatch('assign', own.shape, source.shape, 'the second must broadcast to the first');
     replaceValue(this, views.broadcastTo(cast(source, own.dtype), own.shape));
     return this;

@@ -116,5 +116,5 @@ function headerOf({ dtype, shape }: StoredTensor): Buffer {
 
 export function writeNpy(path: string, tensor: StoredTensor): void {
   const header = headerOf(tensor);
-  saveAtomically(path, [() => header, () => tensor.elements()]);
+  saveAtomically(path, [() => header, tensor.elements]);
 }

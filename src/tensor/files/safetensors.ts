@@ -190,12 +190,5 @@ const inStoredOrder = ([nameOfA, a]: Named, [nameOfB, b]: Named): number =>
 export function writeSafetensors(path: string, tensors: readonly Named[], metadata?: Metadata): void {
   const sorted = tensors.toSorted(inStoredOrder);
   const header = headerOf(sorted, metadata);
-  saveAtomically(path, [
-    () => header,
-    ...sorted.map(
-      ([, tensor]) =>
-        () =>
-          tensor.elements(),
-    ),
-  ]);
+  saveAtomically(path, [() => header, ...sorted.map(([, { elements }]) => elements)]);
 }

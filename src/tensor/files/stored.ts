@@ -7,7 +7,7 @@ export interface StoredTensor {
   readonly dtype: DType;
   readonly shape: readonly number[];
   /** Row-major. Those of `f16` and `bf16` are bits. */
-  elements(): TypedArray;
+  readonly elements: () => TypedArray;
 }
 
 /** Node reads and writes less than 2 GiB at a time. This is a whole number of any elements. */

@@ -66,7 +66,7 @@ export function dtypeOfValues(values: readonly unknown[]): DType {
 }
 
 /** Of an operation that gives fractions, which takes integers of any kind and size. */
-const floatAmong = (operands: readonly Operand[]): 'f32' | 'f64' =>
+export const floatAmong = (operands: readonly Operand[]): 'f32' | 'f64' =>
   operands.some((operand) => isExpression(operand) && operand.dtype === 'f64') ? 'f64' : 'f32';
 
 function dtypeFor(name: string, operands: readonly Operand[]): DType {

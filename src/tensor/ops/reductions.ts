@@ -22,6 +22,8 @@ export function axesOf({ shape }: Expression, axes: Axes): number[] {
   return checkAxes(Array.isArray(axes) ? axes : [axes as number], shape).toSorted((a, b) => a - b);
 }
 
+const lengthAlong = ({ shape }: Expression, axes: readonly number[]): number => sizeOf(axes.map((axis) => shape[axis]));
+
 function foldLast(fold: Fold, source: Expression, isStage: boolean = false): Expression {
   const [shape, length] = [source.shape.slice(0, -1), source.shape.at(-1)!];
   if (length === 1) return source.alias(shape);
@@ -57,7 +59,7 @@ const keeping = (shape: Shape, axes: readonly number[]): Shape =>
 /** Keeps the axes, with length 1. */
 function foldAxes(fold: Fold, source: Expression, axes: readonly number[]): Expression {
   const shape = keeping(source.shape, axes);
-  const length = sizeOf(axes.map((axis) => source.shape[axis]));
+  const length = lengthAlong(source, axes);
   if (length === 0 && fold !== 'sum')
     throw new RangeError(
       `${fold} has no elements to choose from along ${showShape(axes)} of the shape ${showShape(source.shape)}.`,
@@ -92,7 +94,7 @@ export function sum(source: Expression, along: Axes, keepDims: boolean): Express
 }
 
 export function mean(source: Expression, along: Axes, keepDims: boolean): Expression {
-  return div(sum(asFloat(source), along, keepDims), sizeOf(axesOf(source, along).map((axis) => source.shape[axis])));
+  return div(sum(asFloat(source), along, keepDims), lengthAlong(source, axesOf(source, along)));
 }
 
 /** An extreme is NaN if any element is. */
@@ -139,7 +141,7 @@ export function indexOfExtreme(
 
 export function variance(source: Expression, along: Axes, keepDims: boolean, correction: number): Expression {
   const deviation = sub(source, mean(source, along, true));
-  const count = sizeOf(axesOf(source, along).map((axis) => source.shape[axis]));
+  const count = lengthAlong(source, axesOf(source, along));
   return div(sum(mul(deviation, deviation), along, keepDims), Math.max(count - correction, 0));
 }
 

@@ -3,7 +3,7 @@ import { RecentlyUsed } from '../../support/recently-used.ts';
 import { isFloat } from '../dtypes.ts';
 import { type Expression, type TensorType, withGradient } from '../expression.ts';
 import { encodeElements, upload } from '../host-data.ts';
-import { commonShape, isSameShape, mismatch, type Shape, showShape } from '../shapes.ts';
+import { canBroadcast, commonShape, isSameShape, mismatch, type Shape, showShape } from '../shapes.ts';
 import { apply, asFloat, positions, requireOneDevice, where } from './elementwise.ts';
 import { add, LE, mul, RSQRT, sub } from './operations.ts';
 import { matmul, type MatmulPrecision } from './products.ts';
@@ -103,7 +103,7 @@ export interface Attention {
 }
 
 function masked(scores: Expression, mask: Expression): Expression {
-  if (!isSameShape(commonShape(scores.shape, mask.shape) ?? mask.shape, scores.shape))
+  if (!canBroadcast(mask.shape, scores.shape))
     mismatch('attention', scores.shape, mask.shape, 'the mask must broadcast to the scores');
   if (isFloat(mask.dtype)) return add(scores, mask);
   if (mask.dtype !== 'bool') throw new TypeError(`attention takes a mask of bool or floats, not ${mask.dtype}.`);
@@ -126,9 +126,8 @@ export function attention(queries: Expression, keys: Expression, values: Express
   if (!isSameShape(keys.shape.slice(0, -1), values.shape.slice(0, -1)))
     mismatch('attention', keys.shape, values.shape, 'keys and values may differ only in the last axis');
   requireOneDevice('attention', [queries, keys, values, options.mask ?? []].flat());
-  const [[heads = 1, rows, features], [keyHeads = 1, columns]] = [queries, keys].map(({ shape }) =>
-    [-3, -2, -1].map((axis) => shape.at(axis)),
-  ) as number[][];
+  const [heads, rows, features] = [1, ...queries.shape].slice(-3);
+  const [keyHeads, columns] = [1, ...keys.shape].slice(-3);
   const batch = commonShape(queries.shape.slice(0, -3), keys.shape.slice(0, -3));
   if (!batch || (heads !== keyHeads && heads % keyHeads !== 0))
     mismatch(

@@ -12,10 +12,10 @@ import {
   stridesOf,
 } from '../layouts.ts';
 import {
+  canBroadcast,
   checkAxes,
   checkAxis,
   checkShape,
-  commonShape,
   isSameShape,
   mismatch,
   type Shape,
@@ -140,7 +140,7 @@ export function swapAxes(source: Expression, first: number, second: number): Exp
 
 export function broadcastTo(source: Expression, shape: Shape): Expression {
   if (isSameShape(source.shape, shape)) return source;
-  if (!isSameShape(commonShape(source.shape, shape) ?? source.shape, shape))
+  if (!canBroadcast(source.shape, shape))
     mismatch('broadcastTo', source.shape, shape, 'only axes of length 1 can grow, and new ones come first');
   const own = stridesOf(source.shape).map((stride, axis) => (source.shape[axis] === 1 ? 0 : stride));
   return view(source, { shape, strides: [...shape.slice(own.length).fill(0), ...own], offset: 0 });
@@ -164,15 +164,11 @@ export type SliceRange =
   | undefined;
 
 const isBound = (part: unknown): boolean => Number.isInteger(part ?? 0) || part === Infinity || part === -Infinity;
+const isStep = (part: unknown): boolean => Number.isInteger(part) && part !== 0;
 
 function bounds(range: SliceRange, length: number): { start: number; count: number; step: number } {
   const parts = range ?? [];
-  if (
-    !Array.isArray(parts) ||
-    parts.length > 3 ||
-    !parts.every(isBound) ||
-    !Number.isFinite(1 / (parts[2] ?? 1) + (parts[2] ?? 1))
-  )
+  if (!Array.isArray(parts) || parts.length > 3 || !parts.every(isBound) || !isStep(parts[2] ?? 1))
     throw new TypeError(`slice takes an index, [start, end, step] or null for each axis, not ${inspect(range)}.`);
   const step: number = parts[2] ?? 1;
   const [first, last] = step > 0 ? [0, length] : [length - 1, -1];

@@ -1,6 +1,6 @@
 // The parameters of a fused kernel. All that may differ between its calls is one, so that a new size, stride or
 // constant compiles nothing.
-import { floatBits, highWord, lowWord } from '../../language/primitives.ts';
+import { floatBits, floatFromBits, fromWords, highWord, lowWord } from '../../language/primitives.ts';
 import { isBig, isFloat } from '../dtypes.ts';
 import type { ElementFunction, Expression, Formula, Scalar } from '../expression.ts';
 import type { Atom, Index, Loop } from './indices.ts';
@@ -25,7 +25,7 @@ function wordOf(read: (value: number) => number): Parameter['role'] {
 export class Signature {
   readonly parameters: Parameter[] = [];
   readonly #names = new Map<unknown, string>();
-  #counts = new Map<string, number>();
+  readonly #counts = new Map<string, number>();
 
   /** One for each `key`. */
   #add(key: unknown, stem: string, role: Parameter['role'], subject?: Expression): string {
@@ -54,10 +54,10 @@ export class Signature {
   }
 
   /** A float arrives as its bits, since a number that turns whole would be another kind of argument. */
-  constant(subject: Expression, decoders: { f32: () => string; f64: () => string }): string {
+  constant(subject: Expression): string {
     const word = (read: (value: number) => number): string => this.#add({}, 'c', wordOf(read), subject);
-    if (subject.dtype === 'f64') return `${decoders.f64()}(${word(highWord)}, ${word(lowWord)})`;
-    if (isFloat(subject.dtype)) return `${decoders.f32()}(${word(floatBits)})`;
+    if (subject.dtype === 'f64') return `${this.helper(fromWords, 'f64')}(${word(highWord)}, ${word(lowWord)})`;
+    if (isFloat(subject.dtype)) return `${this.helper(floatFromBits, 'f32')}(${word(floatBits)})`;
     return this.#add({}, 'c', isBig(subject.dtype) ? bigValueOf : valueOf, subject);
   }
 

@@ -2,7 +2,6 @@
 // Elementwise values stand where they are used. A fold stands outside all the loops that it does not depend on.
 import { slope } from '../../api/slope.ts';
 import { InternalError } from '../../errors.ts';
-import { floatFromBits, fromWords } from '../../language/primitives.ts';
 import { type DType, isBig, isFloat, limitsOf } from '../dtypes.ts';
 import type { Expression, Fold } from '../expression.ts';
 import type { Layout } from '../layouts.ts';
@@ -120,13 +119,8 @@ class Writer {
     switch (formula?.kind) {
       case undefined:
         return define(decode(signature, `${signature.array(expression, 'in')}[${signature.index(index)}]`, dtype));
-      case 'constant': {
-        const text = signature.constant(expression, {
-          f32: () => signature.helper(floatFromBits, 'f32'),
-          f64: () => signature.helper(fromWords, 'f64'),
-        });
-        return define(narrow(text, dtype), this.#top);
-      }
+      case 'constant':
+        return define(narrow(signature.constant(expression), dtype), this.#top);
       case 'position':
         return define(narrow(`(${signature.index(index)})`, dtype));
       case 'cast':
