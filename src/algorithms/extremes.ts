@@ -1,11 +1,9 @@
 // `argMin` and `argMax`. Each iteration finds the best of its own elements, and the winners meet in further rounds.
-import { RULES } from '../api/options.ts';
 import { parallel } from '../language/ranges.ts';
 import { uninitialized } from '../language/hints.ts';
 import { requireOptions } from '../support/rules.ts';
-import { deviceFor, type AlgorithmOptions, kernels } from './kernels.ts';
+import { type AlgorithmOptions, COMMON_RULES, deviceFor, kernels, type WithOut } from './kernels.ts';
 import {
-  ANY_ARRAY,
   classOf,
   type AlgorithmArray,
   type Items,
@@ -18,8 +16,6 @@ import {
 import { hasGroups, TUNING } from './tuning.ts';
 
 type Indices = Int32Array | Uint32Array | Float64Array;
-
-const EXTREME_RULES = { out: ANY_ARRAY, device: RULES.device };
 
 /** Without `indices`, each value's own. */
 interface Entrants {
@@ -74,8 +70,8 @@ function findExtreme(
 // It runs none of the user's code, and its indices are clamped.
 const finder = kernels(findExtreme, { specialize: [0, 1], boundsChecks: false });
 
-function find(name: string, isLeast: boolean, array: unknown, options: AlgorithmOptions & { out?: unknown }): unknown {
-  requireOptions(options, EXTREME_RULES, `${name}'s`, "{ device: 'cpu' }");
+function find(name: string, isLeast: boolean, array: unknown, options: WithOut<AlgorithmOptions>): unknown {
+  requireOptions(options, COMMON_RULES, `${name}'s`, "{ device: 'cpu' }");
   const out = output(options.out, undefined, 1);
   const x = operand(array, 'The array to search');
   requireCountable(x, 'The array to search');

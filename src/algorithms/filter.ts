@@ -1,13 +1,11 @@
 // `filter` asks the predicate once for each element and keeps the answers as bits. The count then sizes the result.
-import { RULES } from '../api/options.ts';
 import { groups, parallel, threads } from '../language/ranges.ts';
 import { rolled, uninitialized } from '../language/hints.ts';
 import { requireOptions } from '../support/rules.ts';
 import { countsToStarts } from './folds.ts';
-import { deviceFor, type AlgorithmOptions, highestPrecision, kernels } from './kernels.ts';
+import { type AlgorithmOptions, COMMON_RULES, deviceFor, highestPrecision, kernels, type WithOut } from './kernels.ts';
 import { isResident, Workspace } from './memory.ts';
 import {
-  ANY_ARRAY,
   classOf,
   type ElementOf,
   type AlgorithmArray,
@@ -24,8 +22,6 @@ import { acrossTile, add, clampedAt, countInTile, scanThreads } from './tiles.ts
 import { hasGroups, type Shape, shapeOn, sizeOf, TUNING } from './tuning.ts';
 
 type Predicate<Element> = (value: Element, index: number) => unknown;
-
-const FILTER_RULES = { out: ANY_ARRAY, device: RULES.device };
 
 /** The answers in a word of marks: those of one thread, where there are groups. */
 const marksPerWord = ({ width, items }: Shape): number => (width === 0 ? 32 : items);
@@ -148,12 +144,8 @@ export function filter<Array extends AlgorithmArray, Out extends AlgorithmArray 
   predicate: Predicate<ElementOf<Array>>,
   options?: AlgorithmOptions & { readonly out?: Out | undefined },
 ): ResultArray<NoInfer<Out>>;
-export function filter(
-  array: unknown,
-  predicate: unknown,
-  options: AlgorithmOptions & { out?: unknown } = {},
-): unknown {
-  requireOptions(options, FILTER_RULES, "filter's", "{ device: 'cpu' }");
+export function filter(array: unknown, predicate: unknown, options: WithOut<AlgorithmOptions> = {}): unknown {
+  requireOptions(options, COMMON_RULES, "filter's", "{ device: 'cpu' }");
   requireCallback(predicate, "filter's predicate");
   const given = output(options.out);
   const source = operand(array, 'The array to filter');

@@ -1,12 +1,11 @@
-import { RULES } from '../api/options.ts';
 import { truncateToInt32 } from '../language/primitives.ts';
 import { parallel } from '../language/ranges.ts';
 import type { DeviceArray } from '../runtime/device-array.ts';
 import { brief } from '../support/messages.ts';
 import { FINITE, requireOptions } from '../support/rules.ts';
-import { deviceFor, type AlgorithmOptions, highestPrecision, kernels } from './kernels.ts';
+import { type AlgorithmOptions, COMMON_RULES, deviceFor, highestPrecision, kernels, type WithOut } from './kernels.ts';
 import { Workspace } from './memory.ts';
-import { ANY_ARRAY, type AlgorithmArray, type Items, operand, output, requireCountable, typeOf } from './operands.ts';
+import { type AlgorithmArray, type Items, operand, output, requireCountable, typeOf } from './operands.ts';
 import type { TypedArray } from '../language/arrays.ts';
 
 export interface HistogramOptions extends AlgorithmOptions {
@@ -16,7 +15,7 @@ export interface HistogramOptions extends AlgorithmOptions {
   readonly max?: number | undefined;
 }
 
-const HISTOGRAM_RULES = { min: FINITE, max: FINITE, out: ANY_ARRAY, device: RULES.device };
+const HISTOGRAM_RULES = { min: FINITE, max: FINITE, ...COMMON_RULES };
 const MAX_BINS = 2 ** 31 - 1;
 
 /** With `isDirect`, the elements and `min` are whole, and each bin has the width 1. */
@@ -48,7 +47,7 @@ export function histogram<Array extends AlgorithmArray>(
   bins: number,
   options?: HistogramOptions,
 ): Array extends TypedArray ? Uint32Array : DeviceArray<Uint32Array>;
-export function histogram(array: unknown, bins: number, options: HistogramOptions & { out?: unknown } = {}): unknown {
+export function histogram(array: unknown, bins: number, options: WithOut<HistogramOptions> = {}): unknown {
   if (!Number.isInteger(bins) || bins < 1 || bins > MAX_BINS)
     throw new RangeError(`The number of bins must be a whole number from 1 to ${MAX_BINS}, not ${brief(bins)}.`);
   requireOptions(options, HISTOGRAM_RULES, "histogram's", '{ min: -1, max: 1 }');

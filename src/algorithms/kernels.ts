@@ -1,16 +1,23 @@
 // The device on which an algorithm runs, and its kernels for that device.
 import { bestDevice, deviceOfArrays, type DeviceSelector, isAutomatic, selectDevice } from '../api/devices.ts';
 import { kernel } from '../api/kernel.ts';
-import type { KernelOptions } from '../api/options.ts';
+import { type KernelOptions, RULES } from '../api/options.ts';
 import { MissingFeatureError } from '../errors.ts';
 import { typedArrayName } from '../language/arrays.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
+import type { Rules } from '../support/rules.ts';
 import type { Items } from './operands.ts';
 
 export interface AlgorithmOptions {
   /** Default: the device of the device arrays, else the one in `DERECHO_DEVICE`, else the best. */
   readonly device?: DeviceSelector | undefined;
 }
+
+/** The options as an algorithm meets them, whichever overload its caller saw. */
+export type WithOut<Options> = Options & { readonly out?: unknown };
+
+/** `output` tests `out`, with more to say. */
+export const COMMON_RULES: Rules<WithOut<AlgorithmOptions>> = { out: ['an array', () => true], device: RULES.device };
 
 /** The choice that a kernel makes. It comes first here, since the kind of device decides how the work is divided. */
 export function deviceFor(arrays: readonly (Items | undefined)[], selector: DeviceSelector | undefined): RuntimeDevice {

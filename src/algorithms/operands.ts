@@ -66,7 +66,10 @@ export function operand(value: unknown, role: string, isWritten: boolean = false
   return array as Items;
 }
 
-/** The option `out`, if it is given. `type` and `length` are what it must have, where that is known. */
+/**
+ * The option `out`, if it is given. `type` and `length` are what it must have, where that is known. Take it before the
+ * inputs, since a tensor that is written may move to other memory.
+ */
 export function output(
   value: unknown,
   type?: TypedArrayName,
@@ -80,9 +83,6 @@ export function output(
     throw new RangeError(`${role} must have the length ${length}, not ${out.length}.`);
   return out;
 }
-
-/** For the rules of options. `output` tests it, with more to say. */
-export const ANY_ARRAY = ['an array', (): boolean => true] as const;
 
 export function requireCallback(value: unknown, role: string): void {
   if (typeof value !== 'function') throw new TypeError(`${role} must be a function, not ${brief(value)}.`);

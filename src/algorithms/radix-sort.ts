@@ -70,7 +70,7 @@ export function radixSort(
       stripe,
     };
     if (width === 0) passInOrder(step);
-    else passByGroups(step, shape);
+    else passByGroups(step);
   }
   if (keys.from.BYTES_PER_ELEMENT > 1) return;
   keys.to.set(spareKeys);

@@ -131,11 +131,11 @@ function moveTiles({ keys, values, digitOf, shape, stripe }: Pass, tiles: Items,
   }
 }
 
-export function passByGroups(pass: Pass, countShape: Shape): void {
+export function passByGroups(pass: Pass): void {
   const tileCount = Math.ceil(pass.keys.from.length / sizeOf(pass.shape));
   const tiles = uninitialized(Int32Array, tileCount * DIGITS);
   const stripes = uninitialized(Int32Array, Math.ceil(tileCount / pass.stripe) * DIGITS);
   countDigits(pass, tiles, stripes);
-  countsToStarts(stripes, countShape);
+  countsToStarts(stripes, pass.shape);
   moveTiles(pass, tiles, stripes);
 }

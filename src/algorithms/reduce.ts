@@ -1,14 +1,12 @@
 // `reduce` and `scan`, with any associative callback.
-import { RULES } from '../api/options.ts';
 import { parallel } from '../language/ranges.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
 import { FLAG, requireOptions, type Rules } from '../support/rules.ts';
 import { type Accumulator, accumulatorFor, keeping, totalFor } from './accumulators.ts';
 import { reduceAll, scanAll, type Start } from './folds.ts';
-import { deviceFor, type AlgorithmOptions, kernels } from './kernels.ts';
+import { type AlgorithmOptions, COMMON_RULES, deviceFor, kernels, type WithOut } from './kernels.ts';
 import { coincide, Workspace } from './memory.ts';
 import {
-  ANY_ARRAY,
   argumentAndOptions,
   classOf,
   type Combine,
@@ -28,13 +26,15 @@ import { type Shape, shapeOn, TUNING } from './tuning.ts';
 /** It must be associative: `f(f(a, b), c)` equals `f(a, f(b, c))`. Its first operand always comes from further left. */
 type Combiner<Element> = (a: Element, b: Element) => Element;
 
+/** The options may take the place of the initial value. */
+type InitialAnd<Array, Options extends unknown[]> = Options | [initial: ElementOf<Array> | undefined, ...Options];
+
 export interface ScanOptions extends AlgorithmOptions {
   /** Leaves each element out of its own result, so that the first is the initial value. */
   readonly exclusive?: boolean | undefined;
 }
 
-const REDUCE_RULES = { out: ANY_ARRAY, device: RULES.device };
-const SCAN_RULES: Rules<ScanOptions & { out?: unknown }> = { exclusive: FLAG, ...REDUCE_RULES };
+const SCAN_RULES: Rules<WithOut<ScanOptions>> = { exclusive: FLAG, ...COMMON_RULES };
 
 const reducer = kernels(
   function reduce(
@@ -102,23 +102,16 @@ function requireSameNumbers(x: Items, initial: unknown, out: Items | undefined):
 export function reduce<Array extends AlgorithmArray, Out extends AlgorithmArray>(
   array: Array,
   combine: Combiner<ElementOf<Array>>,
-  ...rest:
-    | [options: AlgorithmOptions & { readonly out: Out }]
-    | [initial: ElementOf<Array> | undefined, options: AlgorithmOptions & { readonly out: Out }]
+  ...rest: InitialAnd<Array, [options: AlgorithmOptions & { readonly out: Out }]>
 ): Out;
 export function reduce<Array extends AlgorithmArray>(
   array: Array,
   combine: Combiner<ElementOf<Array>>,
-  ...rest: [options?: AlgorithmOptions] | [initial: ElementOf<Array> | undefined, options?: AlgorithmOptions]
+  ...rest: InitialAnd<Array, [options?: AlgorithmOptions]>
 ): ElementOf<Array>;
-export function reduce(
-  array: unknown,
-  combine: unknown,
-  third?: unknown,
-  fourth?: AlgorithmOptions & { out?: unknown },
-): unknown {
+export function reduce(array: unknown, combine: unknown, third?: unknown, fourth?: WithOut<AlgorithmOptions>): unknown {
   const [initial, options] = argumentAndOptions(third, fourth);
-  requireOptions(options, REDUCE_RULES, "reduce's", "{ device: 'cpu' }");
+  requireOptions(options, COMMON_RULES, "reduce's", "{ device: 'cpu' }");
   requireCallback(combine, "reduce's callback");
   const out = output(options.out, undefined, 1);
   const x = operand(array, 'The array to reduce');
@@ -139,21 +132,14 @@ export function reduce(
 export function scan<Array extends AlgorithmArray, Out extends AlgorithmArray>(
   array: Array,
   combine: Combiner<ElementOf<Array>>,
-  ...rest:
-    | [options: ScanOptions & { readonly out: Out }]
-    | [initial: ElementOf<Array> | undefined, options: ScanOptions & { readonly out: Out }]
+  ...rest: InitialAnd<Array, [options: ScanOptions & { readonly out: Out }]>
 ): Out;
 export function scan<Array extends AlgorithmArray>(
   array: Array,
   combine: Combiner<ElementOf<Array>>,
-  ...rest: [options?: ScanOptions] | [initial: ElementOf<Array> | undefined, options?: ScanOptions]
+  ...rest: InitialAnd<Array, [options?: ScanOptions]>
 ): ResultArray<Array>;
-export function scan(
-  array: unknown,
-  combine: unknown,
-  third?: unknown,
-  fourth?: ScanOptions & { out?: unknown },
-): unknown {
+export function scan(array: unknown, combine: unknown, third?: unknown, fourth?: WithOut<ScanOptions>): unknown {
   const [initial, options] = argumentAndOptions(third, fourth);
   requireOptions(options, SCAN_RULES, "scan's", '{ exclusive: true }');
   requireCallback(combine, "scan's callback");

@@ -1,13 +1,11 @@
 // `sort` and `sortByKey`.
-import { RULES } from '../api/options.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
 import { FLAG, requireOptions } from '../support/rules.ts';
-import { deviceFor, type AlgorithmOptions, highestPrecision, kernels } from './kernels.ts';
+import { type AlgorithmOptions, COMMON_RULES, deviceFor, highestPrecision, kernels, type WithOut } from './kernels.ts';
 import { keyOrder } from './key-order.ts';
 import { overlap, Workspace } from './memory.ts';
 import { mergeSort } from './merge-sort.ts';
 import {
-  ANY_ARRAY,
   argumentAndOptions,
   classOf,
   type Combine,
@@ -32,12 +30,17 @@ export interface SortOptions extends AlgorithmOptions {
   readonly descending?: boolean | undefined;
 }
 
+/** The options may take the place of the comparator. */
+type CompareAndOptions<Keys, Out> =
+  | [options?: SortOptions & { readonly out?: Out | undefined }]
+  | [compare: Comparator<ElementOf<Keys>> | undefined, options?: SortOptions & { readonly out?: Out | undefined }];
+
 export interface KeysAndValues<Keys, Values> {
   readonly keys: Keys;
   readonly values: Values;
 }
 
-const SORT_RULES = { descending: FLAG, out: ANY_ARRAY, device: RULES.device } as const;
+const SORT_RULES = { descending: FLAG, ...COMMON_RULES } as const;
 const PAIR_RULES = {
   ...SORT_RULES,
   out: [
@@ -90,11 +93,9 @@ function sortOn(
 /** Sorts in place, or into `out`, and returns the sorted array. It is stable, and without a comparator -0 precedes 0 and NaN is last. */
 export function sort<Array extends AlgorithmArray, Out extends AlgorithmArray = Array>(
   array: Array,
-  ...rest:
-    | [options?: SortOptions & { readonly out?: Out | undefined }]
-    | [compare: Comparator<ElementOf<Array>> | undefined, options?: SortOptions & { readonly out?: Out | undefined }]
+  ...rest: CompareAndOptions<Array, Out>
 ): NoInfer<Out>;
-export function sort(array: unknown, second?: unknown, third?: SortOptions & { out?: unknown }): unknown {
+export function sort(array: unknown, second?: unknown, third?: WithOut<SortOptions>): unknown {
   const [compare, options] = argumentAndOptions(second, third);
   requireOptions(options, SORT_RULES, "sort's", '{ descending: true }');
   if (compare !== undefined) requireCallback(compare, 'The comparator');
@@ -109,13 +110,7 @@ export function sortByKey<
   Keys extends AlgorithmArray,
   Values extends AlgorithmArray,
   Out extends KeysAndValues<AlgorithmArray, AlgorithmArray> = KeysAndValues<Keys, Values>,
->(
-  keys: Keys,
-  values: Values,
-  ...rest:
-    | [options?: SortOptions & { readonly out?: Out | undefined }]
-    | [compare: Comparator<ElementOf<Keys>> | undefined, options?: SortOptions & { readonly out?: Out | undefined }]
-): NoInfer<Out>;
+>(keys: Keys, values: Values, ...rest: CompareAndOptions<Keys, Out>): NoInfer<Out>;
 export function sortByKey(
   keys: unknown,
   values: unknown,
