@@ -8,7 +8,7 @@ import type { RuntimeDevice } from '../runtime/devices.ts';
 import { runNow } from '../runtime/jobs.ts';
 import type { Meter } from '../runtime/profiler.ts';
 import type { Queue } from '../runtime/queue.ts';
-import { type Bound, type Call, type Declaration, fit } from './declarations.ts';
+import { type Bound, type Call, type Declaration, fit, type Task } from './declarations.ts';
 import { Layout } from './layout.ts';
 import type { PlanOptions, Sizes } from './options.ts';
 import { isShared } from './order.ts';
@@ -101,8 +101,8 @@ export class Binding {
   }
 
   /** If it throws, nothing has changed. Unless it `races`, a plan on the fastest device stays where it is. */
-  update(declarations: readonly Declaration[], races: boolean, meters?: readonly (Meter | undefined)[]): void {
-    const changed = untilGraphsSettle(() => this.#fitAll(declarations, meters));
+  update(races: boolean, meters?: readonly (Meter | undefined)[]): void {
+    const changed = untilGraphsSettle(() => this.#fitAll(meters));
     if (changed) requireArraysApart(changed);
     let [bound, fastest] = [changed ?? this.bound, this.#fastest];
     if (this.#contest && races && (changed || !this.#isTimed)) {
@@ -112,11 +112,12 @@ export class Binding {
     }
     if (!this.layout.suits(bound)) this.layout = this.#layoutOf(bound, this.stations, this.layout);
     this.#isTimed = races || (this.#isTimed && !changed);
-    [this.declarations, this.bound, this.#fastest] = [declarations, bound, fastest];
+    [this.bound, this.#fastest] = [bound, fastest];
   }
 
   /** Undefined if nothing has changed. */
-  #fitAll(declarations: readonly Declaration[], meters?: readonly (Meter | undefined)[]): Bound[] | undefined {
+  #fitAll(meters?: readonly (Meter | undefined)[]): Bound[] | undefined {
+    const { declarations } = this;
     let changed: Bound[] | undefined;
     for (let at = 0; at < declarations.length; at++) {
       const [step, previous] = [declarations[at], this.bound[at]];
@@ -126,7 +127,7 @@ export class Binding {
     return changed;
   }
 
-  #fit(task: Declaration & { kind: 'task' }, previous: Call, meter: Meter | undefined): Call {
+  #fit(task: Task, previous: Call, meter: Meter | undefined): Call {
     const [start, { lowerings }] = [meter ? performance.now() : 0, task.launcher];
     const fitted = fit(task, previous);
     const call = fitted === previous ? previous : this.#placer.place(fitted, this.#fastest);

@@ -91,7 +91,7 @@ export class Plan implements ExecutionPlan {
   }
 
   warmUp(): this {
-    this.#update(this.#binding.declarations, true);
+    this.#update(true);
     compileAhead(this.#binding.bound, this.#binding.layout);
     return this;
   }
@@ -163,12 +163,12 @@ export class Plan implements ExecutionPlan {
 
   toString(): string {
     if (this.#isDisposed) return `Plan ${this.#name}, disposed`;
-    this.#update(this.#binding.declarations, false);
+    this.#update(false);
     return printSteps(this.#name, this.#binding.layout);
   }
 
   toMermaid(): string {
-    this.#update(this.#binding.declarations, false);
+    this.#update(false);
     return drawSteps(this.#binding.layout);
   }
 
@@ -192,7 +192,7 @@ export class Plan implements ExecutionPlan {
   }
 
   #requireAlive(): void {
-    if (this.#isDisposed) throw new TypeError(`The plan of the graph '${this.#name}' has been disposed.`);
+    if (this.#isDisposed) throw this.#runner.disposedError();
   }
 
   #requireIdle(): void {
@@ -210,9 +210,9 @@ export class Plan implements ExecutionPlan {
     return this;
   }
 
-  #update(declarations: readonly Declaration[], races: boolean, meters?: Execution['meters']): void {
+  #update(races: boolean, meters?: Execution['meters']): void {
     this.#requireAlive();
-    this.#binding.update(declarations, races, meters);
+    this.#binding.update(races, meters);
   }
 
   #prepare(blocks: boolean, signal: AbortSignal | undefined): [Execution, Profiler | undefined] {
@@ -222,7 +222,7 @@ export class Plan implements ExecutionPlan {
     const profiler = own ?? Profiler.current;
     const meters =
       profiler && binding.declarations.map((step) => ('name' in step ? profiler.meter(step.name) : undefined));
-    this.#update(binding.declarations, true, meters);
+    this.#update(true, meters);
     const { bound, layout } = binding;
     if (profiler) for (const queue of this.#summon()) profiler.queues.add(queue);
     return [{ bound, layout, blocks, meters, signal, values: { ...this.#noValues } }, own];

@@ -80,7 +80,7 @@ export class Runner {
   *execute(execution: Execution): Steps {
     const { layout, blocks, meters } = execution;
     const { stations } = this;
-    if (this.isDoomed) throw this.#disposedError();
+    if (this.isDoomed) throw this.disposedError();
     try {
       if (layout !== this.layout) yield* this.adopt(layout, this.callerFor(blocks));
       // The error of an earlier call comes first.
@@ -105,6 +105,10 @@ export class Runner {
     this.#release(this.layout?.storages ?? []);
     this.layout = undefined;
     for (const { ledger } of this.stations.all) ledger.close();
+  }
+
+  disposedError(): TypeError {
+    return new TypeError(`The plan of the graph '${this.graphName}' has been disposed.`);
   }
 
   /** Returns whether the host's arrays may be in use until the next wait. */
@@ -199,7 +203,7 @@ export class Runner {
     } finally {
       this.isInHostTask = false;
     }
-    if (this.isDoomed) throw this.#disposedError();
+    if (this.isDoomed) throw this.disposedError();
     if (!(value instanceof Promise)) return value;
     throw new TypeError(
       `The host task '${name}' returns a promise, which would hold up every other call on the plan's devices. Await it between two plans.`,
@@ -243,9 +247,5 @@ export class Runner {
     this.#replays.dispose();
     for (const { block } of storages) block.release(true);
     for (const arena of this.layout?.arenas ?? []) arena.release();
-  }
-
-  #disposedError(): TypeError {
-    return new TypeError(`The plan of the graph '${this.graphName}' has been disposed.`);
   }
 }

@@ -85,12 +85,10 @@ export class TaskGraph<Tasks extends TaskSignatures = Record<never, never>> {
       throw new TypeError(`The mode of ${method} is '${MODES[kind].join("' or '")}', not ${brief(mode)}.`);
     for (const array of arrays) {
       if (ArrayBuffer.isView(array) && typedArrayName(array)) continue;
-      const advice = typedArrayName(array)
-        ? 'A device array needs no transfer.'
-        : 'A plain array is copied at each execution, and needs none.';
-      throw new TypeError(
-        `${method} takes typed arrays, such as a Float32Array.${typedArrayName(array) || Array.isArray(array) ? ` ${advice}` : ''}`,
-      );
+      let advice = '';
+      if (typedArrayName(array)) advice = ' A device array needs no transfer.';
+      if (Array.isArray(array)) advice = ' A plain array is copied at each execution, and needs none.';
+      throw new TypeError(`${method} takes typed arrays, such as a Float32Array.${advice}`);
     }
     return this.#add(arrays.map((array) => ({ kind, mode, array }) as Transfer));
   }

@@ -122,7 +122,7 @@ function load({ body, loops }: SlicedProgram, member: Member): Sliced {
 
 const known = new WeakMap<Member, Sliced | Obstacle>();
 
-export function slicedFormOf(member: Member): Sliced | Obstacle {
+export function slicesOfFunction(member: Member): Sliced | Obstacle {
   if (!known.has(member)) {
     const sliced = sliceProgram(member.original.program);
     known.set(member, 'reason' in sliced ? sliced : load(sliced, member));

@@ -13,7 +13,7 @@ import type { Call } from '../declarations.ts';
 import { HOST, isShared, type Operand } from '../order.ts';
 import { provide, type TaskContext } from '../tasks.ts';
 import { type Batch, batchOf, cut, type Reacher, type Streamed, writeApart } from './batches.ts';
-import { type Host, type Loop, type Sliced, slicedFormOf } from './schedule.ts';
+import { type Host, type Loop, type Sliced, slicesOfFunction } from './schedule.ts';
 import { type LoopRun, Stream } from './stream.ts';
 
 /** The rest of a device's free memory is left for the scratch of launches. */
@@ -32,7 +32,7 @@ export function slicedFormFor({ specialization }: Call): Sliced | Obstacle {
   const plain = specialization.arrayUses.find(({ isPlain, isWritten }) => isPlain && isWritten);
   return plain
     ? { reason: `it writes \`${plain.name}\`, which is not a typed array`, position: undefined }
-    : slicedFormOf(specialization);
+    : slicesOfFunction(specialization);
 }
 
 export function unbatchable({ name }: Call, { reason, position }: Obstacle): CompileError {
