@@ -2,11 +2,12 @@
 // The first part of log(2) is short, so that subtracting k times it is exact.
 
 import { copySign, multiplyAdd } from '../../language/primitives.ts';
-import { orderedSum, type Pair } from './pair.ts';
+import { addToPair, orderedSum, type Pair } from './pair.ts';
 import { polynomial } from './polynomial.ts';
+import type { Precision } from './precision.ts';
 
 /** The argument `exponent * log(2) + rest`. */
-export interface Octaves {
+interface Octaves {
   readonly exponent: number;
   readonly rest: Pair;
 }
@@ -16,31 +17,41 @@ export function clampMagnitude(x: number, limit: number): number {
   return Math.abs(x) > limit ? copySign(limit, x) : x;
 }
 
-/** `exp(x - octaves * log(2))` in as few operations as possible. */
-export function expOfRest(x: number, octaves: number, ln2: readonly number[], coefficients: readonly number[]): number {
-  const r = multiplyAdd(octaves, -ln2[1], multiplyAdd(octaves, -ln2[0], x));
-  return multiplyAdd(multiplyAdd(polynomial(r, coefficients), r, 1), r, 1);
-}
-
-/** `x - octaves * log(2)`. */
-export function subtractOctaves(x: Pair, octaves: number, ln2: readonly number[]): Pair {
-  return orderedSum(multiplyAdd(octaves, -ln2[0], x.high), multiplyAdd(octaves, -ln2[1], x.low));
+/** For arguments within `expLimit`. */
+export function splitOctaves(x: Pair, { nearestWhole, constants: { ln2, log2E } }: Precision): Octaves {
+  const { value, integer } = nearestWhole(x.high, log2E[0]);
+  return {
+    exponent: integer,
+    rest: orderedSum(multiplyAdd(value, -ln2[0], x.high), multiplyAdd(value, -ln2[1], x.low)),
+  };
 }
 
 /**
  * `exp(r)` with an error of about a quarter ulp, so that rounding it finds any exactly representable result. The high
  * part is only `1 + r`, from which 1 cancels exactly; the low part reaches 0.07.
  */
-export function expAsPair(r: Pair, coefficients: readonly number[]): Pair {
+export function expAsPair(r: Pair, { polynomials }: Precision): Pair {
   const linear = orderedSum(1, r.high);
-  const curve = multiplyAdd(r.high * r.high, polynomial(r.high, coefficients), r.low * linear.high);
+  const curve = multiplyAdd(r.high * r.high, polynomial(r.high, polynomials.expm1), r.low * linear.high);
   return { high: linear.high, low: linear.low + curve };
 }
 
-/** `exp(r) + weight * exp(-r)`, where the weight is a power of two of either sign. */
-export function expPlusMirror(r: Pair, weight: number, coefficients: readonly number[]): number {
-  const rising = expAsPair(r, coefficients);
-  const falling = expAsPair({ high: -r.high, low: -r.low }, coefficients);
-  const linear = orderedSum(rising.high, weight * falling.high);
-  return linear.high + (linear.low + multiplyAdd(weight, falling.low, rising.low));
+/** In as few operations as possible, so without pairs. */
+export function exp(x: number, precision: Precision): number {
+  const { ln2, log2E } = precision.constants;
+  const clamped = clampMagnitude(x, precision.expLimit);
+  const { value, integer } = precision.nearestWhole(clamped, log2E[0]);
+  const r = multiplyAdd(value, -ln2[1], multiplyAdd(value, -ln2[0], clamped));
+  const power = multiplyAdd(multiplyAdd(polynomial(r, precision.polynomials.exp), r, 1), r, 1);
+  return precision.timesPowerOfTwo(power, integer);
+}
+
+/** 2^k exp(r) - 1 = 2^k (exp(r) - 2^-k). */
+export function expm1(x: number, precision: Precision): number {
+  const { expLimit, expm1Floor, negligibleOctaves, powerOfTwo, timesPowerOfTwo } = precision;
+  const clamped = x < expm1Floor ? expm1Floor : clampMagnitude(x, expLimit);
+  const { exponent, rest } = splitOctaves({ high: clamped, low: 0 }, precision);
+  const offset = powerOfTwo(-Math.min(exponent, negligibleOctaves) | 0);
+  const difference = addToPair(expAsPair(rest, precision), -offset);
+  return copySign(timesPowerOfTwo(difference.high, exponent), x);
 }

@@ -2,29 +2,31 @@
 // accurate where the argument is close to 1.
 
 import { copySign } from '../../language/primitives.ts';
-import { addToPair, dividePairs, exactProduct, orderedSum, type Pair, sqrtOfPair } from './pair.ts';
+import { logOfPair } from './log.ts';
+import { addToPair, dividePairs, exactProduct, orderedSum, sqrtOfPair } from './pair.ts';
+import type { Precision } from './precision.ts';
 
-/** `a + √(a² + offset)`. For a huge `a` that is `2a`, which may overflow, so the caller gets `a` to double. */
-function plusRoot(a: number, offset: number, isHuge: boolean): Pair {
+/** `log(a + √(a² + offset))`. For a huge `a` the sum is `2a`, which may overflow, so the logarithm does the doubling. */
+function logPlusRoot(a: number, offset: number, precision: Precision): number {
+  const isHuge = a > 1 / precision.tiny;
   const sum = addToPair(sqrtOfPair(addToPair(exactProduct(a, a), offset)), a);
-  return { high: isHuge ? a : sum.high, low: isHuge ? 0 : sum.low };
+  return logOfPair({ high: isHuge ? a : sum.high, low: isHuge ? 0 : sum.low }, isHuge ? 1 : 0, precision);
 }
 
-/** `(1 + a) / (1 - a)`. */
-function odds(a: number): Pair {
-  return dividePairs(orderedSum(1, a), orderedSum(1, -a));
+function odd(x: number, magnitude: number, { tiny }: Precision): number {
+  return Math.abs(x) < tiny ? x : copySign(magnitude, x);
 }
 
-/** Above `huge`, 1 vanishes beside x². Below its reciprocal x² vanishes beside 1, and `asinh(x)` and `atanh(x)` round to x. */
-export function inverseHyperbolics(
-  huge: number,
-  logOfPair: (x: Pair, octaves: number) => number,
-): Record<'asinh' | 'acosh' | 'atanh', (x: number) => number> {
-  const logPlusRoot = (a: number, offset: number): number => logOfPair(plusRoot(a, offset, a > huge), a > huge ? 1 : 0);
-  const odd = (x: number, magnitude: number): number => (Math.abs(x) < 1 / huge ? x : copySign(magnitude, x));
-  return {
-    asinh: (x) => odd(x, logPlusRoot(Math.abs(x), 1)),
-    acosh: (x) => logPlusRoot(x < 1 ? NaN : x, -1),
-    atanh: (x) => odd(x, 0.5 * logOfPair(odds(Math.abs(x)), 0)),
-  };
+export function asinh(x: number, precision: Precision): number {
+  return odd(x, logPlusRoot(Math.abs(x), 1, precision), precision);
+}
+
+export function acosh(x: number, precision: Precision): number {
+  return logPlusRoot(x < 1 ? NaN : x, -1, precision);
+}
+
+export function atanh(x: number, precision: Precision): number {
+  const a = Math.abs(x);
+  const odds = dividePairs(orderedSum(1, a), orderedSum(1, -a));
+  return odd(x, 0.5 * logOfPair(odds, 0, precision), precision);
 }

@@ -4,10 +4,11 @@
 // the result is representable, which makes those results exact without treating them apart.
 
 import { copySign, fma, multiplyAdd, roundToEven } from '../../language/primitives.ts';
+import { expAsPair, splitOctaves } from './exp.ts';
 import { withLogLimits } from './log.ts';
-import { exactProduct, type Pair } from './pair.ts';
+import { exactProduct, type Pair, roundPair } from './pair.ts';
 import { polynomial } from './polynomial.ts';
-import type { Decomposed } from './types.ts';
+import type { Precision } from './precision.ts';
 
 /** `atanh((m - 1) / (m + 1))`, which is half of `log(m)`. */
 function halfLog(m: number, third: readonly number[], coefficients: readonly number[]): Pair {
@@ -32,13 +33,9 @@ function halfLog(m: number, third: readonly number[], coefficients: readonly num
   return { high, low: multiplyAdd(cube.high, factorLow, multiplyAdd(cubeLow, factor, roundingError + fromLow)) };
 }
 
-export function extendedLog(
-  { significand, exponent }: Decomposed,
-  ln2: readonly number[],
-  third: readonly number[],
-  coefficients: readonly number[],
-): Pair {
-  const half = halfLog(significand, third, coefficients);
+function extendedLog(x: number, { decompose, constants: { ln2, third }, polynomials }: Precision): Pair {
+  const { significand, exponent } = decompose(x);
+  const half = halfLog(significand, third, polynomials.atanhExtended);
   const octaves = exponent * ln2[0];
   const high = multiplyAdd(2, half.high, octaves);
   const roundingError = multiplyAdd(2, half.high, octaves - high);
@@ -49,7 +46,7 @@ export function extendedLog(
  * `y * log|x|`, clamped to a limit beyond which its exponential overflows or vanishes. Infinite factors follow the
  * ordinary rules, which yields JavaScript's results for them, `1 ** Infinity` being NaN included.
  */
-export function logOfPower(x: number, y: number, logarithm: Pair, limit: number): Pair {
+function logOfPower(x: number, y: number, logarithm: Pair, limit: number): Pair {
   const product = exactProduct(y, withLogLimits(Math.abs(x), logarithm.high));
   const saturates = Math.abs(product.high) > limit;
   return {
@@ -59,11 +56,17 @@ export function logOfPower(x: number, y: number, logarithm: Pair, limit: number)
 }
 
 /** `x ** y`, given `|x| ** y`. */
-export function signedPower(x: number, y: number, magnitude: number): number {
+function signedPower(x: number, y: number, magnitude: number): number {
   const isWhole = roundToEven(y) === y;
   const isOdd = isWhole && roundToEven(0.5 * y) !== 0.5 * y;
   const isComplex = !isWhole && x < 0 && x > -Infinity;
   const signed = isOdd ? copySign(magnitude, x) : magnitude;
   const real = isComplex ? NaN : signed;
   return y === 0 ? 1 : real;
+}
+
+export function pow(x: number, y: number, precision: Precision): number {
+  const logarithm = extendedLog(Math.abs(x), precision);
+  const { exponent, rest } = splitOctaves(logOfPower(x, y, logarithm, precision.expLimit), precision);
+  return signedPower(x, y, precision.timesPowerOfTwo(roundPair(expAsPair(rest, precision)), exponent));
 }

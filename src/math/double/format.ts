@@ -1,7 +1,7 @@
 // Taking doubles apart and putting them together.
 
 import { fromWords, highWord, lowWord, multiplyAdd } from '../../language/primitives.ts';
-import type { Decomposed, Scales, Whole } from '../common/types.ts';
+import type { Decomposed, Scales, Whole } from '../common/precision.ts';
 
 const EXPONENT_MASK = 0x7ff00000;
 const SQRT_HALF_HIGH_WORD = 0x3fe6a09e;

@@ -1,7 +1,7 @@
 // Taking floats apart and putting them together.
 
 import { floatBits, floatFromBits, multiplyAdd } from '../../language/primitives.ts';
-import type { Decomposed, Scales, Whole } from '../common/types.ts';
+import type { Decomposed, Scales, Whole } from '../common/precision.ts';
 
 const EXPONENT_MASK = 0x7f800000;
 const SQRT_HALF_BITS = 0x3f3504f3;

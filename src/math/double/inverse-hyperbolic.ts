@@ -1,4 +1,0 @@
-import { inverseHyperbolics } from '../common/inverse-hyperbolic.ts';
-import { logOfPair } from './log.ts';
-
-export const { asinh, acosh, atanh } = inverseHyperbolics(2 ** 27, logOfPair);
