@@ -58,26 +58,29 @@ export function withScratchFolder<T>(use: (folder: string) => T): T {
   }
 }
 
-interface Entry {
+interface CacheFile {
   readonly name: string;
   readonly path: string;
   readonly bytes: number;
   readonly used: number;
 }
 
-function filesNamedAsEntries(folder: string): Entry[] {
+function filesLikeEntries(folder: string): CacheFile[] {
   return fs.readdirSync(folder).flatMap((name) => {
     const path = join(folder, name);
     const status = ENTRY_NAME.test(name) ? fs.lstatSync(path, { throwIfNoEntry: false }) : undefined;
-    return status?.isFile() ? [{ name, path, bytes: status.size, used: Math.max(status.atimeMs, status.mtimeMs) }] : [];
+    if (!status?.isFile() || status.size > MAX_CACHE_BYTES) return [];
+    return [{ name, path, bytes: status.size, used: Math.max(status.atimeMs, status.mtimeMs) }];
   });
 }
 
 /** Other programs name files by their hashes too, so only the checksum shows that one is Derecho's. */
-export function cacheEntries(folder: string): Entry[] {
-  return filesNamedAsEntries(folder).filter(
-    ({ name, bytes }) => bytes <= MAX_CACHE_BYTES && unlessRefused(() => readEntry(folder, name)),
-  );
+function isEntry(folder: string, name: string): boolean {
+  return unlessRefused(() => readEntry(folder, name)) !== undefined;
+}
+
+export function cacheEntries(folder: string): CacheFile[] {
+  return filesLikeEntries(folder).filter(({ name }) => isEntry(folder, name));
 }
 
 /** Removes what killed processes left behind. */
@@ -91,11 +94,11 @@ export function removeLeftovers(folder: string): void {
 /** Removes leftovers, and the least recently used entries beyond the limits. */
 export function trimCache(folder: string, maxBytes: number, maxEntries: number): void {
   removeLeftovers(folder);
-  const entries = filesNamedAsEntries(folder).toSorted((a, b) => b.used - a.used);
+  const entries = filesLikeEntries(folder).toSorted((a, b) => b.used - a.used);
   let total = 0;
-  for (const [rank, { path, bytes }] of entries.entries()) {
+  for (const [rank, { name, path, bytes }] of entries.entries()) {
     total += bytes;
-    if (total > maxBytes || rank >= maxEntries) remove(path);
+    if ((total > maxBytes || rank >= maxEntries) && isEntry(folder, name)) remove(path);
   }
 }
 

@@ -106,3 +106,10 @@ test("trimming drops the oldest entries and stale scratch, and nothing of the us
   trimCache(folder, 50, Infinity);
   assert.deepEqual(present(), [true, false, false, true, false, true]);
 });
+
+test("trimming spares another program's file that is named by a hash", () => {
+  const paths = [request('a'), join(folder, `${cacheKey('photo')}.png`)];
+  fs.writeFileSync(paths[1], 'photo');
+  trimCache(folder, 0, 0);
+  assert.deepEqual(paths.map(fs.existsSync), [false, true]);
+});
