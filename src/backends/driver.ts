@@ -4,7 +4,8 @@
 // Ownership: memory is named by address, a whole number below 2^53 to which byte offsets may be added
 // (a driver without addresses invents them). The caller keeps what queued work uses alive until `wait`.
 
-import type { PrebuiltCode, PrebuiltKernel } from './prebuilt.ts';
+import { DeviceError } from '../errors.ts';
+import type { LoadedPrebuilt, PrebuiltCode } from './prebuilt.ts';
 
 export type BackendName = 'cuda' | 'opencl' | 'vulkan' | 'cpu' | 'js' | 'check';
 
@@ -72,6 +73,16 @@ export interface FoundDevice extends DeviceDescription {
 /** The devices of one back end, best first, or why there are none and what to install. */
 export type Discovery = { readonly devices: readonly FoundDevice[] } | { readonly absent: string };
 
+/** `find` throws a DeviceError that says why there are none. */
+export function discovery(find: () => readonly FoundDevice[]): Discovery {
+  try {
+    return { devices: find() };
+  } catch (error) {
+    if (error instanceof DeviceError) return { absent: error.message };
+    throw error;
+  }
+}
+
 export const PARAMETER_BYTES = 8;
 
 export type CachePreference = 'none' | 'shared' | 'l1' | 'equal';
@@ -102,6 +113,10 @@ export interface Entry {
   launch(): void;
   /** The same without computing on the calling thread. At most `queueDepth` may pass without a wait. */
   launchInBackground(): void;
+}
+
+export function describeShape(shape: Entry['shape']): string {
+  return `${shape.subarray(0, 3).join('×')} groups of ${shape.subarray(3).join('×')} threads`;
 }
 
 export interface Module {
@@ -194,14 +209,14 @@ export interface MatrixLibrary {
 }
 
 export interface Driver {
-  /** Where kernels work in place on host arrays: the address of a view's first byte. */
-  readonly addressOf: ((view: ArrayBufferView) => number) | undefined;
+  /** Whether kernels can use a host array where it is, at its `hostAddress`. */
+  readonly worksInPlace: boolean;
   /** How many background launches may be queued before the caller has to wait. */
   readonly queueDepth: number;
   /** Builds and loads generated code. Equal code is built once, across processes too. */
   load(code: Code): Module;
   /** The same for code from elsewhere, which it holds against the parameters as far as its format allows. */
-  loadPrebuilt(code: PrebuiltCode): PrebuiltKernel;
+  loadPrebuilt(code: PrebuiltCode): LoadedPrebuilt;
   /** Uninitialised memory, aligned and padded to 16 bytes or more. Throws OutOfMemoryError. */
   allocate(bytes: number): number;
   /** Waits for queued work if it has to. */

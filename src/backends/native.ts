@@ -46,8 +46,8 @@ export function hostAddress(view: ArrayBufferView): number {
   return Number(koffi().address(view));
 }
 
-/** Stores an address in a 64-bit slot without making a BigInt. */
-export function writeAddress(words: Uint32Array, slot: number, address: number): void {
-  words[2 * slot] = address;
-  words[2 * slot + 1] = address / 0x1_0000_0000;
+/** Stores an address or a size in a 64-bit slot without making a BigInt. */
+export function writeUint64(words: Uint32Array, slot: number, value: number): void {
+  words[2 * slot] = value;
+  words[2 * slot + 1] = value / 0x1_0000_0000;
 }

@@ -35,7 +35,7 @@ export interface GroupLimits {
   readonly sharedBytes: number;
 }
 
-export interface PrebuiltKernel {
+export interface LoadedPrebuilt {
   readonly entry: Entry;
   readonly group: GroupLimits;
 }

@@ -6,7 +6,7 @@ import { cuda } from '../backends/cuda/backend.ts';
 import { COMMON_LIMITS, type FoundCudaDevice } from '../backends/cuda/discover.ts';
 import { ALL_FEATURES, type DeviceDescription, type DeviceFeatures, type FoundDevice } from '../backends/driver.ts';
 import { opencl } from '../backends/opencl/backend.ts';
-import { type OpenClDevice, TYPICAL_DEVICE as OPENCL_DEVICE } from '../backends/opencl/device.ts';
+import { NVIDIA_LOCAL_BYTES, type OpenClDevice, TYPICAL_DEVICE as OPENCL_DEVICE } from '../backends/opencl/device.ts';
 import { TYPICAL_DEVICE as VULKAN_DEVICE, vulkan } from '../backends/vulkan/backend.ts';
 import { VK } from '../backends/vulkan/constants.ts';
 import { LLVMPIPE_LOOP_ROUNDS, type VulkanDescription } from '../backends/vulkan/description.ts';
@@ -78,8 +78,7 @@ function openClTiers(): Tier[] {
   const nvidia: Description = {
     ...common,
     name: "NVIDIA's driver",
-    // The driver keeps 16 bytes of local memory for itself.
-    limits: { ...COMMON_LIMITS, subgroupSize: 1, sharedMemory: COMMON_LIMITS.sharedMemory - 16 },
+    limits: { ...COMMON_LIMITS, subgroupSize: 1, sharedMemory: COMMON_LIMITS.sharedMemory - NVIDIA_LOCAL_BYTES },
     features: ALL_FEATURES,
     isNvidia: true,
   };

@@ -1,7 +1,7 @@
 // A result or an error, as the format's expressions.
+import { arrayKindOf } from '../api/kinds.ts';
 import { CompileError } from '../errors.ts';
 import type { Field, ObjectRecipe, Recipe, ViewRecipe } from '../ir/recipes.ts';
-import { arrayKindOf } from '../api/kinds.ts';
 import type { TypedArrayName } from '../language/arrays.ts';
 import { ERROR_CLASSES, type Json, keysOf } from './format.ts';
 import { isPrimitive, writeLiteral } from './literals.ts';

@@ -85,7 +85,8 @@ export class Storage {
 
   #allocate(device: RuntimeDevice, bytes: number, stations: Stations): Memory {
     const { host, lead } = this;
-    const isInPlace = this.role === 'mirrored' && !this.#inPlaceOn && (!device.queue || device.queue.driver.addressOf);
+    const isInPlace =
+      this.role === 'mirrored' && !this.#inPlaceOn && (!device.queue || device.queue.driver.worksInPlace);
     if (!device.queue) {
       if (!isInPlace) return { ...fromPool(device, lead + bytes), address: lead };
       this.#inPlaceOn = device;

@@ -1,6 +1,6 @@
 // Fills in the slots of a prebuilt kernel.
 import { type Entry, PARAMETER_BYTES } from '../backends/driver.ts';
-import { writeAddress } from '../backends/native.ts';
+import { writeUint64 } from '../backends/native.ts';
 import { type Parameter, Slots } from '../backends/prebuilt.ts';
 import { ELEMENT_BYTES } from '../ir/types.ts';
 import type { Site } from '../runtime/commands.ts';
@@ -22,7 +22,7 @@ export class Arguments<Target extends Entry | Site> {
 
   setArray(slot: number, address: number, bytes: number): void {
     this.launch.setAddress(slot, address);
-    writeAddress(this.#slots.words, this.#slots.lengthOf(slot), bytes);
+    writeUint64(this.#slots.words, this.#slots.lengthOf(slot), bytes);
   }
 
   setRest(inputs: readonly unknown[], shape: Uint32Array): void {

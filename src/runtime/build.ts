@@ -10,8 +10,8 @@ import { layoutOf } from '../backends/layout.ts';
 import { InternalError } from '../errors.ts';
 import type { Kernel, Program } from '../ir/nodes.ts';
 import { findAll } from '../ir/walk.ts';
+import { type AnyFunction, type GraphText, readGraph, writeGraph } from '../support/graph-text.ts';
 import type { RuntimeDevice } from './devices.ts';
-import { type AnyFunction, type GraphText, readGraph, writeGraph } from './graph-text.ts';
 
 /** All that running needs. Its kernels may have lost their bodies, and its statements their positions. */
 export interface Build {

@@ -37,7 +37,7 @@ export class CallMemory {
 
   constructor(queue: Queue) {
     this.#queue = queue;
-    this.#inPlace = queue.driver.addressOf !== undefined;
+    this.#inPlace = queue.driver.worksInPlace;
     this.#commands = queue.commands;
   }
 

@@ -1,9 +1,9 @@
-import { totalmem } from 'node:os';
 import { OutOfMemoryError } from '../errors.ts';
 import type { TypedArray } from '../language/arrays.ts';
+import { usableMemory } from '../support/host-memory.ts';
 import { piecesOf } from '../support/views.ts';
 
-const HOST_BYTES = totalmem();
+const HOST_BYTES = usableMemory();
 
 function outOfMemory(bytes: number, options?: ErrorOptions): OutOfMemoryError {
   return new OutOfMemoryError(`The host is out of memory: ${bytes} bytes were asked for.`, options);

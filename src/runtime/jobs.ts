@@ -14,6 +14,31 @@ interface Cancellation {
   cleanUp(): void;
 }
 
+/** Boxed, since anything may be thrown. */
+export type Failed = { readonly error: unknown } | undefined;
+
+export function failureOf(action: () => void): Failed {
+  try {
+    return void action();
+  } catch (error) {
+    return { error };
+  }
+}
+
+/** Passes on a wait of other steps. */
+export function* failureOfWaiting(queue: Queue): Steps<Failed> {
+  try {
+    return void (yield queue);
+  } catch (error) {
+    return { error };
+  }
+}
+
+/** Takes the next step after a wait, whose failure is thrown where the steps waited. */
+export function resume<T>(steps: Steps<T>, failed: Failed): IteratorResult<Queue, T> {
+  return failed ? steps.throw(failed.error) : steps.next();
+}
+
 class Job {
   state: 'queued' | 'running' | 'waiting' | 'settled' = 'queued';
   stepsTaken = 0;
@@ -33,11 +58,11 @@ class Job {
     return this.state === 'settled';
   }
 
-  advance(failed?: { error: unknown }): void {
+  advance(failed?: Failed): void {
     if (this.stepsTaken++ === 0) this.onStart?.();
     this.state = 'running';
     try {
-      const step = failed ? this.steps.throw(failed.error) : this.steps.next();
+      const step = resume(this.steps, failed);
       this.state = step.done ? 'settled' : 'waiting';
       if (step.done) this.resolve(step.value);
       else this.awaited = step.value;
@@ -72,19 +97,11 @@ export class Line {
   }
 }
 
-function failureOf(action: () => void): { error: unknown } | undefined {
-  try {
-    return void action();
-  } catch (error) {
-    return { error };
-  }
-}
-
 async function drive(job: Job): Promise<void> {
   job.isDriven = true;
   while (!job.isSettled) {
     const { stepsTaken } = job;
-    let failed: { error: unknown } | undefined;
+    let failed: Failed;
     try {
       // oxlint-disable-next-line no-await-in-loop
       await job.awaited!.driver.waitAsync();
@@ -154,7 +171,7 @@ export function runNow<T>(steps: Steps<T>): T {
   while (!step.done) {
     const { driver } = step.value;
     const failed = failureOf(() => driver.wait());
-    step = failed ? steps.throw(failed.error) : steps.next();
+    step = resume(steps, failed);
   }
   return step.value;
 }
@@ -163,25 +180,16 @@ export function runNow<T>(steps: Steps<T>): T {
 export function* together<T>(series: readonly Steps<T>[]): Steps<T[]> {
   const [results, errors]: [T[], unknown[]] = [[], []];
   const awaited = new Map<Steps<T>, Queue | undefined>(series.map((steps) => [steps, undefined]));
-  while (awaited.size > 0) {
-    for (const [steps, queue] of awaited) {
-      let failed: { error: unknown } | undefined;
-      try {
-        if (queue) yield queue;
-      } catch (error) {
-        failed = { error };
-      }
-      try {
-        const step = failed ? steps.throw(failed.error) : steps.next();
-        if (step.done) results[series.indexOf(steps)] = step.value;
-        else {
-          awaited.set(steps, step.value);
-          continue;
-        }
-      } catch (error) {
-        errors.push(error);
-      }
-      awaited.delete(steps);
+  // One that is put back gets its next turn after all the others.
+  for (const [steps, queue] of awaited) {
+    awaited.delete(steps);
+    const failed = queue && (yield* failureOfWaiting(queue));
+    try {
+      const step = resume(steps, failed);
+      if (step.done) results[series.indexOf(steps)] = step.value;
+      else awaited.set(steps, step.value);
+    } catch (error) {
+      errors.push(error);
     }
   }
   if (errors.length > 0) throw errors[0];

@@ -1,7 +1,7 @@
 // An asynchronous call is fitted to its arrays as it is made, but uses them later. In between, the host may take
 // their memory away. And since fitting a call reads its plain arrays, it has to follow the calls that write them.
 import type { ArrayUse } from './array-uses.ts';
-import { type Steps, submit } from './jobs.ts';
+import { failureOf, failureOfWaiting, resume, type Steps, submit } from './jobs.ts';
 import type { Queue } from './queue.ts';
 
 export interface Watched {
@@ -68,14 +68,8 @@ function* whileIntact<T>(steps: Steps<T>, watched: readonly Watched[], cleanUp: 
     requireIntact(watched);
     let step = steps.next();
     while (!step.done) {
-      try {
-        yield step.value;
-        requireIntact(watched);
-      } catch (error) {
-        step = steps.throw(error);
-        continue;
-      }
-      step = steps.next();
+      const failed = (yield* failureOfWaiting(step.value)) ?? failureOf(() => requireIntact(watched));
+      step = resume(steps, failed);
     }
     return step.value;
   } finally {

@@ -71,17 +71,18 @@ class PlanWriter extends HostCode {
     ]);
     for (const input of freeValues(body) as Input[]) {
       const given = `inputs[${input.slot}]`;
-      const expect = this.context.signature.steps.find(({ slot }) => slot === input.slot)?.expect;
-      const attach = !handled.has(input)
-        ? `carry(${given})`
-        : expect?.kind === 'plainArray'
-          ? `attachPlain(${given}, '${expect.stored}')`
-          : expect?.kind === 'column'
-            ? `attachColumn(${given}, ${input.slot}, inputs[${expect.imageSlot}], ${this.code.constant(expect.column)})`
-            : `attach(${given}, ${input.slot})`;
-      this.code.line(`const ${this.value(input)} = ${input.type === 'array' ? `${this.#memory}.${attach}` : given};`);
+      const span = handled.has(input) ? this.#attachment(input, given) : `carry(${given})`;
+      this.code.line(`const ${this.value(input)} = ${input.type === 'array' ? `${this.#memory}.${span}` : given};`);
     }
     this.code.line(`${this.#memory}.joinOverlaps();`);
+  }
+
+  /** The call of `CallMemory` that gives an array its span. */
+  #attachment({ slot }: Input, given: string): string {
+    const expect = this.context.signature.steps.find((step) => step.slot === slot)?.expect;
+    if (expect?.kind === 'plainArray') return `attachPlain(${given}, '${expect.stored}')`;
+    if (expect?.kind !== 'column') return `attach(${given}, ${slot})`;
+    return `attachColumn(${given}, ${slot}, inputs[${expect.imageSlot}], ${this.code.constant(expect.column)})`;
   }
 
   protected override define(value: Value, expression: string): void {

@@ -3,7 +3,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Clock, Direction } from '../backends/driver.ts';
 import { type Commands, Relay, type Site } from './commands.ts';
 import type { RuntimeDevice } from './devices.ts';
-import type { Steps } from './jobs.ts';
+import { type Failed, failureOf, type Steps } from './jobs.ts';
 import type { Queue } from './queue.ts';
 
 type HostActivity = 'compile' | 'serialize' | 'host';
@@ -162,14 +162,8 @@ export class Profiler {
     events.push({ ...details, place: { device: device.id, stream: queue.stream }, start: performance.now(), ms: 0 });
     this.queues.add(queue);
     // The clock's pairs must stay whole.
-    let failed: { error: unknown } | undefined;
-    clock.time(() => {
-      try {
-        command();
-      } catch (error) {
-        failed = { error };
-      }
-    });
+    let failed: Failed;
+    clock.time(() => (failed = failureOf(command)));
     if (failed) throw failed.error;
   }
 

@@ -1,4 +1,5 @@
 // A copy from or to ordinary memory blocks its caller, so those of asynchronous calls go in slices.
+import { bytesBetween } from '../support/views.ts';
 import type { Caller } from './commands.ts';
 import type { RuntimeDevice } from './devices.ts';
 import type { Steps } from './jobs.ts';
@@ -17,7 +18,7 @@ export function* inSlices(
   let size = SMALLEST_SLICE;
   for (let offset = 0; offset < view.byteLength;) {
     yield* queue.idle();
-    const slice = new Uint8Array(view.buffer, view.byteOffset + offset, Math.min(size, view.byteLength - offset));
+    const slice = bytesBetween(view, offset, Math.min(offset + size, view.byteLength));
     const start = performance.now();
     copy(slice, offset);
     offset += slice.length;

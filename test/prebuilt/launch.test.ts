@@ -3,7 +3,18 @@ import { test } from 'node:test';
 import { device as deviceOf, kernel, prebuilt, profile, toDevice } from '../../src/index.ts';
 import { add } from '../api/support.ts';
 import { backends } from '../support/devices.ts';
-import { backendsUsed, bump, codeOf, counting, define, floats, scale, SCALE_PARAMS, testKernels } from './support.ts';
+import {
+  backendsUsed,
+  bump,
+  codeOf,
+  counting,
+  define,
+  fixture,
+  floats,
+  scale,
+  SCALE_PARAMS,
+  testKernels,
+} from './support.ts';
 
 testKernels('host arrays go to the device, and those that are written come back', (device) => {
   const [x, y] = [floats(1000), new Float32Array(1000)];
@@ -82,6 +93,20 @@ for (const device of backends.filter((name) => name !== 'cpu')) {
     }
   });
 }
+
+test(
+  'an array that is given no elements keeps its declared length [vulkan]',
+  { skip: !backends.includes('vulkan') && 'no vulkan device' },
+  () => {
+    const params = ['out i32[]', 'local i32[]', 'local i32[]'];
+    const lengths = prebuilt({ entry: 'main', params, code: { vulkan: fixture('lengths.spv') } });
+    const out = new Int32Array(2);
+    lengths.launch({ global: [1], device: 'vulkan' }, out, 8, 0);
+    assert.deepEqual([...out], [8, 1]);
+    lengths.launch({ global: [1], device: 'vulkan' }, out, 0, 8);
+    assert.deepEqual([...out], [1, 8]);
+  },
+);
 
 const FIXED_PTX = `.version 7.0
 .target sm_60

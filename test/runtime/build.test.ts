@@ -11,7 +11,7 @@ import { parallel } from '../../src/index.ts';
 import { makeBinder } from '../../src/runtime/binder.ts';
 import { buildFor } from '../../src/runtime/build.ts';
 import { Executable } from '../../src/runtime/executable.ts';
-import { readGraph, writeGraph } from '../../src/runtime/graph-text.ts';
+import { readGraph, writeGraph } from '../../src/support/graph-text.ts';
 import { inspectorReader } from '../../src/source/inspector-reader.ts';
 import { masked } from '../support/masked.ts';
 

@@ -16,7 +16,7 @@ function remoteDevice(capacity = Infinity) {
   const traffic = { up: 0, down: 0 };
   const blocks = new Map();
   const overrides = {
-    addressOf: undefined,
+    worksInPlace: false,
     allocate(bytes) {
       if ([...blocks.values()].reduce((total, size) => total + size, bytes) > capacity) throw new OutOfMemoryError();
       const address = inner.allocate(bytes);

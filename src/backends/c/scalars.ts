@@ -1,9 +1,9 @@
 // Kernels as C, with the built-in functions of gcc and clang. A call of a kernel is one work-group, of one thread.
 import type { Access, Allocate, Atomic, For, If, Operation, Query } from '../../ir/nodes.ts';
+import { sharedArraysOf } from '../../ir/shared-arrays.ts';
 import { type Element, ELEMENT_BYTES, type Float, isFloat, isWide, registerType, type Type } from '../../ir/types.ts';
 import { constant, numberOf, spaceOf } from '../../ir/values.ts';
 import { PARAMETER_BYTES } from '../driver.ts';
-import { sharedArraysOf } from '../../ir/shared-arrays.ts';
 import { Hints } from './hints.ts';
 import { FLOAT_FUNCTIONS, missing, Printer } from './printer.ts';
 import { roundTripsIn } from './round-trips.ts';

@@ -1,9 +1,17 @@
 import { endianness } from 'node:os';
 import { DeviceError } from '../../errors.ts';
-import { ALL_FEATURES, type DeviceLimits, type Discovery, type Driver, type FoundDevice } from '../driver.ts';
+import { usableMemory } from '../../support/host-memory.ts';
+import {
+  ALL_FEATURES,
+  type DeviceLimits,
+  type Discovery,
+  discovery,
+  type Driver,
+  type FoundDevice,
+} from '../driver.ts';
 import { findCompiler, INSTALL_ADVICE, type Compiler } from './compiler.ts';
 import { CpuDriver } from './driver.ts';
-import { describeProcessor, usableMemory, usableThreads, type Vectors } from './processor.ts';
+import { describeProcessor, usableThreads, type Vectors } from './processor.ts';
 import { buildThreadPool, loadThreadPool } from './thread-pool.ts';
 
 /** A group is one call of the kernel, and its shared memory is that call's stack. It holds as much as a GPU's group can
@@ -36,12 +44,7 @@ export function discoverCpu(): Discovery {
       absent: "Node's permission model forbids running a C compiler. Add --allow-child-process.",
     };
   }
-  try {
-    return { devices: [findDevice()] };
-  } catch (error) {
-    if (error instanceof DeviceError) return { absent: error.message };
-    throw error;
-  }
+  return discovery(() => [findDevice()]);
 }
 
 function findDevice(): CpuDevice {

@@ -5,7 +5,7 @@ import { DeviceError, OutOfMemoryError } from '../../errors.ts';
 import type { Clock, DeviceLimits, Driver, Entry, Mailbox, Module } from '../driver.ts';
 import { ExitHooks } from '../exit-hooks.ts';
 import { hostAddress, koffi, processLibrary } from '../native.ts';
-import type { PrebuiltCode, PrebuiltKernel } from '../prebuilt.ts';
+import type { LoadedPrebuilt, PrebuiltCode } from '../prebuilt.ts';
 import { CpuClock } from './clock.ts';
 import { buildLibrary, libraryKey, openLibrary, type Compiler } from './compiler.ts';
 import { loadPrebuiltC } from './prebuilt.ts';
@@ -43,7 +43,7 @@ function bindMemory(): CMemory {
 }
 
 export class CpuDriver implements Driver {
-  readonly addressOf: (view: ArrayBufferView) => number = hostAddress;
+  readonly worksInPlace: boolean = true;
   readonly queueDepth: number = 1;
   readonly streams: undefined = undefined;
   readonly #memory: CMemory = bindMemory();
@@ -69,7 +69,7 @@ export class CpuDriver implements Driver {
     };
   }
 
-  loadPrebuilt(code: PrebuiltCode): PrebuiltKernel {
+  loadPrebuilt(code: PrebuiltCode): LoadedPrebuilt {
     return loadPrebuiltC(
       code,
       this.#compiler,

@@ -7,10 +7,10 @@ import { cacheKey } from '../disk-cache.ts';
 import { type DeviceLimits, type Entry, PARAMETER_BYTES } from '../driver.ts';
 import {
   disagreement,
+  type LoadedPrebuilt,
   missingEntry,
   type Parameter,
   type PrebuiltCode,
-  type PrebuiltKernel,
   Slots,
   sourceOf,
   withoutComments,
@@ -135,7 +135,7 @@ export function loadPrebuiltC(
   compiler: Compiler,
   { computeUnits, sharedMemory }: DeviceLimits,
   load: (compiler: Compiler, source: string, name: string, slotCount: number) => Entry,
-): PrebuiltKernel {
+): LoadedPrebuilt {
   const own = { ...compiler, flags: [...compiler.flags, ...FLAGS], identity: cacheKey(compiler.identity, ...FLAGS) };
   try {
     const inner = load(own, wrap(code), LAUNCHER, Slots.count(code.parameters.length) + SHAPE_SLOTS);

@@ -42,10 +42,6 @@ function vectorsOf(flags: ReadonlySet<string>): Vectors {
   return { vectorBytes: flags.has('avx2') ? 32 : 16, vectorRegisters: process.arch === 'x64' ? 16 : 32 };
 }
 
-export function usableMemory(): number {
-  return Math.min(os.totalmem(), process.constrainedMemory() || Infinity);
-}
-
 export function usableThreads(): number {
   const setting = process.env.DERECHO_THREADS;
   if (!setting) {

@@ -2,7 +2,7 @@
 
 import { DeviceError, OutOfMemoryError } from '../../errors.ts';
 import { PARAMETER_BYTES, type Entry } from '../driver.ts';
-import { koffi, writeAddress } from '../native.ts';
+import { koffi, writeUint64 } from '../native.ts';
 import { pooledWait } from '../pooled-wait.ts';
 import type { ThreadPool } from './thread-pool.ts';
 
@@ -77,7 +77,7 @@ export class CpuEntry implements Entry {
   }
 
   setAddress(slot: number, address: number): void {
-    writeAddress(this.#words, slot, address);
+    writeUint64(this.#words, slot, address);
   }
 
   launch(): void {

@@ -1,5 +1,12 @@
 import { DeviceError } from '../../errors.ts';
-import { ALL_FEATURES, type DeviceLimits, type Discovery, type Driver, type FoundDevice } from '../driver.ts';
+import {
+  ALL_FEATURES,
+  type DeviceLimits,
+  type Discovery,
+  discovery,
+  type Driver,
+  type FoundDevice,
+} from '../driver.ts';
 import { keepLoaded, koffi } from '../native.ts';
 import {
   bindCuda,
@@ -20,14 +27,14 @@ import {
 import { CudaDriver, type CudaDevice } from './driver.ts';
 import { STATIC_SHARED_BYTES } from './shared-memory.ts';
 
-const LIBRARY_NAME = process.platform === 'win32' ? 'nvcuda.dll' : 'libcuda.so.1';
-/** CUDA 11.0, the first that reads PTX 7.0. */
-const OLDEST_DRIVER = 11_000;
 export interface FoundCudaDevice extends FoundDevice {
   /** The first number of its compute capability. */
   readonly generation: number;
 }
 
+const LIBRARY_NAME = process.platform === 'win32' ? 'nvcuda.dll' : 'libcuda.so.1';
+/** CUDA 11.0, the first that reads PTX 7.0. */
+const OLDEST_DRIVER = 11_000;
 /** The PTX targets sm_60, unless it is for a device that has more to offer. */
 const OLDEST_CAPABILITY = 6;
 
@@ -45,12 +52,7 @@ export const COMMON_LIMITS: DeviceLimits = {
 let loadedApi: CudaApi | undefined;
 
 export function discoverCuda(): Discovery {
-  try {
-    return { devices: findDevices((loadedApi ??= loadApi())) };
-  } catch (error) {
-    if (error instanceof DeviceError) return { absent: error.message };
-    throw error;
-  }
+  return discovery(() => findDevices((loadedApi ??= loadApi())));
 }
 
 function loadApi(): CudaApi {

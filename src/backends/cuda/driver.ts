@@ -5,7 +5,7 @@ import { cachedBytes, cacheKey, hashOf } from '../disk-cache.ts';
 import type { Clock, Driver, Entry, Mailbox, MatrixLibrary, Module, Streams } from '../driver.ts';
 import { ExitHooks } from '../exit-hooks.ts';
 import { koffi } from '../native.ts';
-import type { PrebuiltCode, PrebuiltKernel } from '../prebuilt.ts';
+import type { LoadedPrebuilt, PrebuiltCode } from '../prebuilt.ts';
 import {
   check,
   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
@@ -42,7 +42,7 @@ export interface CudaDevice {
 }
 
 export class CudaDriver implements Driver {
-  readonly addressOf: undefined = undefined;
+  readonly worksInPlace: boolean = false;
   /** Well below the depth at which a launch starts to block. */
   readonly queueDepth: number = 256;
   readonly #api: CudaApi;
@@ -84,7 +84,7 @@ export class CudaDriver implements Driver {
     };
   }
 
-  loadPrebuilt(code: PrebuiltCode): PrebuiltKernel {
+  loadPrebuilt(code: PrebuiltCode): LoadedPrebuilt {
     return loadPrebuiltCuda(code, this.#queue, this.#device, (image) => this.#module(hashOf(image), () => image));
   }
 

@@ -13,11 +13,11 @@ import type {
   Statement,
   Value,
 } from '../../ir/nodes.ts';
+import { paddedBytes, sharedArraysOf } from '../../ir/shared-arrays.ts';
 import { ELEMENT_BYTES, registerType, type Space, type Type } from '../../ir/types.ts';
 import { constant, scalarTypeOf, spaceOf, splitConstant } from '../../ir/values.ts';
 import { flatten, operandsOf } from '../../ir/walk.ts';
 import { PARAMETER_BYTES } from '../driver.ts';
-import { paddedBytes, sharedArraysOf } from '../../ir/shared-arrays.ts';
 import { STATIC_SHARED_BYTES } from './shared-memory.ts';
 import { bitsName, instruction, literal, missing, typeName } from './instructions.ts';
 

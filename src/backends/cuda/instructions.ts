@@ -3,6 +3,7 @@ import { InternalError } from '../../errors.ts';
 import type { Constant, Operation } from '../../ir/nodes.ts';
 import type { Operator } from '../../ir/operators.ts';
 import { type Element, isFloat, isSigned, isWide, type Type } from '../../ir/types.ts';
+import { bitsOfFloat } from '../float-bits.ts';
 
 const TYPES: Partial<Record<Type | Element, string>> = {
   bool: 'pred',
@@ -33,14 +34,10 @@ export function bitsName(type: Type): string {
   return type === 'bool' ? 'pred' : `b${typeName(type).slice(1)}`;
 }
 
-const scratch = new DataView(new ArrayBuffer(8));
-
 export function literal({ type, value }: Constant): string {
   if (!isFloat(type)) return String(type === 'bool' ? Number(value) : value);
-  if (type === 'f32') scratch.setFloat32(0, value as number);
-  else scratch.setFloat64(0, value as number);
-  const hex = scratch.getBigUint64(0).toString(16).padStart(16, '0');
-  return type === 'f32' ? `0f${hex.slice(0, 8)}` : `0d${hex}`;
+  const hex = bitsOfFloat(type, value as number).toString(16);
+  return type === 'f32' ? `0f${hex.padStart(8, '0')}` : `0d${hex.padStart(16, '0')}`;
 }
 
 // An explicit rounding mode keeps the assembler from fusing.

@@ -5,7 +5,7 @@
 // of a transfer, after which the new owner may free the memory. That is harmless here, because a pin only serves its
 // own buffer, which is then empty, and all other memory goes through `Staging`, on every thread.
 
-import { totalmem } from 'node:os';
+import { usableMemory } from '../../support/host-memory.ts';
 import type { Direction } from '../driver.ts';
 
 /** Below this, a copy's fixed costs outweigh its bytes. */
@@ -33,7 +33,7 @@ interface Pin {
 }
 
 export function pinningLimit(): number {
-  return Math.min(totalmem(), process.constrainedMemory() || Infinity) * MEMORY_SHARE;
+  return usableMemory() * MEMORY_SHARE;
 }
 
 /** Resizing maps and unmaps pages in place. */

@@ -3,13 +3,13 @@
 import { SHARED_ALIGNMENT } from '../../ir/types.ts';
 import { cachedBytes, cacheKey } from '../disk-cache.ts';
 import { type CachePreference, type Entry, PARAMETER_BYTES } from '../driver.ts';
-import { koffi, writeAddress } from '../native.ts';
+import { koffi, writeUint64 } from '../native.ts';
 import {
   CACHE_PREFERENCES,
   type Declared,
+  type LoadedPrebuilt,
   missingEntry,
   type PrebuiltCode,
-  type PrebuiltKernel,
   requireSignature,
   Slots,
   slotsOf,
@@ -97,7 +97,7 @@ class PrebuiltEntry implements Entry {
   }
 
   setAddress(slot: number, address: number): void {
-    writeAddress(this.#slots.words, slot, address);
+    writeUint64(this.#slots.words, slot, address);
   }
 
   launch(): void {
@@ -122,7 +122,7 @@ export function loadPrebuiltCuda(
   queue: CudaQueue,
   device: CudaDevice,
   loadModule: (image: Uint8Array) => bigint,
-): PrebuiltKernel {
+): LoadedPrebuilt {
   const { api } = queue;
   queue.makeCurrent();
   const { image, ptx } = imageOf(api, device, code);

@@ -1,8 +1,8 @@
 // A stream in a device's primary context, and the kernels launched on it.
 
 import { promisify } from 'node:util';
-import { PARAMETER_BYTES, type CachePreference, type Entry, type KernelLayout } from '../driver.ts';
-import { koffi, writeAddress } from '../native.ts';
+import { type CachePreference, describeShape, type Entry, type KernelLayout, PARAMETER_BYTES } from '../driver.ts';
+import { koffi, writeUint64 } from '../native.ts';
 import { pooledWait } from '../pooled-wait.ts';
 import { dynamicSharedBytes } from './shared-memory.ts';
 import {
@@ -70,10 +70,7 @@ export class CudaQueue {
     this.enter();
     // oxfmt-ignore
     const status = api.cuLaunchKernel(kernel, shape[0], shape[1], shape[2], shape[3], shape[4], shape[5], sharedBytes, selected, argumentList, 0n);
-    if (status !== CUDA_SUCCESS) {
-      const size = `${shape.subarray(0, 3).join('×')} groups of ${shape.subarray(3).join('×')} threads`;
-      throw cudaError(api, status, `launch ${name} with ${size}`);
-    }
+    if (status !== CUDA_SUCCESS) throw cudaError(api, status, `launch ${name} with ${describeShape(shape)}`);
   }
 
   divideCache(kernel: bigint, preference: CachePreference): void {
@@ -128,7 +125,7 @@ export class CudaEntry implements Entry {
   }
 
   setAddress(slot: number, address: number): void {
-    writeAddress(this.#words, slot, address);
+    writeUint64(this.#words, slot, address);
   }
 
   launch(): void {

@@ -52,7 +52,7 @@ export const TYPICAL_DEVICE: Omit<OpenClDevice, 'open'> = {
 const THREADS_ALONG_Z = 64;
 
 /** NVIDIA's driver takes so much of a work-group's local memory for itself. */
-const NVIDIA_LOCAL_BYTES = 16;
+export const NVIDIA_LOCAL_BYTES = 16;
 
 /** The first compute capability that adds both f32 and f64 indivisibly. */
 const NVIDIA_FLOAT_ATOMICS = 6;

@@ -1,5 +1,5 @@
 import { DeviceError } from '../../errors.ts';
-import type { Discovery, Driver } from '../driver.ts';
+import { type Discovery, discovery, type Driver } from '../driver.ts';
 import { keepLoaded, koffi } from '../native.ts';
 import { bindOpenCl, check, type OpenClApi, type Out } from './api.ts';
 import { CL_DEVICE_TYPE_ALL, ERRORS } from './constants.ts';
@@ -26,10 +26,7 @@ export function discoverOpenCl(): Discovery {
   if (!process.arch.endsWith('64')) return { absent: 'The opencl device needs a 64-bit build of Node.' };
   const drivers = process.env.OCL_ICD_FILENAMES;
   try {
-    return { devices: findDevices((loadedApi ??= loadApi())) };
-  } catch (error) {
-    if (error instanceof DeviceError) return { absent: error.message };
-    throw error;
+    return discovery(() => findDevices((loadedApi ??= loadApi())));
   } finally {
     // Khronos's loader splits this list in place, which would leave child processes with only the first driver.
     if (drivers) process.env.OCL_ICD_FILENAMES = drivers;

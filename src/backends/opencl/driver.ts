@@ -3,7 +3,7 @@ import { OutOfMemoryError } from '../../errors.ts';
 import { cacheKey } from '../disk-cache.ts';
 import type { Clock, Driver, Mailbox, Module, Streams } from '../driver.ts';
 import { koffi } from '../native.ts';
-import { type PrebuiltCode, type PrebuiltKernel, sourceOf } from '../prebuilt.ts';
+import { type LoadedPrebuilt, type PrebuiltCode, sourceOf } from '../prebuilt.ts';
 import { check, create, type OpenClApi, openClError } from './api.ts';
 import { type Block, padded, PADDING } from './buffers.ts';
 import { OpenClClock } from './clock.ts';
@@ -19,7 +19,7 @@ import { OpenClStreams } from './streams.ts';
 const ZEROS = new Uint8Array(PADDING);
 
 export class OpenClDriver implements Driver {
-  readonly addressOf: undefined = undefined;
+  readonly worksInPlace: boolean = false;
   readonly queueDepth: number = 256;
   readonly streams: Streams;
   readonly #api: OpenClApi;
@@ -39,7 +39,7 @@ export class OpenClDriver implements Driver {
     return this.#modules.get(key)!;
   }
 
-  loadPrebuilt(code: PrebuiltCode): PrebuiltKernel {
+  loadPrebuilt(code: PrebuiltCode): LoadedPrebuilt {
     const source = sourceOf(code);
     const key = cacheKey(source);
     if (!this.#prebuilt.has(key)) this.#prebuilt.set(key, loadReflected(this.#queue, source));

@@ -1,11 +1,12 @@
 // Kernels as OpenCL C 1.2. `arguments.ts` says what they take.
 import type { Access, Allocate, Atomic, For, Input, Kernel, Load, Operation, Query, Value } from '../../ir/nodes.ts';
 import type { Operator } from '../../ir/operators.ts';
+import { paddedBytes, sharedArraysOf } from '../../ir/shared-arrays.ts';
 import { type Element, ELEMENT_BYTES, type Float, isFloat, isWide, registerType, type Type } from '../../ir/types.ts';
 import { constant, numberOf, spaceOf } from '../../ir/values.ts';
 import { accessesIn, contains, findAll, flatten } from '../../ir/walk.ts';
 import { FLOAT_FUNCTIONS, missing, Printer } from '../c/printer.ts';
-import { paddedBytes, sharedArraysOf } from '../../ir/shared-arrays.ts';
+import { bitsOfFloat } from '../float-bits.ts';
 import { layoutOf } from '../layout.ts';
 import { slotsFit } from './arguments.ts';
 import { Preamble } from './preamble.ts';
@@ -52,7 +53,8 @@ const ATOMICS: Partial<Record<Atomic['operator'], string>> = { exchange: 'xchg',
 /** In statements. */
 const LONG_LOOP = 64;
 
-const scratch = new DataView(new ArrayBuffer(8));
+const bitsLiteral = (type: Float, value: number): string =>
+  `0x${bitsOfFloat(type, value).toString(16)}${type === 'f32' ? 'u' : 'ul'}`;
 
 class OpenClPrinter extends Printer {
   readonly #preamble: Preamble;
@@ -103,7 +105,7 @@ class OpenClPrinter extends Printer {
   }
 
   protected nonFinite(type: Float, value: number): string {
-    return `as_${this.typeName(type)}(${this.#bits(type, value)})`;
+    return `as_${this.typeName(type)}(${bitsLiteral(type, value)})`;
   }
 
   protected builtIn({ operator, type }: Operation, operands: readonly string[]): string | undefined {
@@ -148,7 +150,7 @@ class OpenClPrinter extends Printer {
     if (typeof contents !== 'string') {
       // A NaN or an infinity is not a constant expression for every compiler.
       const items = contents.map((item) =>
-        isFloat(element) ? this.#bits(element, item as number) : this.literal(constant(registerType(element), item)),
+        isFloat(element) ? bitsLiteral(element, item as number) : this.literal(constant(registerType(element), item)),
       );
       const type = this.typeName(element === 'f32' ? 'u32' : element === 'f64' ? 'u64' : element);
       return this.#point(array, this.#preamble.table(type, items));
@@ -195,12 +197,6 @@ class OpenClPrinter extends Printer {
     if (isFloat(element)) return this.#preamble.floatAddition(this.typeName(element), element);
     if (isWide(element)) this.#preamble.enable('cl_khr_int64_base_atomics', 'cl_khr_int64_extended_atomics');
     return `${isWide(element) ? 'atom' : 'atomic'}_${ATOMICS[operator] ?? operator}`;
-  }
-
-  #bits(type: Float, value: number): string {
-    if (type === 'f32') scratch.setFloat32(0, value);
-    else scratch.setFloat64(0, value);
-    return type === 'f32' ? `0x${scratch.getUint32(0).toString(16)}u` : `0x${scratch.getBigUint64(0).toString(16)}ul`;
   }
 }
 

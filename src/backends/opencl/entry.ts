@@ -1,6 +1,6 @@
 // Launches. `arguments.ts` gives the order of a kernel's arguments.
 import { type Entry, type KernelLayout, PARAMETER_BYTES } from '../driver.ts';
-import { koffi, writeAddress } from '../native.ts';
+import { koffi, writeUint64 } from '../native.ts';
 import { create } from './api.ts';
 import { slotsFit } from './arguments.ts';
 import { type Block, NO_BLOCK } from './buffers.ts';
@@ -44,7 +44,7 @@ export class OpenClEntry implements Entry {
   setAddress(slot: number, address: number): void {
     const block = this.#queue.addresses.find(address);
     this.#blocks[slot] = block;
-    writeAddress(this.#words, slot, address - block.start);
+    writeUint64(this.#words, slot, address - block.start);
   }
 
   launch(): void {

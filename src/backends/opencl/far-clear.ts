@@ -1,6 +1,6 @@
 // NVIDIA's clEnqueueFillBuffer can fault or never end where a buffer passes 2^31 bytes, so there a kernel clears.
 import type { Driver, KernelLayout } from '../driver.ts';
-import { writeAddress } from '../native.ts';
+import { writeUint64 } from '../native.ts';
 
 export const FILL_REACH = 2 ** 31;
 
@@ -24,7 +24,7 @@ const LAYOUT: KernelLayout = {
 export function clearByKernel(driver: Driver, groupSize: number, address: number, bytes: number): void {
   const entry = driver.load(SOURCE).entry(LAYOUT);
   entry.setAddress(0, address);
-  writeAddress(new Uint32Array(entry.parameters), 1, bytes);
+  writeUint64(new Uint32Array(entry.parameters), 1, bytes);
   entry.shape.set([GROUPS, 1, 1, Math.min(THREADS, groupSize)]);
   entry.launch();
 }

@@ -1,5 +1,6 @@
 // Sets a kernel's arguments, and queues it.
-import { koffi, writeAddress } from '../native.ts';
+import { describeShape } from '../driver.ts';
+import { koffi, writeUint64 } from '../native.ts';
 import { openClError } from './api.ts';
 import { POINTER_BYTES } from './arguments.ts';
 import { CL_SUCCESS } from './constants.ts';
@@ -32,16 +33,13 @@ export class Launcher {
   enqueue(shape: Uint32Array): void {
     const { api, selected: queue } = this.queue;
     for (let axis = 0; axis < 3; axis++) {
-      writeAddress(this.#sizes, axis, shape[axis] * shape[3 + axis]);
-      writeAddress(this.#sizes, 3 + axis, shape[3 + axis]);
+      writeUint64(this.#sizes, axis, shape[axis] * shape[3 + axis]);
+      writeUint64(this.#sizes, 3 + axis, shape[3 + axis]);
     }
     // Without the flush, a driver may hold the work back until the next wait.
     const status =
       api.clEnqueueNDRangeKernel(queue, this.kernel, 3, null, this.#globalSizes, this.#localSizes, 0, null, null) ||
       api.clFlush(queue);
-    if (status !== CL_SUCCESS) {
-      const size = `${shape.subarray(0, 3).join('×')} groups of ${shape.subarray(3).join('×')} threads`;
-      throw openClError(status, `launch ${this.name} with ${size}`);
-    }
+    if (status !== CL_SUCCESS) throw openClError(status, `launch ${this.name} with ${describeShape(shape)}`);
   }
 }

@@ -1,12 +1,12 @@
 // Prebuilt OpenCL C. It takes whole buffers, so an array that starts within one is passed as a sub-buffer or a copy.
 import { ELEMENT_BYTES } from '../../ir/types.ts';
 import { type Entry, PARAMETER_BYTES } from '../driver.ts';
-import { koffi, writeAddress } from '../native.ts';
+import { koffi, writeUint64 } from '../native.ts';
 import {
   firstAlias,
+  type LoadedPrebuilt,
   missingEntry,
   type PrebuiltCode,
-  type PrebuiltKernel,
   requireSeparable,
   requireSignature,
   Slots,
@@ -57,7 +57,7 @@ class PrebuiltEntry implements Entry {
 
   setAddress(slot: number, address: number): void {
     this.#blocks[slot] = this.queue.addresses.find(address);
-    writeAddress(this.#slots.words, slot, address);
+    writeUint64(this.#slots.words, slot, address);
   }
 
   launch(): void {
@@ -158,7 +158,7 @@ export function loadPrebuiltOpenCl(
   code: PrebuiltCode,
   queue: OpenClQueue,
   { program, kernels }: ReflectedProgram,
-): PrebuiltKernel {
+): LoadedPrebuilt {
   const { api, device } = queue;
   const { entry, parameters } = code;
   const declared = kernels.find(({ name }) => name === entry)?.parameters;

@@ -20,25 +20,28 @@ function optionsFor({ description }: Probed): string {
   ].join(' ');
 }
 
-/** `onBuilt` sees the program if it has had to be built from source. */
-function load(queue: OpenClQueue, source: string, options: string, onBuilt?: (program: bigint) => void): bigint {
+interface Loaded {
+  readonly program: bigint;
+  readonly isFromSource: boolean;
+}
+
+function load(queue: OpenClQueue, source: string, options: string): Loaded {
   const { device } = queue;
-  let built: bigint | undefined;
-  const afresh = (): bigint => {
-    built = fromSource(queue, source, options);
-    onBuilt?.(built);
-    return built;
-  };
+  let built: Loaded | undefined;
+  const afresh = (): Loaded => (built ??= { program: fromSource(queue, source, options), isFromSource: true });
   // PoCL compiles a kernel at its first launch, and has a disk cache of its own. Asked for a binary, it compiles
   // every kernel of the program once more, in a form that it does not even run.
   if (device.description.isPocl) return afresh();
-  const binary = cachedBytes(cacheKey(device.identity, options, source), 'clbin', () => binaryOf(queue, afresh()));
+  const binary = cachedBytes(cacheKey(device.identity, options, source), 'clbin', () =>
+    binaryOf(queue, afresh().program),
+  );
   // A driver need not offer binaries.
-  return built ?? (binary.length > 0 ? fromBinary(queue, binary, options) : afresh());
+  if (built || binary.length === 0) return afresh();
+  return { program: fromBinary(queue, binary, options), isFromSource: false };
 }
 
 export function loadProgram(queue: OpenClQueue, source: string): bigint {
-  return load(queue, source, optionsFor(queue.device));
+  return load(queue, source, optionsFor(queue.device)).program;
 }
 
 export interface ReflectedProgram {
@@ -48,10 +51,9 @@ export interface ReflectedProgram {
 
 /** A program from a binary tells nothing of its parameters, so they are cached beside it. */
 export function loadReflected(queue: OpenClQueue, source: string): ReflectedProgram {
-  let built: bigint | undefined;
-  const program = load(queue, source, PREBUILT_OPTIONS, (fresh) => (built = fresh));
+  const { program, isFromSource } = load(queue, source, PREBUILT_OPTIONS);
   const kernels = cachedBytes(cacheKey(queue.device.identity, PREBUILT_OPTIONS, source), 'json', () =>
-    Buffer.from(JSON.stringify(reflect(queue, built ?? fromSource(queue, source, PREBUILT_OPTIONS)))),
+    Buffer.from(JSON.stringify(reflect(queue, isFromSource ? program : fromSource(queue, source, PREBUILT_OPTIONS)))),
   );
   return { program, kernels: JSON.parse(kernels.toString()) };
 }

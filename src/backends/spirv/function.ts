@@ -1,7 +1,8 @@
 // One entry point under construction.
 import type { Element, Type } from '../../ir/types.ts';
 import { type Enumerant, ENUMS, type Opcode } from './grammar.ts';
-import { type Id, type ModuleWriter, Section, stringWords } from './module.ts';
+import { type Id, type ModuleWriter, Section } from './module.ts';
+import { stringWords } from './words.ts';
 
 /** The execution modes that ask for IEEE 754's floats. Each has a capability of the same name. */
 export type FloatMode = Exclude<Enumerant<'ExecutionMode'>, 'LocalSize'>;

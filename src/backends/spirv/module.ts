@@ -1,7 +1,9 @@
 // A module under construction: its sections, and the types, constants and capabilities that its kernels share.
 import { InternalError } from '../../errors.ts';
 import { type Element, ELEMENT_BYTES, isFloat, type Literal, type Type } from '../../ir/types.ts';
+import { bitsOfFloat } from '../float-bits.ts';
 import { type Enumerant, ENUMS, HEADER_WORDS, INSTRUCTIONS, MAGIC, type Opcode, VERSION_1_5 } from './grammar.ts';
+import { stringWords } from './words.ts';
 
 export type Id = number;
 
@@ -9,14 +11,6 @@ const MAX_INSTRUCTION_WORDS = 0xffff;
 
 export function missing(what: string): never {
   throw new InternalError(`The SPIR-V emitter met \`${what}\``);
-}
-
-/** A string's UTF-8 bytes and a zero, padded to whole words. */
-export function stringWords(text: string): number[] {
-  const bytes = new TextEncoder().encode(text);
-  const words = new Uint32Array((bytes.length >> 2) + 1);
-  new Uint8Array(words.buffer).set(bytes);
-  return [...words];
 }
 
 export class Section {
@@ -39,13 +33,9 @@ const TYPE_CAPABILITIES: Partial<Record<string, Enumerant<'Capability'>>> = {
   u16: 'StorageBuffer16BitAccess',
 };
 
-const scratch = new DataView(new ArrayBuffer(8));
-
 function literalWords(type: Element, value: Literal): number[] {
-  if (type === 'f32') scratch.setFloat32(0, value as number, true);
-  else if (type === 'f64') scratch.setFloat64(0, value as number, true);
-  else scratch.setBigUint64(0, BigInt(value), true);
-  return [scratch.getUint32(0, true), scratch.getUint32(4, true)].slice(0, ELEMENT_BYTES[type] / 4);
+  const bits = isFloat(type) ? bitsOfFloat(type, value as number) : BigInt(value);
+  return [bits, bits >> 32n].slice(0, ELEMENT_BYTES[type] / 4).map((word) => Number(BigInt.asUintN(32, word)));
 }
 
 export class ModuleWriter {
@@ -156,7 +146,11 @@ export class ModuleWriter {
     ];
     const code = new Uint32Array(sections.reduce((length, { words }) => length + words.length, HEADER_WORDS));
     code.set([MAGIC, VERSION_1_5, 0, this.#bound, 0]);
-    sections.reduce((at, { words }) => (code.set(words, at), at + words.length), HEADER_WORDS);
+    let at = HEADER_WORDS;
+    for (const { words } of sections) {
+      code.set(words, at);
+      at += words.length;
+    }
     return code;
   }
 

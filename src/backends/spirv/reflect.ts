@@ -11,17 +11,34 @@ import {
   viewOf,
 } from '../prebuilt.ts';
 import { type Enumerant, ENUMS, HEADER_WORDS, INSTRUCTIONS, MAGIC, type Opcode, VERSION_1_5 } from './grammar.ts';
+import { instructionsIn, stringAt, stringWords } from './words.ts';
 
 /** From here on, an entry point lists all the variables that it uses. */
 const VERSION_1_4 = 0x0001_0400;
 /** Of a structure or an array, far more than the 128 or 256 bytes of push constants can hold. */
 const MOST_LEAVES = 1024;
 
-const NAMES = new Map(Object.entries(INSTRUCTIONS).map(([name, [opcode]]) => [opcode as number, name as Opcode]));
-
 interface Instruction {
   readonly name: Opcode;
   readonly operands: Uint32Array;
+}
+
+interface StorageBuffer extends Declared {
+  readonly binding: number;
+}
+
+/** One scalar of a type. */
+interface Leaf extends Declared {
+  readonly offset: number;
+  readonly scalar: Numbers;
+}
+
+/** A shared array whose length is the specialization constant `id`. */
+interface SizedArray extends Declared {
+  readonly id: number;
+  readonly elementBytes: number;
+  /** The constant's default. */
+  readonly length: number;
 }
 
 export interface ShaderInterface {
@@ -29,22 +46,14 @@ export interface ShaderInterface {
   readonly entry: string;
   readonly capabilities: readonly number[];
   /** In the order of their bindings. */
-  readonly buffers: readonly (Declared & { readonly binding: number })[];
-  readonly pushConstants: readonly (Declared & { readonly offset: number })[];
-  /** The shared arrays whose length is a specialization constant, in the order of those. */
-  readonly sizedArrays: readonly (Declared & {
-    readonly id: number;
-    readonly elementBytes: number;
-    readonly length: number;
-  })[];
+  readonly buffers: readonly StorageBuffer[];
+  readonly pushConstants: readonly Leaf[];
+  /** In the order of their constants. */
+  readonly sizedArrays: readonly SizedArray[];
   /** Of the other shared variables. */
   readonly sharedBytes: number;
   /** Along x, y and z. One with an `id` is a specialization constant. */
   readonly groupSize: readonly { readonly size: number; readonly id: number | undefined }[];
-}
-
-function textAt(operands: Uint32Array, at: number): string {
-  return Buffer.from(operands.slice(at).buffer).toString().split('\0', 1)[0];
 }
 
 function wordsOf(code: PrebuiltCode): Uint32Array {
@@ -74,11 +83,10 @@ class Reader {
     const words = (this.words = wordsOf(code));
     this.#code = code;
     let last: Opcode | undefined;
-    for (let at = HEADER_WORDS; at < words.length; at += words[at] >>> 16) {
-      const end = at + (words[at] >>> 16);
-      if (end === at || end > words.length) throw damaged(code, 'SPIR-V', `the instruction at word ${at} is not whole`);
-      last = NAMES.get(words[at] & 0xffff);
-      if (last) this.#note(last, words.subarray(at + 1, end));
+    const broken = (at: number): Error => damaged(code, 'SPIR-V', `the instruction at word ${at} is not whole`);
+    for (const { name, operands } of instructionsIn(words, broken)) {
+      if (name) this.#note(name, operands);
+      last = name;
     }
     const called = [...this.all('FunctionCall').map((call) => call[2]), ...this.all('EntryPoint').map(([, id]) => id)];
     if (last !== 'FunctionEnd' || !called.every((id) => this.#definitions.has(id)))
@@ -105,11 +113,11 @@ class Reader {
   }
 
   /** The scalars of a type, in order. Of an array whose length is not known, those of one element. */
-  leaves(type: number, offset: number = 0, depth: number = 0): (Declared & { offset: number; scalar: Numbers })[] {
+  leaves(type: number, offset: number = 0, depth: number = 0): Leaf[] {
     if (depth > 64) throw damaged(this.#code, 'SPIR-V', 'a type holds itself');
     const { name, operands } = this.definition(type) ?? { operands: new Uint32Array(3) };
     const [, inner, count] = operands;
-    const repeat = (times: number, stride: number | undefined): ReturnType<Reader['leaves']> => {
+    const repeat = (times: number, stride: number | undefined): Leaf[] => {
       const one = this.leaves(inner, offset, depth + 1);
       const step = stride ?? this.bytesOf(inner);
       return Array.from({ length: Math.min(times, Math.ceil(MOST_LEAVES / one.length)) }, (_, at) =>
@@ -169,7 +177,7 @@ function elementsOf(reader: Reader, type: number): { text: string; numbers: Numb
     : { text: 'structures', numbers: {} };
 }
 
-function bufferOf(reader: Reader, variable: number, type: number): ShaderInterface['buffers'][number] {
+function bufferOf(reader: Reader, variable: number, type: number): StorageBuffer {
   const members = [...reader.definition(type)!.operands.subarray(1).keys()];
   const is = (name: 'NonWritable' | 'NonReadable'): boolean =>
     reader.decoration(variable, name) !== undefined ||
@@ -200,7 +208,7 @@ function groupSizeOf(reader: Reader, main: number): ShaderInterface['groupSize']
 /** glslang calls every entry point `main`, so a sole `main` answers to any name. */
 function entryPointOf(reader: Reader, code: PrebuiltCode): Uint32Array {
   const entries = reader.all('EntryPoint').filter(([model]) => model === ENUMS.ExecutionModel.GLCompute);
-  const names = entries.map((entry) => textAt(entry, 2));
+  const names = entries.map((entry) => stringAt(entry, 2));
   const at = names.join() === 'main' ? 0 : names.indexOf(code.entry);
   if (at < 0) throw missingEntry(code, names);
   return entries[at];
@@ -210,16 +218,16 @@ export function reflect(code: PrebuiltCode): ShaderInterface {
   const reader = new Reader(code);
   const { words } = reader;
   const entryPoint = entryPointOf(reader, code);
-  const entry = textAt(entryPoint, 2);
+  const entry = stringAt(entryPoint, 2);
   const groupSize = groupSizeOf(reader, entryPoint[1]);
   if (groupSize.length !== 3) throw damaged(code, 'SPIR-V', 'it gives no size of group');
-  const listed = entryPoint.subarray(3 + (Buffer.byteLength(entry) >> 2));
+  const listed = entryPoint.subarray(2 + stringWords(entry).length);
   const hasOthers = reader.all('EntryPoint').length > 1 && words[1] >= VERSION_1_4;
 
   const { StorageClass } = ENUMS;
-  const buffers: ShaderInterface['buffers'][number][] = [];
-  const pushConstants: ShaderInterface['pushConstants'][number][] = [];
-  const sizedArrays: ShaderInterface['sizedArrays'][number][] = [];
+  const buffers: StorageBuffer[] = [];
+  const pushConstants: Leaf[] = [];
+  const sizedArrays: SizedArray[] = [];
   let sharedBytes = 0;
   for (const [pointer, variable, storage] of reader.all('Variable')) {
     if (hasOthers && !listed.includes(variable)) continue;
@@ -258,8 +266,8 @@ export function reflect(code: PrebuiltCode): ShaderInterface {
 }
 
 /** One binding may be declared several times, to see its bytes as several types. */
-function mergeAliases(buffers: ShaderInterface['buffers']): ShaderInterface['buffers'] {
-  const byBinding = new Map<number, ShaderInterface['buffers'][number]>();
+function mergeAliases(buffers: readonly StorageBuffer[]): StorageBuffer[] {
+  const byBinding = new Map<number, StorageBuffer>();
   for (const buffer of buffers) {
     const { binding } = buffer;
     byBinding.set(binding, byBinding.has(binding) ? { text: 'several types', array: {}, binding } : buffer);

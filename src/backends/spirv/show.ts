@@ -1,10 +1,8 @@
 // The emitter's words as text, in the notation of Khronos's assembler.
-import { type EnumName, ENUMS, HEADER_WORDS, INSTRUCTIONS, type OperandKind } from './grammar.ts';
+import { InternalError } from '../../errors.ts';
+import { type EnumName, ENUMS, INSTRUCTIONS, type Opcode, type OperandKind } from './grammar.ts';
 import type { Id } from './module.ts';
-
-const BY_OPCODE: ReadonlyMap<number, { name: string; kinds: readonly OperandKind[] }> = new Map(
-  Object.entries(INSTRUCTIONS).map(([name, [opcode, ...kinds]]) => [opcode, { name, kinds }]),
-);
+import { instructionsIn, stringAt, stringWords } from './words.ts';
 
 function enumerant(kind: EnumName, word: number): string {
   return Object.entries(ENUMS[kind]).find(([, value]) => value === word)![0];
@@ -17,8 +15,8 @@ function literal(words: Uint32Array, isFloat: boolean): string {
   return Object.is(value, -0) ? '-0' : String(value);
 }
 
-function showInstruction(opcode: number, operands: Uint32Array, floatTypes: Set<Id>): string {
-  const { name, kinds } = BY_OPCODE.get(opcode)!;
+function showInstruction(name: Opcode, operands: Uint32Array, floatTypes: Set<Id>): string {
+  const kinds = INSTRUCTIONS[name].slice(1) as OperandKind[];
   if (name === 'TypeFloat') floatTypes.add(operands[0]);
   if (name === 'Constant')
     return `%${operands[1]} = OpConstant %${operands[0]} ${literal(operands.subarray(2), floatTypes.has(operands[0]))}`;
@@ -31,10 +29,9 @@ function showInstruction(opcode: number, operands: Uint32Array, floatTypes: Set<
     else if (kind === 'number') parts.push(String(word));
     else if (kind !== 'string') parts.push(enumerant(kind, word));
     else {
-      const bytes = new Uint8Array(new Uint32Array(operands.subarray(at)).buffer);
-      const length = bytes.indexOf(0);
-      parts.push(`"${new TextDecoder().decode(bytes.subarray(0, length))}"`);
-      at += length >> 2;
+      const text = stringAt(operands, at);
+      parts.push(`"${text}"`);
+      at += stringWords(text).length - 1;
     }
   }
   return parts.join(' ');
@@ -42,8 +39,6 @@ function showInstruction(opcode: number, operands: Uint32Array, floatTypes: Set<
 
 export function showSpirv(words: Uint32Array): string {
   const floatTypes = new Set<Id>();
-  let text = '';
-  for (let at = HEADER_WORDS; at < words.length; at += words[at] >>> 16)
-    text += `${showInstruction(words[at] & 0xffff, words.subarray(at + 1, at + (words[at] >>> 16)), floatTypes)}\n`;
-  return text;
+  const instructions = instructionsIn(words, (at) => new InternalError(`The SPIR-V emitter has spoilt word ${at}`));
+  return Array.from(instructions, ({ name, operands }) => `${showInstruction(name!, operands, floatTypes)}\n`).join('');
 }

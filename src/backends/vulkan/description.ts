@@ -19,18 +19,12 @@ export interface VulkanDescription extends DeviceDescription {
   readonly roundingModeRte: Readonly<Record<Float, boolean>>;
   readonly denormIndependence: Independence;
   readonly roundingIndependence: Independence;
-  readonly shaderInt8: boolean;
-  readonly shaderInt16: boolean;
-  /** Whether shuffles take 8-, 16- and 64-bit integers. */
-  readonly subgroupExtendedTypes: boolean;
-  readonly scalarBlockLayout: boolean;
   /** `features.atomics64` says the same of buffers. */
   readonly sharedAtomics64: boolean;
   readonly bufferAtomicAdd: Readonly<Record<Float, boolean>>;
   readonly sharedAtomicAdd: Readonly<Record<Float, boolean>>;
   /** A VkDriverId. */
   readonly driverID: number;
-  readonly driverVersion: number;
   /** The loop iterations of one thread after which the driver silently ends its loops, if it does. */
   readonly loopRounds: number | undefined;
   /** Whether the device computes in the host's memory, so that copies need no staging. */
@@ -82,15 +76,10 @@ export function describeDevice(device: PhysicalDevice): VulkanDescription {
     roundingModeRte: control('RoundingModeRTE'),
     denormIndependence: INDEPENDENCES[properties12.get('denormBehaviorIndependence')],
     roundingIndependence: INDEPENDENCES[properties12.get('roundingModeIndependence')],
-    shaderInt8: features12.has('shaderInt8'),
-    shaderInt16: features.has('features.shaderInt16'),
-    subgroupExtendedTypes: features12.has('shaderSubgroupExtendedTypes'),
-    scalarBlockLayout: features12.has('scalarBlockLayout'),
     sharedAtomics64: features12.has('shaderSharedInt64Atomics'),
     bufferAtomicAdd: atomicAdd('Buffer'),
     sharedAtomicAdd: atomicAdd('Shared'),
     driverID,
-    driverVersion: properties.get('driverVersion'),
     loopRounds: driverID === VK.DRIVER_ID_MESA_LLVMPIPE ? LLVMPIPE_LOOP_ROUNDS : undefined,
     unifiedMemory: type === 'cpu' || deviceType === VK.PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,
   };

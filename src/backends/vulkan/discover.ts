@@ -1,5 +1,5 @@
 import { DeviceError } from '../../errors.ts';
-import type { Discovery, Driver, FoundDevice } from '../driver.ts';
+import { type Discovery, discovery, type Driver, type FoundDevice } from '../driver.ts';
 import type { VulkanApi } from './api.ts';
 import { VK } from './constants.ts';
 import { describeDevice, type VulkanDescription } from './description.ts';
@@ -24,12 +24,7 @@ let instance: Instance | undefined;
 const drivers = new WeakMap<VulkanDevice, Driver>();
 
 export function discoverVulkan(): Discovery {
-  try {
-    return { devices: findDevices((instance ??= createInstance())) };
-  } catch (error) {
-    if (error instanceof DeviceError) return { absent: error.message };
-    throw error;
-  }
+  return discovery(() => findDevices((instance ??= createInstance())));
 }
 
 export function findDevices({ api, physicalDevices }: Instance): VulkanDevice[] {

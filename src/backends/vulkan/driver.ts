@@ -2,7 +2,7 @@
 
 import { hashOf } from '../disk-cache.ts';
 import type { Clock, Driver, Entry, Mailbox, Module, Streams } from '../driver.ts';
-import type { PrebuiltCode, PrebuiltKernel } from '../prebuilt.ts';
+import type { LoadedPrebuilt, PrebuiltCode } from '../prebuilt.ts';
 import { createPipelineLayout } from './bindings.ts';
 import { VulkanClock } from './clock.ts';
 import type { VulkanDescription } from './description.ts';
@@ -33,7 +33,7 @@ function closeAtExit(context: EntryContext): void {
 }
 
 export class VulkanDriver implements Driver {
-  readonly addressOf: undefined = undefined;
+  readonly worksInPlace: boolean = false;
   /** Each launch may be a submission, and the copies between them need some too. */
   readonly queueDepth: number = MOST_BATCHES / 2;
   readonly #context: EntryContext;
@@ -65,7 +65,7 @@ export class VulkanDriver implements Driver {
     return { entry: (layout): Entry => new VulkanEntry(this.#context, shader, layout) };
   }
 
-  loadPrebuilt(code: PrebuiltCode): PrebuiltKernel {
+  loadPrebuilt(code: PrebuiltCode): LoadedPrebuilt {
     return loadPrebuiltSpirv(code, this.#context);
   }
 

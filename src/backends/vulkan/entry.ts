@@ -2,17 +2,16 @@
 
 import { DeviceError } from '../../errors.ts';
 import { SHARED_ALIGNMENT } from '../../ir/types.ts';
-import { type DeviceLimits, type Entry, type KernelLayout, PARAMETER_BYTES } from '../driver.ts';
+import { describeShape, type DeviceLimits, type Entry, type KernelLayout, PARAMETER_BYTES } from '../driver.ts';
 import { koffi } from '../native.ts';
-import { VK } from './constants.ts';
 import type { VulkanMemory } from './memory.ts';
+import { AXES, PipelineChoice } from './pipeline-choice.ts';
 import type { Pipeline, Shader, ShaderContext } from './shader.ts';
 
 /** What every device has. */
 export const PUSH_CONSTANT_BYTES = 128;
 /** The most that vkCmdUpdateBuffer writes. */
 export const PARAMETER_BLOCK_BYTES = 65_536;
-const AXES = 3;
 const SMALLEST_SHARED_LENGTH = 64;
 
 export interface EntryContext extends ShaderContext {
@@ -39,9 +38,7 @@ export class VulkanEntry implements Entry {
   readonly #block: number | undefined;
   readonly #pushed: Uint32Array;
   readonly #pushedAddress: bigint;
-  /** The group's size and the lengths of shared arrays that `#pipeline` was chosen for. */
-  readonly #sizes: Uint32Array;
-  #pipeline: Pipeline | undefined;
+  readonly #choice: PipelineChoice;
 
   constructor(context: EntryContext, shader: Shader, layout: KernelLayout) {
     if (!shader.has(layout.name)) throw new DeviceError(`The SPIR-V has no kernel named ${layout.name}.`);
@@ -56,7 +53,8 @@ export class VulkanEntry implements Entry {
       context.memory.writeAddress(this.#pushed, 0, this.#block);
     }
     this.#pushedAddress = koffi().address(this.#pushed);
-    this.#sizes = new Uint32Array(AXES + layout.sizedAtLaunch.length);
+    const sizeSlots = layout.sizedAtLaunch.map(({ slot }) => slot);
+    this.#choice = new PipelineChoice(this.#words, sizeSlots, (sizes) => this.#choosePipeline(sizes));
   }
 
   setAddress(slot: number, address: number): void {
@@ -65,18 +63,14 @@ export class VulkanEntry implements Entry {
 
   launch(): void {
     const { shape } = this;
-    const { device, queue, pipelineLayout, limits } = this.#context;
+    const { queue, pipelineLayout, limits } = this.#context;
     const { groupCounts } = limits;
     if (shape[0] > groupCounts[0] || shape[1] > groupCounts[1] || shape[2] > groupCounts[2])
       throw this.#refusal(`a launch has at most ${groupCounts.join('×')} groups`);
-    const pipeline = this.#currentPipeline();
+    const pipeline = this.#choice.pipelineFor(shape);
     if (this.#block !== undefined) this.#fillBlock(this.#block);
-    const commands = queue.next(this.#block !== undefined);
-    queue.bind(pipeline.handle);
-    const bytes = this.#pushed.byteLength;
-    device.api.vkCmdPushConstants(commands, pipelineLayout, VK.SHADER_STAGE_COMPUTE_BIT, 0, bytes, this.#pushedAddress);
-    device.api.vkCmdDispatch(commands, shape[0], shape[1], shape[2]);
-    pipeline.lastUse = queue.ticket;
+    queue.next(this.#block !== undefined);
+    queue.dispatch(pipeline, pipelineLayout, this.#pushedAddress, this.#pushed.byteLength, shape);
     queue.launched();
   }
 
@@ -90,20 +84,8 @@ export class VulkanEntry implements Entry {
     device.api.vkCmdUpdateBuffer(queue.next(true), buffer.handle, block - address, this.#words.byteLength, this.#words);
   }
 
-  #currentPipeline(): Pipeline {
-    const sizes = this.#sizes;
-    const { sizedAtLaunch } = this.#layout;
-    for (let at = 0; at < sizes.length; at++) {
-      const size = at < AXES ? this.shape[AXES + at] : this.#words[2 * sizedAtLaunch[at - AXES].slot];
-      if (size !== sizes[at]) this.#pipeline = undefined;
-      sizes[at] = size;
-    }
-    return this.#pipeline && this.#pipeline.lastUse >= 0 ? this.#pipeline : (this.#pipeline = this.#choosePipeline());
-  }
-
-  #choosePipeline(): Pipeline {
+  #choosePipeline([x, y, z, ...lengths]: Uint32Array): Pipeline {
     const { device, limits } = this.#context;
-    const [x, y, z, ...lengths] = this.#sizes;
     const deepest = device.physical.limits.get('maxComputeWorkGroupSize', 2);
     if (x * y * z > limits.groupSize) throw this.#refusal(`a group has at most ${limits.groupSize} threads`);
     if (z > deepest) throw this.#refusal(`a group has at most ${deepest} threads along z`);
@@ -131,7 +113,6 @@ export class VulkanEntry implements Entry {
   }
 
   #refusal(reason: string): DeviceError {
-    const size = `${this.shape.subarray(0, AXES).join('×')} groups of ${this.shape.subarray(AXES).join('×')} threads`;
-    return new DeviceError(`Vulkan cannot launch ${this.#layout.name} with ${size}: ${reason}.`);
+    return new DeviceError(`Vulkan cannot launch ${this.#layout.name} with ${describeShape(this.shape)}: ${reason}.`);
   }
 }

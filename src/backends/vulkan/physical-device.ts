@@ -10,7 +10,6 @@ export const PORTABILITY_SUBSET = 'VK_KHR_portability_subset';
 export interface MemoryType {
   readonly index: number;
   readonly flags: number;
-  readonly heap: number;
   readonly heapBytes: number;
 }
 
@@ -122,8 +121,7 @@ function memoryTypesOf(api: VulkanApi, handle: bigint): MemoryType[] {
   api.vkGetPhysicalDeviceMemoryProperties(handle, memory);
   return Array.from({ length: memory.get('memoryTypeCount') }, (_, index) => {
     const type = memory.inner('memoryTypes', 'VkMemoryType', {}, index);
-    const heap = type.get('heapIndex');
-    const heapBytes = memory.inner('memoryHeaps', 'VkMemoryHeap', {}, heap).get('size');
-    return { index, flags: type.get('propertyFlags'), heap, heapBytes };
+    const heapBytes = memory.inner('memoryHeaps', 'VkMemoryHeap', {}, type.get('heapIndex')).get('size');
+    return { index, flags: type.get('propertyFlags'), heapBytes };
   });
 }

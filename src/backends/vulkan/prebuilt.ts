@@ -4,11 +4,11 @@ import { DeviceError } from '../../errors.ts';
 import { ELEMENT_BYTES } from '../../ir/types.ts';
 import { hashOf } from '../disk-cache.ts';
 import { type Entry, PARAMETER_BYTES } from '../driver.ts';
-import { koffi, writeAddress } from '../native.ts';
+import { koffi, writeUint64 } from '../native.ts';
 import {
   firstAlias,
+  type LoadedPrebuilt,
   type PrebuiltCode,
-  type PrebuiltKernel,
   requireSeparable,
   requireSignature,
   Slots,
@@ -17,13 +17,11 @@ import {
 import { type Enumerant, ENUMS } from '../spirv/grammar.ts';
 import { reflect, type ShaderInterface } from '../spirv/reflect.ts';
 import { Bindings, createPipelineLayout } from './bindings.ts';
-import { VK } from './constants.ts';
 import type { EntryContext } from './entry.ts';
 import type { PhysicalDevice } from './physical-device.ts';
+import { AXES, PipelineChoice } from './pipeline-choice.ts';
 import { type Pipeline, Shader } from './shader.ts';
 import { Struct } from './struct.ts';
-
-const AXES = 3;
 
 /** Those that depend on a feature, and whether it is enabled. */
 function capabilitiesOf(device: PhysicalDevice): Partial<Record<Enumerant<'Capability'>, boolean>> {
@@ -46,7 +44,7 @@ function capabilitiesOf(device: PhysicalDevice): Partial<Record<Enumerant<'Capab
 }
 
 function pushBytesOf({ pushConstants }: ShaderInterface): number {
-  return Math.ceil(Math.max(0, ...pushConstants.map(({ offset, scalar }) => offset + scalar!.bytes!)) / 4) * 4;
+  return Math.ceil(Math.max(0, ...pushConstants.map(({ offset, scalar }) => offset + scalar.bytes!)) / 4) * 4;
 }
 
 function requireSupport(device: PhysicalDevice, { origin }: PrebuiltCode, shader: ShaderInterface): void {
@@ -72,7 +70,6 @@ class PrebuiltEntry implements Entry {
   readonly #slots: Slots;
   readonly #slotBytes: Uint8Array;
   readonly #arraySlots: readonly number[];
-  readonly #sizeSlots: readonly number[];
   readonly #bindings: Bindings | undefined;
   readonly #pipelineLayout: bigint;
   readonly #shader: Shader;
@@ -82,9 +79,7 @@ class PrebuiltEntry implements Entry {
   readonly #pushedFrom: readonly number[];
   readonly #alignment: number;
   readonly #mostBytes: number;
-  /** The group's size and the bytes of shared arrays that `#pipeline` was chosen for. */
-  readonly #sizes: Uint32Array;
-  #pipeline: Pipeline | undefined;
+  readonly #choice: PipelineChoice;
   /** By slot, for the length of a launch: the addresses of the copies of arrays that are not aligned. */
   readonly #copies = new Map<number, number>();
 
@@ -100,8 +95,8 @@ class PrebuiltEntry implements Entry {
     this.parameters = this.#slots.buffer;
     this.#slotBytes = new Uint8Array(this.parameters);
     this.#arraySlots = slotsOf(parameters, 'array');
-    this.#sizeSlots = [...slotsOf(parameters, 'local'), this.#slots.shared].slice(0, sizedArrays.length);
-    this.#sizes = new Uint32Array(AXES + this.#sizeSlots.length);
+    const sizeSlots = [...slotsOf(parameters, 'local'), this.#slots.shared].slice(0, sizedArrays.length);
+    this.#choice = new PipelineChoice(this.#slots.words, sizeSlots, (sizes) => this.#choosePipeline(sizes));
     this.#pushed = new Uint8Array(pushBytesOf(shader));
     this.#pushedAddress = koffi().address(this.#pushed);
     this.#pushedFrom = slotsOf(parameters, 'scalar').flatMap((slot, at) =>
@@ -121,11 +116,11 @@ class PrebuiltEntry implements Entry {
   }
 
   setAddress(slot: number, address: number): void {
-    writeAddress(this.#slots.words, slot, address);
+    writeUint64(this.#slots.words, slot, address);
   }
 
   launch(): void {
-    const pipeline = this.#currentPipeline();
+    const pipeline = this.#choice.pipelineFor(this.shape);
     const copies = this.#copies;
     try {
       for (let at = 0; at < this.#arraySlots.length; at++) this.#setArray(at);
@@ -144,25 +139,13 @@ class PrebuiltEntry implements Entry {
   }
 
   #dispatch(pipeline: Pipeline): void {
-    const { shape } = this;
-    const { device, queue } = this.context;
-    const [pushed, from, layout] = [this.#pushed, this.#pushedFrom, this.#pipelineLayout];
-    for (let at = 0; at < from.length; at += 2) pushed[from[at + 1]] = this.#slotBytes[from[at]];
+    const { queue } = this.context;
+    const from = this.#pushedFrom;
+    for (let at = 0; at < from.length; at += 2) this.#pushed[from[at + 1]] = this.#slotBytes[from[at]];
     this.#bindings?.update();
-    const commands = queue.next(this.#copies.size > 0);
-    queue.bind(pipeline.handle);
-    this.#bindings?.bind(layout);
-    if (pushed.length > 0)
-      device.api.vkCmdPushConstants(
-        commands,
-        layout,
-        VK.SHADER_STAGE_COMPUTE_BIT,
-        0,
-        pushed.length,
-        this.#pushedAddress,
-      );
-    device.api.vkCmdDispatch(commands, shape[0], shape[1], shape[2]);
-    pipeline.lastUse = queue.ticket;
+    queue.next(this.#copies.size > 0);
+    this.#bindings?.bind(this.#pipelineLayout);
+    queue.dispatch(pipeline, this.#pipelineLayout, this.#pushedAddress, this.#pushed.length, this.shape);
   }
 
   #setArray(at: number): void {
@@ -175,7 +158,8 @@ class PrebuiltEntry implements Entry {
       );
     // A buffer cannot be empty, but it can be too short for any element.
     let address = bytes > 0 ? slots.read(slot) : this.context.parameterBlock();
-    if (address % this.#alignment !== 0) {
+    // The alignment is a power of two, and `%` is slow on numbers this large.
+    if ((address & (this.#alignment - 1)) !== 0) {
       address = this.#copies.get(firstAlias(slots, this.#arraySlots, slot)) ?? this.#newCopy(slot, bytes);
       this.#copies.set(slot, address);
     }
@@ -210,21 +194,11 @@ class PrebuiltEntry implements Entry {
     for (const copy of copies) this.context.memory.free(copy);
   }
 
-  #currentPipeline(): Pipeline {
-    const sizes = this.#sizes;
-    for (let at = 0; at < sizes.length; at++) {
-      const size = at < AXES ? this.shape[AXES + at] : this.#slots.read(this.#sizeSlots[at - AXES]);
-      if (size !== sizes[at]) this.#pipeline = undefined;
-      sizes[at] = size;
-    }
-    return this.#pipeline && this.#pipeline.lastUse >= 0 ? this.#pipeline : (this.#pipeline = this.#choosePipeline());
-  }
-
   /** An array that is given no bytes keeps the length that it was declared with. */
-  #choosePipeline(): Pipeline {
+  #choosePipeline(sizes: Uint32Array): Pipeline {
     const { groupSize, sizedArrays, entry } = this.shader;
     const constants = new Map<number, number>();
-    this.#sizes.forEach((size, at) => {
+    sizes.forEach((size, at) => {
       const { id } = groupSize[at] ?? sizedArrays[at - AXES];
       const value = at < AXES ? size : Math.ceil(size / sizedArrays[at - AXES].elementBytes);
       if (id !== undefined && value > 0) constants.set(id, value);
@@ -233,7 +207,7 @@ class PrebuiltEntry implements Entry {
   }
 }
 
-export function loadPrebuiltSpirv(code: PrebuiltCode, context: EntryContext): PrebuiltKernel {
+export function loadPrebuiltSpirv(code: PrebuiltCode, context: EntryContext): LoadedPrebuilt {
   const { limits, device } = context;
   const shader = reflect(code);
   const locals = slotsOf(code.parameters, 'local');

@@ -8,6 +8,7 @@ import { pooledWait } from '../pooled-wait.ts';
 import { handleFrom } from './api.ts';
 import { VK } from './constants.ts';
 import type { LogicalDevice } from './logical-device.ts';
+import type { Pipeline } from './shader.ts';
 import { VulkanStreams } from './streams.ts';
 import { Struct } from './struct.ts';
 import { Timeline } from './timeline.ts';
@@ -47,7 +48,7 @@ export class VulkanQueue {
   #batchCount = 0;
   /** The commands in the newest batch, until it is submitted. */
   #recorded = 0;
-  #boundPipeline = 0n;
+  #boundPipeline: Pipeline | undefined;
   #boundSet: BigUint64Array | undefined;
   #runLength = 0;
   /** In a typed array, because V8 may allocate to store a fraction in a field. */
@@ -93,10 +94,16 @@ export class VulkanQueue {
     return this.#newest.commands;
   }
 
-  bind(pipeline: bigint): void {
-    if (pipeline === this.#boundPipeline) return;
-    this.#device.api.vkCmdBindPipeline(this.#newest.commands, VK.PIPELINE_BIND_POINT_COMPUTE, pipeline);
+  /** Records a launch as the command that `next` has made room for. `pushed` is the address of its push constants. */
+  dispatch(pipeline: Pipeline, layout: bigint, pushed: bigint, pushedBytes: number, shape: Uint32Array): void {
+    const { api } = this.#device;
+    const { commands } = this.#newest;
+    if (pipeline !== this.#boundPipeline)
+      api.vkCmdBindPipeline(commands, VK.PIPELINE_BIND_POINT_COMPUTE, pipeline.handle);
     this.#boundPipeline = pipeline;
+    if (pushedBytes > 0) api.vkCmdPushConstants(commands, layout, VK.SHADER_STAGE_COMPUTE_BIT, 0, pushedBytes, pushed);
+    api.vkCmdDispatch(commands, shape[0], shape[1], shape[2]);
+    pipeline.lastUse = this.ticket;
   }
 
   /** `set` holds one descriptor set. */
@@ -188,8 +195,7 @@ export class VulkanQueue {
       this.#timeline.waitFor(oldest.ticket);
     }
     this.#newest = this.#newest.next;
-    this.#boundPipeline = 0n;
-    this.#boundSet = undefined;
+    this.#boundPipeline = this.#boundSet = undefined;
     device.checkVital(device.api.vkBeginCommandBuffer(this.#newest.commands, this.#begin), 'record work');
   }
 

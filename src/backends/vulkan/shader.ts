@@ -2,16 +2,14 @@
 
 import { DeviceError } from '../../errors.ts';
 import { cachedBytes, cacheKey } from '../disk-cache.ts';
+import { MAGIC } from '../spirv/grammar.ts';
+import { instructionsIn, stringAt } from '../spirv/words.ts';
 import { check } from './api.ts';
 import { VK } from './constants.ts';
 import type { LogicalDevice, Owned } from './logical-device.ts';
 import type { VulkanQueue } from './queue.ts';
 import { cString, Struct } from './struct.ts';
 
-const MAGIC = 0x0723_0203;
-const HEADER_WORDS = 5;
-const OP_ENTRY_POINT = 15;
-const OP_CAPABILITY = 17;
 /** From GroupNonUniform to GroupNonUniformQuad. */
 const SUBGROUP_CAPABILITIES = { first: 61, last: 68 };
 /** For each kernel. Beyond it, the one that has gone unused the longest is destroyed. */
@@ -29,6 +27,8 @@ export interface Pipeline extends Owned {
   /** The queue's ticket at its last launch, or -1 once it is destroyed. */
   lastUse: number;
 }
+
+const broken = (at: number): Error => new DeviceError(`The SPIR-V is damaged at word ${at}.`);
 
 export class Shader {
   readonly #context: ShaderContext;
@@ -55,7 +55,7 @@ export class Shader {
   /** `values` go to the specialization constants `ids`, of which a generated kernel's first three are its group's size. */
   pipeline(name: string, ids: readonly number[], values: Uint32Array): Pipeline {
     const pipelines = this.#pipelines.get(name)!;
-    const key = values.join();
+    const key = `${ids.join()} ${values.join()}`;
     let pipeline = pipelines.get(key);
     if (pipeline) return pipeline;
     if (pipelines.size >= MOST_PIPELINES) this.#evict(pipelines);
@@ -67,16 +67,10 @@ export class Shader {
   /** Drivers check nothing, and may crash on a module that is cut short or on a name that it lacks. */
   #readDeclarations(words: Uint32Array): void {
     if (words[0] !== MAGIC) throw new DeviceError('The code is not SPIR-V: it starts with the wrong number.');
-    for (let at = HEADER_WORDS; at < words.length; at += words[at] >>> 16) {
-      const [opcode, length] = [words[at] & 0xffff, words[at] >>> 16];
-      if (length === 0 || at + length > words.length) throw new DeviceError(`The SPIR-V is damaged at word ${at}.`);
-      if (opcode === OP_CAPABILITY) {
-        this.#usesSubgroups ||=
-          words[at + 1] >= SUBGROUP_CAPABILITIES.first && words[at + 1] <= SUBGROUP_CAPABILITIES.last;
-      } else if (opcode === OP_ENTRY_POINT) {
-        const text = Buffer.from(words.slice(at + 3, at + length).buffer).toString();
-        this.#pipelines.set(text.split('\0', 1)[0], new Map());
-      }
+    const { first, last } = SUBGROUP_CAPABILITIES;
+    for (const { name, operands } of instructionsIn(words, broken)) {
+      if (name === 'Capability') this.#usesSubgroups ||= operands[0] >= first && operands[0] <= last;
+      else if (name === 'EntryPoint') this.#pipelines.set(stringAt(operands, 2), new Map());
     }
   }
 

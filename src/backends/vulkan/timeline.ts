@@ -2,6 +2,7 @@
 // the JavaScript thread can wait on it together.
 
 import { promisify } from 'node:util';
+import { writeUint64 } from '../native.ts';
 import { ERRORS, VK } from './constants.ts';
 import type { LogicalDevice } from './logical-device.ts';
 import { Struct } from './struct.ts';
@@ -10,11 +11,6 @@ const FOREVER = 2n ** 64n - 1n;
 /** Waking from a driver's sleep takes longer than a short kernel does. */
 const SPIN_MS = 2;
 const FINISH = 'finish queued work';
-
-function writeTicket(words: Uint32Array, ticket: number): void {
-  words[0] = ticket;
-  words[1] = ticket / 2 ** 32;
-}
 
 export class Timeline {
   /** The number of the latest submission. */
@@ -65,7 +61,7 @@ export class Timeline {
   submit(commands: bigint): void {
     const device = this.#device;
     this.#commands[0] = commands;
-    writeTicket(this.#value, this.submitted + 1);
+    writeUint64(this.#value, 0, this.submitted + 1);
     device.checkVital(device.api.vkQueueSubmit(this.#queue, 1, this.#submitInfo, 0n), 'submit work');
     this.submitted++;
   }
@@ -89,7 +85,7 @@ export class Timeline {
       for (const end = performance.now() + SPIN_MS; performance.now() < end;) if (this.hasReached(ticket)) return true;
     }
     const device = this.#device;
-    writeTicket(this.#value, ticket);
+    writeUint64(this.#value, 0, ticket);
     device.checkVital(device.api.vkWaitSemaphores(device.handle, this.#waitInfo, nanoseconds), FINISH);
     return this.hasReached(ticket);
   }
@@ -98,7 +94,7 @@ export class Timeline {
   async waitInBackground(ticket: number): Promise<void> {
     const device = this.#device;
     device.assertUsable();
-    writeTicket(this.#backgroundValue, ticket);
+    writeUint64(this.#backgroundValue, 0, ticket);
     this.isAwaited = true;
     try {
       device.checkVital(await this.#waitOnPool(device.handle, this.#backgroundInfo, FOREVER), FINISH);

@@ -36,7 +36,7 @@ export class Stream {
       batches.reduce((most, { cargoes }) => Math.max(most, cargoes[at].bytes), 0),
     );
     this.#apart = run.streamed.map((_, at) => writeApart(batches, at));
-    this.#isInPlace = station.queue.driver.addressOf !== undefined;
+    this.#isInPlace = station.queue.driver.worksInPlace;
   }
 
   /** Allocates the buffers, and fills those of the first batch. */

@@ -1,5 +1,6 @@
 import type { Allocate } from '../../ir/nodes.ts';
 import { type Element, ELEMENT_BYTES, type Literal } from '../../ir/types.ts';
+import { shareBytes } from '../../support/views.ts';
 
 type Accessors = readonly [
   get: (this: DataView, at: number, littleEndian: true) => Literal,
@@ -26,7 +27,6 @@ const ACCESSORS: Readonly<Partial<Record<Element, Accessors>>> = {
 export class Memory {
   readonly buffer: ArrayBufferLike;
   readonly start: number;
-  readonly end: number;
   readonly #view: DataView;
 
   constructor(
@@ -36,12 +36,11 @@ export class Memory {
   ) {
     this.buffer = buffer;
     this.start = byteOffset;
-    this.end = byteOffset + byteLength;
     this.#view = new DataView(buffer, byteOffset, byteLength);
   }
 
   get bytes(): Uint8Array {
-    return new Uint8Array(this.buffer, this.start, this.end - this.start);
+    return new Uint8Array(this.buffer, this.start, this.#view.byteLength);
   }
 
   load(element: Element, index: number): Literal {
@@ -53,6 +52,6 @@ export class Memory {
   }
 
   overlaps(other: Memory): boolean {
-    return this.buffer === other.buffer && this.start < other.end && other.start < this.end;
+    return shareBytes(this.#view, other.#view);
   }
 }
