@@ -1,7 +1,7 @@
 // From a function and the arguments of a call to a program for a target. Nothing here does I/O or knows a driver.
 import type { Program, Routine } from '../ir/nodes.ts';
 import { verify } from '../ir/verify.ts';
-import { type Call, type Lowered, lowerKernel, type LoweringOptions, lowerRoutine } from '../lower/lower.ts';
+import { type Call, type Lowered, type LoweringOptions, lowerKernel, lowerRoutine } from '../lower/lower.ts';
 import { LIBRARY } from '../math/index.ts';
 import type { PassContext, Tuning } from '../passes/pass.ts';
 import type { Target } from '../passes/target.ts';

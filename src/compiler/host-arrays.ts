@@ -1,5 +1,6 @@
 // Answers the scratch pass's questions about a call's arrays, and adds a step to the signature for each answer.
-import { ELEMENTS, type Field } from '../heap/schema.ts';
+import { ELEMENTS, nameOfKey } from '../heap/keys.ts';
+import type { Field } from '../heap/schema.ts';
 import type { Value } from '../ir/nodes.ts';
 import type { Read, Signature, Step } from '../ir/signature.ts';
 import { arrayName } from '../ir/values.ts';
@@ -113,7 +114,7 @@ export class CallArrays implements HostArrays {
         .filter((_, at) => roots[at] === owner)
         .map((root) => ({ root, name: this.#steps[root].name }));
       const objects = own.length === 0 && owner.parent?.isAligned ? rowsIn(owner.parent) : own;
-      return objects.map(({ root, name }) => ({ root, name: `${name}.${String(key)}` }));
+      return objects.map(({ root, name }) => ({ root, name: `${name}.${nameOfKey(key)}` }));
     };
     return rowsIn(fields.find(({ columns }) => columns.includes(expect.column)));
   }

@@ -1,7 +1,8 @@
 // Reading and writing one field of the host's objects. The code is generated for each field, because V8 makes a
 // property access fast only where it always sees the same name.
 import { GeneratedCode } from '../support/generated-code.ts';
-import { type Field, IDENTITY, KEYS, NumberKind } from './schema.ts';
+import { IDENTITY, isPrivate, KEYS, nameOfKey } from './keys.ts';
+import { type Field, NumberKind } from './schema.ts';
 
 /** What reading gives for a field that is not there. */
 export const MISSING: unique symbol = Symbol('missing');
@@ -36,8 +37,8 @@ function spell(code: GeneratedCode, { key, owner }: Field): [get: string, set: s
   if (key === KEYS) return ['JSON.stringify(Object.keys(object))', '', 'true'];
   if (key === IDENTITY) return [`${code.constant(identityOf)}(object)`, '', 'true'];
   const prototype = owner.prototype ?? {};
-  if (typeof key === 'string' && key.startsWith('#')) {
-    const found = owner.schema.reader.privateField(prototype, key);
+  if (isPrivate(key)) {
+    const found = owner.schema.reader.privateField(prototype, nameOfKey(key));
     if (!found) return ['undefined', '', 'false'];
     return [`${code.constant(found.get)}(object)`, `${code.constant(found.set)}(object, value)`, 'true'];
   }

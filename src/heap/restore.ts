@@ -5,7 +5,8 @@ import { TYPED_ARRAY_CLASSES, type TypedArrayClass } from '../language/arrays.ts
 import { accessTo, MISSING } from './access.ts';
 import { type Collection, type HashTable, isCollectionClass, refill } from './hash-tables.ts';
 import type { ColumnData, Image } from './image.ts';
-import { type Column, ELEMENTS, type Field, IDENTITY, type Key, KEYS, NUMBER, type Pool, TABLE } from './schema.ts';
+import { ELEMENTS, IDENTITY, type Key, KEYS, TABLE } from './keys.ts';
+import { type Column, type Field, NUMBER, type Pool } from './schema.ts';
 import { CHUNK } from './walk.ts';
 
 /** Code units that are passed to one call as arguments. */

@@ -1,20 +1,14 @@
 // How objects are laid out on a device. Objects of one class form a pool, in which each is a row and each field a column,
 // so neighbouring threads read neighbouring words. Only the fields that a kernel asks for exist.
 //
-// A schema only ever widens: by what a walk finds on the host, and by what the kernel stores.
+// A schema widens by what a walk finds on the host, and by what the kernel stores. It narrows only where a field of a
+// device graph has lost its fractions.
 import { CompileError } from '../errors.ts';
 import { type TypedArrayName, typedArrayName } from '../language/arrays.ts';
 import type { SourceReader } from '../source/reader.ts';
+import { ELEMENTS, isPrivate, type Key, nameOfKey } from './keys.ts';
 
-export type Key = string | symbol;
 export type Prototype = object | null;
-
-/** The key under which a pool of arrays has its elements. */
-export const ELEMENTS: unique symbol = Symbol('elements');
-/** Fields that the host works out: an object's keys as JSON, a number to hash it by, and a Map's or Set's `HashTable`. */
-export const KEYS: unique symbol = Symbol('keys');
-export const IDENTITY: unique symbol = Symbol('identity');
-export const TABLE: unique symbol = Symbol('table');
 
 const MOST_VARIANTS = 64;
 export const MOST_POOLS = 1024;
@@ -149,6 +143,12 @@ export class Field {
     schema.version++;
   }
 
+  forgetFractions(): void {
+    this.numberKind = NumberKind.int;
+    this.numbers.type = 'Float64Array';
+    this.owner.schema.version++;
+  }
+
   /** The pool for objects like this one that are first met here. */
   homeFor(likeness: Likeness): Pool {
     let home = this.homes.get(likeness.prototype);
@@ -258,7 +258,7 @@ export class Pool {
     let field = this.fields.get(key);
     if (field) return field;
     const table = key === ELEMENTS ? this.schema.newTable() : this.table;
-    const suffix = key === ELEMENTS ? '[…]' : typeof key === 'string' ? `.${key}` : '';
+    const suffix = key === ELEMENTS ? '[…]' : typeof key === 'string' || isPrivate(key) ? `.${nameOfKey(key)}` : '';
     this.fields.set(key, (field = new Field(this, key, table, this.name + suffix)));
     this.schema.fields.push(field);
     this.schema.version++;

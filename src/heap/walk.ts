@@ -6,12 +6,11 @@ import { stretchesOf } from '../support/overlaps.ts';
 import { type Access, accessTo, MISSING } from './access.ts';
 import { type Collection, hashTableOf } from './hash-tables.ts';
 import { type ColumnData, Image } from './image.ts';
+import { ELEMENTS, KEYS, TABLE } from './keys.ts';
 import {
   ABSENT,
   BOOLEAN,
-  ELEMENTS,
   type Field,
-  KEYS,
   likenessOf,
   NUMBER,
   NumberKind,
@@ -20,7 +19,6 @@ import {
   type Prototype,
   type Schema,
   STRING,
-  TABLE,
 } from './schema.ts';
 
 /** So many objects stay in the processor's cache while their fields are copied in turn. */
@@ -63,8 +61,10 @@ class Encoder {
 
   /** Under f32, integers are exact only in a column of their own kind, whatever earlier calls have held. */
   get wouldRoundIntegers(): boolean {
-    const { numbers, storesFractions } = this.field;
-    return numbers.type === 'Float32Array' && !storesFractions && this.#hasNumbers && !this.#hasFractions;
+    const { numbers, numberKind, storesFractions, owner } = this.field;
+    // A graph's columns may be wider than the precision of a kernel that reads them.
+    const mayRound = owner.schema.isShared ? numberKind === NumberKind.real : numbers.type === 'Float32Array';
+    return mayRound && !storesFractions && this.#hasNumbers && !this.#hasFractions;
   }
 
   encodeUpTo(end: number): void {
@@ -229,6 +229,11 @@ export class Walk {
     return walk.image;
   }
 
+  /** The fields that are laid out for fractions, and no longer hold any. */
+  get wholeAgain(): Field[] {
+    return this.#encoders.filter(({ wouldRoundIntegers }) => wouldRoundIntegers).map(({ field }) => field);
+  }
+
   requireLearning(): void {
     if (!this.learns) throw MISFIT;
   }
@@ -286,7 +291,7 @@ export class Walk {
     image.rows.trim(image.counts);
     this.#placeTypedArrays();
     if (this.learns) return;
-    if (!schema.isShared && this.#encoders.some(({ wouldRoundIntegers }) => wouldRoundIntegers)) throw MISFIT;
+    if (this.wholeAgain.length > 0) throw MISFIT;
     this.#append(String.fromCharCode(STOP));
     for (const pool of schema.pools) if (pool.kind === 'array') this.#describeArrays(pool);
   }

@@ -31,8 +31,9 @@ class Range implements IterableIterator<number> {
     throw new TypeError(`A range has no length. ${ES5_ADVICE}`);
   }
 
-  [Symbol.iterator](): this {
-    return this;
+  /** Each loop starts afresh, as it does in a kernel. */
+  [Symbol.iterator](): Range {
+    return new Range(this.#next, this.#end, this.#step);
   }
 }
 

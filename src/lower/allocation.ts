@@ -1,18 +1,18 @@
 // Arrays that the kernel makes.
-import { HOLE_BITS } from '../language/plain-arrays.ts';
-import { newStoredArray, newStoredTypedArray } from './heap/arrays.ts';
-import { demandHeapHere } from './heap/escapes.ts';
-import type { Escape } from './heap/residence.ts';
 import type { Value } from '../ir/nodes.ts';
 import { operand, raising, spell } from '../ir/recipes.ts';
 import { type Element, ELEMENT_BYTES, isFloat, MAX_LENGTH, registerType } from '../ir/types.ts';
 import { constant, int, numberOf } from '../ir/values.ts';
 import type { TypedArrayName } from '../language/arrays.ts';
+import { HOLE_BITS } from '../language/plain-arrays.ts';
 import { Cell } from './cells.ts';
 import { asElementOf, ELEMENTS, toElement } from './elements.ts';
 import type { Evaluator } from './evaluator.ts';
 import type { Site } from './facts.ts';
 import { requireHere, requireThat } from './failures.ts';
+import { newStoredArray, newStoredTypedArray } from './heap/arrays.ts';
+import { demandHeapHere } from './heap/escapes.ts';
+import type { Escape } from './heap/residence.ts';
 import { FORCED_LENGTH, LIST_LENGTH, PRIVATE_BYTES } from './limits.ts';
 import { newList } from './objects.ts';
 import {

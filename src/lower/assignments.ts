@@ -3,15 +3,25 @@ import type { AssignmentExpression, BinaryOperator, Expression, Pattern, UpdateE
 import type { Value } from '../ir/nodes.ts';
 import { mapOption } from './control.ts';
 import { knownKey } from './dictionaries.ts';
-import { Evaluator } from './evaluator.ts';
+import type { Evaluator } from './evaluator.ts';
 import { evaluate, evaluateNamed, keyOf, logical, objectOf, referenceTo } from './expressions.ts';
 import type { Reference } from './indexing.ts';
 import { toNumber } from './numbers.ts';
-import { binary, isNullish, mayBe, truthy } from './operators.ts';
+import { binary, truthy } from './operators.ts';
 import { bind } from './patterns.ts';
 import { assignVariable, readVariable } from './scopes.ts';
 import { isRunTimeString } from './strings/chars.ts';
-import { type Definite, isBig, isString, type JsValue, literal, type Scalar, scalar } from './values.ts';
+import {
+  type Definite,
+  isBig,
+  isNullish,
+  isString,
+  type JsValue,
+  literal,
+  mayBe,
+  type Scalar,
+  scalar,
+} from './values.ts';
 
 /** Hands `use` the place that an expression names. Where its object or name is one of several, `use` runs for each. */
 function withReference(

@@ -1,30 +1,32 @@
 // Calls are inlined, except those that `recursion/` takes over.
 import type { ArrowFunctionExpression, Class, Function as FunctionNode } from 'acorn';
 import type { AnyFunction } from '../source/reader.ts';
+import { arrayOf } from './allocation.ts';
 import { builtinFor } from './builtins/index.ts';
 import { mapOption, withResult } from './control.ts';
 import type { Evaluator, Frame } from './evaluator.ts';
 import { evaluate } from './expressions.ts';
 import { failWithTypeError } from './failures.ts';
 import { countCopies } from './fan-out.ts';
-import { isStoredArray } from './heap/arrays.ts';
 import { newGenerator } from './generators.ts';
+import { isStoredArray } from './heap/arrays.ts';
 import type { Source } from './inputs.ts';
 import { itemsOf } from './iteration.ts';
-import { mayBe } from './operators.ts';
 import { bindParameters } from './patterns.ts';
 import { admitCall, isRecursive, whileInlining } from './recursion/detection.ts';
 import { Recursion } from './recursion/procedures.ts';
 import { type Activation, Scope } from './scopes.ts';
-import { executeAll } from './statements.ts';
-import { boundNames, hoistedVariables } from './syntax.ts';
+import { executeBody } from './statements.ts';
+import { boundNames, namesIn } from './syntax.ts';
 import {
+  type BoundFunction,
   type Closure,
   type Definite,
   type Definition,
   describe,
   type Host,
   type JsValue,
+  mayBe,
   UNDEFINED,
 } from './values.ts';
 
@@ -44,6 +46,10 @@ export function newClosure(ev: Evaluator, node: FunctionNode | Class, name: stri
     home,
     statics: undefined,
   });
+}
+
+export function newBound(ev: Evaluator, parts: Pick<BoundFunction, 'target' | 'receiver' | 'args'>): BoundFunction {
+  return ev.register({ kind: 'bound', site: ev.newSite('bound'), region: ev.region, ...parts });
 }
 
 /** The code of a function that is written in JavaScript. */
@@ -79,7 +85,7 @@ export function call(ev: Evaluator, callee: JsValue, receiver: JsValue, args: re
     if (isClass(definition.node))
       failWithTypeError(ev, `Class constructor ${definition.name} cannot be invoked without 'new'`);
     const { node } = definition;
-    if (node.generator && !node.async) return newGenerator(ev, node, { target, receiver, args });
+    if (node.generator && !node.async) return newGenerator(ev, node, newBound(ev, { target, receiver, args }));
     const inline = (self: JsValue, values: readonly JsValue[]): JsValue =>
       invoke(ev, node, { receiver: self, args: values, callee: target, definition, newTarget: undefined });
     return ev.with('iterations', iterationsIn(ev, node, args), () =>
@@ -190,13 +196,14 @@ export function invoke(ev: Evaluator, node: FunctionNode, activation: Activation
     ev.at(node, () => {
       if (node.async) ev.refuse('A kernel cannot run an async function.', 'Use a plain function.');
       const { scope } = ev;
+      if (node.type !== 'ArrowFunctionExpression' && namesIn(node).has('arguments'))
+        scope.declare(ev, 'arguments', arrayOf(ev, 'Array', activation.args));
       for (const name of node.params.flatMap(boundNames)) scope.declare(ev, name, undefined);
       first?.();
       bindParameters(ev, node.params, activation.args);
       const { body } = node as ArrowFunctionExpression;
       if (body.type !== 'BlockStatement') return evaluate(ev, body);
-      for (const name of hoistedVariables(body)) if (!scope.variables.has(name)) scope.declare(ev, name, UNDEFINED);
-      executeAll(ev, body.body);
+      executeBody(ev, body);
       return UNDEFINED;
     }),
   );

@@ -1,36 +1,39 @@
 // `new`, `class` and `super`.
-import { newError } from './errors.ts';
-import { newStoredRecord, ownField } from './heap/records.ts';
-import { newText } from './strings/chars.ts';
 import type { Class, MethodDefinition, PropertyDefinition } from 'acorn';
+import { type Key, nameOfKey, privateKey } from '../heap/keys.ts';
 import { builtinFor } from './builtins/index.ts';
 import { definitionOf, invoke, isClass, newClosure, refuseNative, withFrame } from './calls.ts';
-import { mapOption } from './control.ts';
+import { branch, forOption, mapOption, orDefault } from './control.ts';
+import { newError } from './errors.ts';
 import type { Evaluator } from './evaluator.ts';
 import { evaluate, evaluateNamed } from './expressions.ts';
+import { newStoredRecord, ownField } from './heap/records.ts';
+import { hasProperty } from './keys.ts';
 import { propertyKey } from './literals.ts';
 import { getProperty, staticsOf } from './members.ts';
-import { defineField, newInstance, settled } from './objects.ts';
-import { mayBe } from './operators.ts';
+import { defineField, newInstance, newWithHidden, settled } from './objects.ts';
 import { prototypeOf } from './prototypes.ts';
 import { isRecursive } from './recursion/detection.ts';
 import { Recursion } from './recursion/procedures.ts';
 import type { Activation } from './scopes.ts';
-import { executeAll } from './statements.ts';
+import { executeBody } from './statements.ts';
+import { newText } from './strings/chars.ts';
 import {
   type Accessor,
   type Definite,
   type Definition,
   describe,
+  HOLE,
   type Host,
   type Instance,
   isObject,
   isUndefined,
   type JsValue,
-  type Key,
+  literal,
+  mayBe,
+  optionsOf,
   type PendingError,
   type Stored,
-  HOLE,
   UNDEFINED,
 } from './values.ts';
 
@@ -97,9 +100,11 @@ function construct(ev: Evaluator, target: Definite, args: readonly JsValue[], ne
   const result = constructor
     ? invoke(ev, constructor, activation, start)
     : withFrame(ev, activation, () => (derived ? superCall(ev, args) : (start(), UNDEFINED)));
-  return mayBe(result, isObject)
+  const made = (): JsValue => activation.receiver ?? ev.refuse('This constructor does not call `super`.');
+  if (!mayBe(result, isObject)) return made();
+  return optionsOf(result).every(isObject)
     ? result
-    : (activation.receiver ?? ev.refuse('This constructor does not call `super`.'));
+    : mapOption(ev, result, (option) => (isObject(option) ? option : made()));
 }
 
 function constructNative(ev: Evaluator, target: Definite, args: readonly JsValue[], newTarget: Definite): JsValue {
@@ -109,9 +114,19 @@ function constructNative(ev: Evaluator, target: Definite, args: readonly JsValue
   if (target.source.actual === AggregateError)
     ev.refuse('A kernel cannot look into an AggregateError.', 'Use an Error with an array in a field.');
   const error = emptyInstance(ev, newTarget);
-  if (args.length > 0 && !isUndefined(args[0])) defineOwn(ev, error, 'message', newText(ev, 'concat', [args[0]]));
-  if (args.length > 1 && args[1].kind === 'instance' && args[1].fields.has('cause'))
-    defineOwn(ev, error, 'cause', getProperty(ev, args[1], 'cause'));
+  const defineHidden = (key: Key, value: JsValue): void => {
+    defineOwn(ev, error, key, value);
+    if (error.kind === 'instance') error.hidden.add(key);
+  };
+  const [message = UNDEFINED, options = UNDEFINED] = args;
+  if (!isUndefined(message))
+    defineHidden('message', newText(ev, 'concat', [orDefault(ev, message, () => literal(''))]));
+  forOption(ev, options, (option) => {
+    if (isObject(option))
+      branch(ev, hasProperty(ev, option, literal('cause')), () =>
+        defineHidden('cause', getProperty(ev, option, 'cause')),
+      );
+  });
   return error;
 }
 
@@ -150,24 +165,24 @@ function initializeField(ev: Evaluator, object: JsValue, field: PropertyDefiniti
     if (object.kind !== 'instance' && object.kind !== 'stored')
       return ev.refuse(`A class with fields cannot extend ${describe(object)}.`);
     if (field.key.type === 'PrivateIdentifier' && object.kind === 'instance' && object.fields.has(key)) {
-      ev.refuse(`A class and its parent both declare \`${String(key)}\`.`, 'Rename one of them.');
+      ev.refuse(`A class and its parent both declare \`${nameOfKey(key)}\`.`, 'Rename one of them.');
     }
-    defineOwn(ev, object, key, field.value ? evaluateNamed(ev, field.value, String(key)) : UNDEFINED);
+    defineOwn(ev, object, key, field.value ? evaluateNamed(ev, field.value, nameOfKey(key)) : UNDEFINED);
   });
 }
 
 /** A private method or accessor of one of the object's classes. */
-export function privateMethod(ev: Evaluator, object: Definite, key: string): JsValue | Accessor | undefined {
+export function privateMethod(ev: Evaluator, object: Definite, key: Key): JsValue | Accessor | undefined {
   for (let link = prototypeOf(ev, object); link.kind !== 'known'; link = prototypeOf(ev, link)) {
     const owner = definitionOf(ev, getProperty(ev, link, 'constructor') as Definite);
     if (!owner || !isClass(owner.node)) continue;
     const found = methodsOf(owner.node).filter(
-      (method) => method.key.type === 'PrivateIdentifier' && `#${method.key.name}` === key,
+      (method) => method.key.type === 'PrivateIdentifier' && privateKey(method.key.name) === key,
     );
     if (found.length === 0) continue;
     const closureFor = (kind: MethodDefinition['kind']): JsValue | undefined => {
       const method = found.find((candidate) => candidate.kind === kind);
-      return method && inScopeOf(ev, owner, () => newClosure(ev, method.value, key, link));
+      return method && inScopeOf(ev, owner, () => newClosure(ev, method.value, nameOfKey(key), link));
     };
     return closureFor('method') ?? { get: closureFor('get'), set: closureFor('set') };
   }
@@ -194,21 +209,22 @@ export function evaluateClass(ev: Evaluator, node: Class, name: string): JsValue
     const parent = node.superClass ? evaluate(ev, node.superClass) : undefined;
     if (parent?.kind === 'choice') return ev.refuse('A class cannot extend one that is chosen at run time.');
     const closure = newClosure(ev, node, name);
-    const prototype = newInstance(
+    const prototype = newWithHidden(
       ev,
       parent ? getProperty(ev, parent, 'prototype') : ev.inputs.fixed(Object.prototype),
       [['constructor', closure]],
     );
-    const statics = newInstance(ev, parent ?? ev.inputs.fixed(Function.prototype), [['prototype', prototype]]);
+    const statics = newWithHidden(ev, parent ?? ev.inputs.fixed(Function.prototype), [['prototype', prototype]]);
     closure.statics = statics;
     if (node.id) ev.scope.declare(ev, node.id.name, closure, true);
 
     for (const method of methodsOf(node)) {
       if (method.kind === 'constructor' || (method.key.type === 'PrivateIdentifier' && !method.static)) continue;
       const [holder, key] = [method.static ? statics : prototype, propertyKey(ev, method)];
-      const fn = ev.at(method, () => newClosure(ev, method.value, String(key), holder));
+      const fn = ev.at(method, () => newClosure(ev, method.value, nameOfKey(key), holder));
       if (method.kind === 'method') defineField(ev, holder, key, fn);
       else defineAccessor(holder, key, method.kind, fn);
+      holder.hidden.add(key);
     }
     const activation: Activation = {
       receiver: closure,
@@ -219,7 +235,7 @@ export function evaluateClass(ev: Evaluator, node: Class, name: string): JsValue
     };
     for (const member of node.body.body) {
       ev.with('scope', ev.scope.child(ev, activation), () => {
-        if (member.type === 'StaticBlock') executeAll(ev, member.body);
+        if (member.type === 'StaticBlock') executeBody(ev, member);
         else if (member.type === 'PropertyDefinition' && member.static) initializeField(ev, statics, member);
       });
     }

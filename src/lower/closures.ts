@@ -1,9 +1,9 @@
 // A function that outlives the run-time condition that made it takes the variables that it sees along, as parts
 // of its slot. That is right as long as none of them is ever assigned again.
 import { isClass } from './calls.ts';
-import { Evaluator } from './evaluator.ts';
+import type { Evaluator } from './evaluator.ts';
 import { Scope } from './scopes.ts';
-import { type Assembly, type Pieces, Slot } from './slots.ts';
+import type { Assembly, Pieces, Slot } from './slots.ts';
 import { namesIn } from './syntax.ts';
 import type { Closure } from './values.ts';
 
@@ -18,12 +18,7 @@ export function closurePieces(ev: Evaluator, closure: Closure, slot: Slot): Piec
     const { renewed, region } = scope.owner(name) ?? {};
     return renewed && slot.region.encloses(region!) && closure.region.loopBeyond(region!);
   });
-  const unsuited =
-    losesCounter ||
-    isClass(node) ||
-    closure.statics ||
-    closure.home ||
-    (losesThis && (used.has('this') || used.has('arguments')));
+  const unsuited = losesCounter || isClass(node) || closure.statics || closure.home || (losesThis && used.has('this'));
   if (unsuited || !cells.every((cell) => cell.seal())) {
     ev.refuseRolled(
       'This function is made in a loop or under a run-time condition, and has state that cannot outlive it.',

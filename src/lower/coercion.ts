@@ -1,11 +1,11 @@
 // Objects that stand for a primitive, through a `valueOf` or `Symbol.toPrimitive` of their own.
+import type { Key } from '../heap/keys.ts';
 import { call } from './calls.ts';
 import { mapOption } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
 import { getProperty } from './members.ts';
-import { isNullish, mayBe } from './operators.ts';
 import { prototypeOf } from './prototypes.ts';
-import { type Definite, isObject, type JsValue, type Key, literal } from './values.ts';
+import { type Definite, isNullish, isObject, type JsValue, literal, mayBe } from './values.ts';
 
 type Hint = 'number' | 'string' | 'default';
 

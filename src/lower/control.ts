@@ -7,7 +7,7 @@ import { Place, Site } from './facts.ts';
 import { Path } from './paths.ts';
 import type { Region, RegionKind } from './regions.ts';
 import { Slot } from './slots.ts';
-import type { Choice, Definite, JsValue } from './values.ts';
+import { type Choice, type Definite, isUndefined, type JsValue } from './values.ts';
 
 /** Thrown where control cannot go on. The innermost region catches it. */
 export const UNREACHABLE: unique symbol = Symbol('unreachable');
@@ -141,6 +141,18 @@ export function selectOption(ev: Evaluator, value: JsValue, use: (option: Defini
   const results = value.options.map((option) => use(option.value));
   return results.reduceRight((otherwise, result, position) =>
     ev.b.select(ev.b.op('eq', value.tag, constant('i32', value.options[position].tag)), result, otherwise),
+  );
+}
+
+/** Whether the value turns out to be an option that passes. */
+export function whether(ev: Evaluator, value: JsValue, test: (option: Definite) => boolean): Value {
+  return selectOption(ev, value, (option) => constant('bool', test(option)));
+}
+
+/** As a parameter's default does, `fallback` stands in for `undefined`. */
+export function orDefault(ev: Evaluator, value: JsValue, fallback: () => JsValue): JsValue {
+  return conditional(ev, whether(ev, value, isUndefined), fallback, () =>
+    narrowed(value, (option) => !isUndefined(option)),
   );
 }
 

@@ -6,10 +6,10 @@ import { chooseAmong } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
 import { requireHere } from './failures.ts';
 import type { Reference } from './indexing.ts';
+import { ownKeys } from './keys.ts';
 import { CHOICE_LENGTH } from './limits.ts';
 import { getProperty, member } from './members.ts';
 import { strictlyEqual } from './operators.ts';
-import { ownKeys } from './prototypes.ts';
 import { type Definite, describe, isNumber, type JsValue, literal, UNDEFINED } from './values.ts';
 
 const isNumeric = (name: string): boolean => String(Number(name)) === name;

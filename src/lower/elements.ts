@@ -1,22 +1,22 @@
 // Converting between JavaScript's values and the elements of arrays.
-import { HOLE_BITS, type PlainElements } from '../language/plain-arrays.ts';
-import { demandHeap, promote } from './heap/escapes.ts';
 import type { Value } from '../ir/nodes.ts';
 import { type Element, ELEMENT_BYTES, isSigned, registerType } from '../ir/types.ts';
 import { constant } from '../ir/values.ts';
 import type { TypedArrayName } from '../language/arrays.ts';
-import { narrowed, selectOption } from './control.ts';
+import { HOLE_BITS, type PlainElements } from '../language/plain-arrays.ts';
+import { narrowed, whether } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
 import { Place } from './facts.ts';
 import { requireHere } from './failures.ts';
+import { demandHeap, promote } from './heap/escapes.ts';
 import { like, toBig, toInt32, toNumber, toType } from './numbers.ts';
-import { mayBe } from './operators.ts';
 import {
   type ArrayName,
   type Definite,
   describe,
   isUndefined,
   type JsValue,
+  mayBe,
   type Scalar,
   scalar,
   typeOf,
@@ -79,7 +79,7 @@ export function toElement(ev: Evaluator, view: View, value: JsValue): Value {
   if (type !== 'Array') return toTypedElement(ev, type, value);
   if (!mayBe(value, isUndefined)) return toPlainElement(ev, view, value);
   const { b } = ev;
-  const missing = selectOption(ev, value, (option) => constant('bool', isUndefined(option)));
+  const missing = whether(ev, value, isUndefined);
   if (storage.plain!.every((facts) => facts instanceof Place)) {
     for (const facts of storage.plain!) if (!facts.blank) facts.blank = facts.holey = ev.learned = true;
   } else {

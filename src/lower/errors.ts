@@ -4,8 +4,15 @@ import { constructWhole } from './classes.ts';
 import type { Evaluator } from './evaluator.ts';
 import type { Place } from './facts.ts';
 import { newRecord, placesOf } from './objects.ts';
-import { mayBe } from './operators.ts';
-import type { Definite, Host, Instance, JsValue, PendingError } from './values.ts';
+import {
+  type Definite,
+  type Host,
+  type Instance,
+  type JsValue,
+  mayBe,
+  optionsOf,
+  type PendingError,
+} from './values.ts';
 
 export function newError(ev: Evaluator, Class: Host, args: readonly JsValue[]): JsValue {
   const extras = newRecord(ev);
@@ -15,8 +22,7 @@ export function newError(ev: Evaluator, Class: Host, args: readonly JsValue[]): 
 }
 
 export function placesOfError({ extras }: PendingError): Place[] {
-  const options = extras.kind === 'choice' ? extras.options.map(({ value }) => value) : [extras];
-  return options.flatMap((option) => placesOf(option as Instance));
+  return optionsOf(extras).flatMap((option) => placesOf(option as Instance));
 }
 
 /** Starts again with the error as an instance. */

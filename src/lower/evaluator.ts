@@ -13,8 +13,8 @@ import { EVALUATION_STEPS, FORCED_LENGTH, NESTING, STATEMENTS } from './limits.t
 import { Path } from './paths.ts';
 import type { Inlined, Marks } from './recursion/detection.ts';
 import { Region } from './regions.ts';
-import type { Strategy } from './strategy.ts';
 import type { Scope } from './scopes.ts';
+import type { Strategy } from './strategy.ts';
 import type { Definition, JsValue, Made, Scalarized } from './values.ts';
 
 export interface Settings {

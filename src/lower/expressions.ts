@@ -1,5 +1,3 @@
-import { boundOf } from './views.ts';
-import { newText } from './strings/chars.ts';
 import type {
   CallExpression,
   ChainExpression,
@@ -9,10 +7,10 @@ import type {
   SpreadElement,
   UnaryExpression,
 } from 'acorn';
+import { privateKey } from '../heap/keys.ts';
 import type { Value } from '../ir/nodes.ts';
 import { FALSE, TRUE } from '../ir/values.ts';
 import type { Position } from '../source/position.ts';
-import { arrayOf } from './allocation.ts';
 import { assignment, update } from './assignments.ts';
 import { arrayFrom } from './builtins/arrays.ts';
 import { joined, type Segment } from './builtins/plain-arrays.ts';
@@ -23,15 +21,17 @@ import type { Evaluator } from './evaluator.ts';
 import { yieldExpression } from './generators.ts';
 import { readOptionalElement, type Reference } from './indexing.ts';
 import { hasRunTimeLength, itemsOf } from './iteration.ts';
+import { staticKey } from './keys.ts';
 import { arrayLiteral, objectLiteral } from './literals.ts';
 import { asIndexable, asSubscript, deleteProperty, getMember, member } from './members.ts';
 import { toNumber } from './numbers.ts';
-import { binary, complement, isNullish, negate, nullish, spelled, truthy, typeofValue } from './operators.ts';
-import { staticKey } from './prototypes.ts';
+import { binary, complement, negate, nullish, spelled, truthy, typeofValue } from './operators.ts';
 import { lookUp, readVariable } from './scopes.ts';
+import { newText } from './strings/chars.ts';
 import {
   type Definite,
   HOLE,
+  isNullish,
   isObject,
   type JsValue,
   literal,
@@ -40,6 +40,7 @@ import {
   scalar,
   UNDEFINED,
 } from './values.ts';
+import { boundOf } from './views.ts';
 
 /** Ends an optional chain with `undefined`. */
 type ShortCircuit = (() => never) | undefined;
@@ -52,9 +53,7 @@ export function evaluate(ev: Evaluator, node: Expression, shortCircuit?: ShortCi
           ? ev.refuse('A kernel cannot use regular expressions.', 'Match before the kernel, and pass in numbers.')
           : literal(node.value as Primitive);
       case 'Identifier':
-        return node.name === 'arguments' && ev.scope.activation
-          ? arrayOf(ev, 'Array', ev.scope.activation.args)
-          : readVariable(ev, node.name);
+        return readVariable(ev, node.name);
       case 'ThisExpression':
         return thisValue(ev);
       case 'TemplateLiteral':
@@ -80,7 +79,8 @@ export function evaluate(ev: Evaluator, node: Expression, shortCircuit?: ShortCi
         return update(ev, node);
       case 'BinaryExpression': {
         const operand = /^[=!]=/.test(node.operator) ? evaluateTested : evaluate;
-        const left = node.left.type === 'PrivateIdentifier' ? literal(`#${node.left.name}`) : operand(ev, node.left);
+        const left =
+          node.left.type === 'PrivateIdentifier' ? literal(privateKey(node.left.name)) : operand(ev, node.left);
         return binary(ev, node.operator, left, operand(ev, node.right));
       }
       case 'LogicalExpression':
@@ -308,7 +308,7 @@ export function objectOf(ev: Evaluator, node: MemberExpression, shortCircuit?: S
 }
 
 export function keyOf(ev: Evaluator, { property, computed }: MemberExpression): JsValue {
-  if (property.type === 'PrivateIdentifier') return literal(`#${property.name}`);
+  if (property.type === 'PrivateIdentifier') return literal(privateKey(property.name));
   return computed ? evaluate(ev, property) : literal((property as { name: string }).name);
 }
 

@@ -1,8 +1,9 @@
 // A generator is never suspended. Its body is inlined where a loop walks it, and the loop's body at each `yield`.
 // Any other iterator is walked by a generator of the prelude.
 import type { Function as FunctionNode, Pattern, YieldExpression } from 'acorn';
-import { collectionClassOf } from './builtins/collections.ts';
+import { privateKey } from '../heap/keys.ts';
 import { drain } from './builtins/collection-prelude.ts';
+import { collectionClassOf } from './builtins/collections.ts';
 import { call, callPrelude, definitionOf, invoke } from './calls.ts';
 import { conditional, mapOption } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
@@ -26,7 +27,7 @@ import {
 type Visit = (item: JsValue) => void;
 
 /** A generator object keeps its call, and whether that has yet to run, under these private names. */
-const [CALL, IS_FRESH] = ['#call', '#isFresh'];
+const [CALL, IS_FRESH] = ['call', 'isFresh'].map(privateKey);
 
 export const GENERATOR_PROTOTYPE: object = Object.getPrototypeOf(drain.prototype);
 
@@ -40,22 +41,12 @@ function isPlain(parameter: Pattern): boolean {
   return isPlain(left) && (right.type === 'UnaryExpression' ? right.argument : right).type === 'Literal';
 }
 
-export function newGenerator(
-  ev: Evaluator,
-  { params }: FunctionNode,
-  parts: Pick<BoundFunction, 'target' | 'receiver' | 'args'>,
-): JsValue {
+export function newGenerator(ev: Evaluator, { params }: FunctionNode, bound: BoundFunction): JsValue {
   if (!params.every(isPlain))
     ev.refuse(
       "In a kernel, a generator's parameters must be names, with at most a literal for a default.",
       'Take them apart in its body.',
     );
-  const bound = ev.register<BoundFunction>({
-    kind: 'bound',
-    site: ev.newSite('generator'),
-    region: ev.region,
-    ...parts,
-  });
   return newInstance(ev, ev.inputs.fixed(GENERATOR_PROTOTYPE), [
     [CALL, bound],
     [IS_FRESH, literal(true)],

@@ -1,12 +1,12 @@
 // The getters of an object from outside run on the host, before the kernel. Where they could miss a change that the
 // kernel makes, they run in it instead.
+import type { Key } from '../heap/keys.ts';
 import type { Body } from '../ir/nodes.ts';
 import { writtenArrays } from '../ir/walk.ts';
 import type { Evaluator } from './evaluator.ts';
 import { RELOWER } from './heap/residence.ts';
 import type { Source } from './inputs.ts';
 import { descriptorOf } from './prototypes.ts';
-import type { Key } from './values.ts';
 
 /** How far into an object its arrays are sought. */
 const DEPTH = 3;

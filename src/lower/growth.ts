@@ -1,18 +1,17 @@
 // Plain arrays that change their length. Where that is certain, a list simply gains or loses cells. Otherwise
 // the array moves to memory with room to spare, and its length becomes a variable.
-import { isShared, isStoredArray, resizeStored } from './heap/arrays.ts';
-import { demandHeap, promote } from './heap/escapes.ts';
-import { hostObjectOf } from './views.ts';
 import type { Value } from '../ir/nodes.ts';
 import { int, numberOf } from '../ir/values.ts';
 import { requireRoom } from './allocation.ts';
-import { Evaluator } from './evaluator.ts';
+import type { Evaluator } from './evaluator.ts';
 import { requireHere } from './failures.ts';
+import { isShared, isStoredArray, resizeStored } from './heap/arrays.ts';
+import { demandHeap, promote } from './heap/escapes.ts';
 import { lengthOf } from './indexing.ts';
 import { isInteger, rounded } from './numbers.ts';
 import { fitsMemory, newElement, noteWrite, placesOf } from './objects.ts';
-import { mayBe } from './operators.ts';
-import { type JsValue, type List, scalar, type Storage, type Stored, type View } from './values.ts';
+import { type JsValue, type List, mayBe, scalar, type Storage, type Stored, type View } from './values.ts';
+import { hostObjectOf } from './views.ts';
 
 export function append(ev: Evaluator, list: List, value: JsValue): void {
   noteWrite(ev, list);

@@ -3,9 +3,9 @@
 // anything that could tell the copy from the original.
 import { isGlobal } from '../ir/values.ts';
 import { ELEMENTS } from './elements.ts';
-import { Evaluator } from './evaluator.ts';
-import { Site } from './facts.ts';
-import { Region } from './regions.ts';
+import type { Evaluator } from './evaluator.ts';
+import type { Site } from './facts.ts';
+import type { Region } from './regions.ts';
 import type { Assembly, Slot } from './slots.ts';
 import type { Storage, View } from './values.ts';
 

@@ -1,26 +1,25 @@
 // Reading and writing the elements of arrays.
-import { HOLE_BITS } from '../language/plain-arrays.ts';
-import { readStoredElement, storedElement, storedLength } from './heap/arrays.ts';
-import { demandHeap, promote } from './heap/escapes.ts';
-import { canPromote } from './heap/heaps.ts';
-import { considerHeap } from './heap/host-arrays.ts';
-import { watchUpdate } from './updates.ts';
 import type { Access, Value } from '../ir/nodes.ts';
 import { isFloat, type Literal } from '../ir/types.ts';
 import { constant, FALSE, int, isConstant, numberOf, TRUE } from '../ir/values.ts';
 import { type TypedArray, typedArrayName } from '../language/arrays.ts';
+import { HOLE_BITS } from '../language/plain-arrays.ts';
 import type { Position } from '../source/position.ts';
 import { branchAmong, chooseAmong, conditional } from './control.ts';
 import { asElementOf, ELEMENTS, fromElement, fromTypedElement, toElement } from './elements.ts';
 import type { Evaluator } from './evaluator.ts';
 import { requireHere, requireIndex } from './failures.ts';
 import { append, extendTo, requireGrowth } from './growth.ts';
+import { readStoredElement, storedElement, storedLength } from './heap/arrays.ts';
+import { demandHeap, promote } from './heap/escapes.ts';
+import { canPromote } from './heap/heaps.ts';
+import { considerHeap } from './heap/host-arrays.ts';
 import { noteAccess } from './held-arrays.ts';
 import { CHOICE_LENGTH, SELECT_LENGTH } from './limits.ts';
 import { rounded } from './numbers.ts';
 import { fitsMemory, moveToMemory, writePart } from './objects.ts';
-import { mayBe } from './operators.ts';
 import { tableRow } from './tables.ts';
+import { watchUpdate } from './updates.ts';
 import {
   HOLE,
   type Host,
@@ -28,6 +27,7 @@ import {
   isObject,
   type JsValue,
   type List,
+  mayBe,
   type Scalar,
   scalar,
   type Stored,

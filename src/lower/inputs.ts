@@ -1,9 +1,5 @@
 // The host's side of a kernel: arguments, captures and whatever is reached from them. Each value is read
 // when the code first asks for it, and that read becomes a step of the signature. Inputs outlast passes.
-import { isWhole, plainContents, type PlainElements } from '../language/plain-arrays.ts';
-import { Heaps } from './heap/heaps.ts';
-import type { Residence } from './heap/residence.ts';
-import type { Settings } from './evaluator.ts';
 import { CompileError } from '../errors.ts';
 import type { Body, Input, Value } from '../ir/nodes.ts';
 import type { Expectation, Read, Signature, Step } from '../ir/signature.ts';
@@ -11,7 +7,11 @@ import { MAX_LENGTH, type Precision, type Type } from '../ir/types.ts';
 import { freshId, input, int } from '../ir/values.ts';
 import { builtAhead, plainFunctions } from '../language/aliases.ts';
 import { type TypedArray, type TypedArrayName, typedArrayName } from '../language/arrays.ts';
+import { isWhole, plainContents, type PlainElements } from '../language/plain-arrays.ts';
 import type { AnyFunction, FunctionFacts, SourceReader } from '../source/reader.ts';
+import type { Settings } from './evaluator.ts';
+import { Heaps } from './heap/heaps.ts';
+import type { Residence } from './heap/residence.ts';
 import { LIST_LENGTH } from './limits.ts';
 import {
   type ArrayName,

@@ -1,30 +1,31 @@
 // `for ... of`, `for ... in` and spreading.
-import { listOf } from './builtins/collection-prelude.ts';
-import { callPrelude } from './calls.ts';
-import { isCustomIterable, walkCustom } from './generators.ts';
-import { collectionClassOf, entriesOf } from './builtins/collections.ts';
-import { considerHeap } from './heap/host-arrays.ts';
-import { generalize, isRunTimeString } from './strings/chars.ts';
-import { codePointsOf } from './strings/operators.ts';
-import { operand, spell } from '../ir/recipes.ts';
 import type { ForInStatement, ForOfStatement } from 'acorn';
 import type { Value } from '../ir/nodes.ts';
+import { operand, spell } from '../ir/recipes.ts';
 import { int, isConstant, numberOf, TRUE } from '../ir/values.ts';
 import { isPromised } from '../ir/walk.ts';
 import { arrayOf } from './allocation.ts';
+import { listOf } from './builtins/collection-prelude.ts';
+import { collectionClassOf, entriesOf } from './builtins/collections.ts';
+import { beginWalk } from './builtins/iterators.ts';
+import { callPrelude } from './calls.ts';
 import { Cell } from './cells.ts';
 import { branch, forOption, inRegion, mapOption, newTarget, type Target, withTarget } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
 import { evaluate } from './expressions.ts';
 import { failWithTypeError, requireHere } from './failures.ts';
+import { isCustomIterable, walkCustom } from './generators.ts';
+import { considerHeap } from './heap/host-arrays.ts';
 import { lengthOf, readElement } from './indexing.ts';
+import { enumerableKeys } from './keys.ts';
 import { CHOICE_LENGTH, LIST_LENGTH, SPREAD_LENGTH } from './limits.ts';
 import { round, serialLoop } from './loops.ts';
 import { asIndexable } from './members.ts';
 import { newList } from './objects.ts';
 import { bind } from './patterns.ts';
-import { ownKeys } from './prototypes.ts';
 import { declareAll, execute, inNewScope } from './statements.ts';
+import { generalize, isRunTimeString } from './strings/chars.ts';
+import { codePointsOf } from './strings/operators.ts';
 import { boundNames } from './syntax.ts';
 import { isPackedTable } from './tables.ts';
 import {
@@ -64,6 +65,7 @@ function sequenceOf(ev: Evaluator, iterable: Definite, tested: boolean = false):
   }
   if (collectionClassOf(ev, iterable)) return entriesOf(ev, iterable);
   if (iterable.kind === 'iterator') {
+    beginWalk(ev, iterable);
     if (collectionClassOf(ev, iterable.array)) return entriesOf(ev, iterable.array as Definite, iterable.yields);
     const values = sequenceOf(ev, iterable.array as Definite, tested);
     if (iterable.yields === 'values') return values;
@@ -147,7 +149,7 @@ function visitor(ev: Evaluator, { left, body }: ForOfStatement | ForInStatement)
 
 export function forIn(ev: Evaluator, node: ForInStatement, names: readonly string[]): void {
   forOption(ev, evaluate(ev, node.right), (object) =>
-    walk(ev, staticSequence(ownKeys(ev, object).map(literal)), names, visitor(ev, node)),
+    walk(ev, staticSequence(enumerableKeys(ev, object).map(literal)), names, visitor(ev, node)),
   );
 }
 

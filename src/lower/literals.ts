@@ -1,5 +1,4 @@
 // Array and object literals.
-import { mapOption } from './control.ts';
 import type {
   ArrayExpression,
   Expression,
@@ -9,20 +8,22 @@ import type {
   PropertyDefinition,
   SpreadElement,
 } from 'acorn';
+import { type Key, privateKey } from '../heap/keys.ts';
 import { arrayFrom } from './builtins/arrays.ts';
 import { differsInLength, joined, type Segment } from './builtins/plain-arrays.ts';
 import { newClosure } from './calls.ts';
 import { defineAccessor } from './classes.ts';
-import { Evaluator } from './evaluator.ts';
+import { mapOption } from './control.ts';
+import type { Evaluator } from './evaluator.ts';
 import { evaluate, evaluateNamed } from './expressions.ts';
 import { hasRunTimeLength, itemsOf } from './iteration.ts';
+import { ownKeys, staticKey, withOwnKeys } from './keys.ts';
 import { getMember } from './members.ts';
 import { defineField, newRecord, settled } from './objects.ts';
-import { ownKeys, staticKey, withOwnKeys } from './prototypes.ts';
-import { HOLE, type Instance, type JsValue, type Key, literal } from './values.ts';
+import { HOLE, type Instance, type JsValue, literal } from './values.ts';
 
 export function propertyKey(ev: Evaluator, { key, computed }: Property | PropertyDefinition | MethodDefinition): Key {
-  if (key.type === 'PrivateIdentifier') return `#${key.name}`;
+  if (key.type === 'PrivateIdentifier') return privateKey(key.name);
   return !computed && key.type === 'Identifier' ? key.name : staticKey(ev, evaluate(ev, key));
 }
 

@@ -5,7 +5,7 @@ import type { Value } from '../ir/nodes.ts';
 import { branch, inRegion, jump, newTarget, type Target, UNREACHABLE, withTarget } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
 import { condition, discard } from './expressions.ts';
-import { Place, ROLLED_ROUNDS, type Site, UNROLLED_ROUND } from './facts.ts';
+import { type Place, ROLLED_ROUNDS, type Site, UNROLLED_ROUND } from './facts.ts';
 import { FORCED_LENGTH, UNROLL_ITERATIONS, UNROLL_STATEMENTS, UNROLL_STEPS } from './limits.ts';
 import { declareAll, execute, inNewScope, withExit } from './statements.ts';
 

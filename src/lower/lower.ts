@@ -1,10 +1,8 @@
 // The partial evaluator's two entry points: a kernel with the arguments of a call, and a routine of the math library.
-import { watchGetters } from './getters.ts';
-import { RELOWER, Residence } from './heap/residence.ts';
-import { makerOf, operand } from '../ir/recipes.ts';
 import type { Pattern } from 'acorn';
 import { CompileError, InternalError } from '../errors.ts';
 import type { Body, Program, Routine } from '../ir/nodes.ts';
+import { makerOf, operand } from '../ir/recipes.ts';
 import type { Signature } from '../ir/signature.ts';
 import type { Float, Precision } from '../ir/types.ts';
 import { input } from '../ir/values.ts';
@@ -16,6 +14,8 @@ import { call, definitionOf, isClass } from './calls.ts';
 import { inRegion } from './control.ts';
 import { Evaluator, type Frame, type Settings } from './evaluator.ts';
 import { Place, RESTART, Site } from './facts.ts';
+import { watchGetters } from './getters.ts';
+import { RELOWER, Residence } from './heap/residence.ts';
 import { Inputs } from './inputs.ts';
 import { EVALUATION_STEPS, PASSES } from './limits.ts';
 import { toNumber, toType } from './numbers.ts';

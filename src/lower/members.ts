@@ -1,31 +1,32 @@
 // `object.key` and `object[key]`, on every sort of value.
-import { demandStaticRow, hasAssignedStatics, staticRow } from './heap/statics.ts';
-import { requireInstance, requireUnchangedArguments } from './errors.ts';
-import { consoleMethod } from './builtins/console.ts';
-import { dictionaryEntry } from './dictionaries.ts';
-import { isStoredArray } from './heap/arrays.ts';
-import { demandHeap, promote } from './heap/escapes.ts';
-import { ownField, storedProperty } from './heap/records.ts';
-import { isRunTimeString } from './strings/chars.ts';
-import { lengthOfString, unitOfString } from './strings/operators.ts';
+import { isPrivate, type Key, nameOfKey } from '../heap/keys.ts';
 import { int } from '../ir/values.ts';
 import { DeferredArray, isOnDevice, typedArrayName } from '../language/arrays.ts';
 import { ES5_ADVICE } from '../language/ranges.ts';
 import type { Position } from '../source/position.ts';
 import { bufferMember } from './builtins/buffers.ts';
+import { consoleMethod } from './builtins/console.ts';
 import { call, isClass } from './calls.ts';
 import { Cell } from './cells.ts';
 import { errorInstance, privateMethod } from './classes.ts';
 import { forOption, mapOption } from './control.ts';
+import { dictionaryEntry } from './dictionaries.ts';
 import { elementBytes } from './elements.ts';
+import { requireInstance, requireUnchangedArguments } from './errors.ts';
 import type { Evaluator } from './evaluator.ts';
 import { failWithTypeError } from './failures.ts';
 import { shorten } from './growth.ts';
+import { isStoredArray } from './heap/arrays.ts';
+import { demandHeap, promote } from './heap/escapes.ts';
+import { ownField, storedProperty } from './heap/records.ts';
+import { demandStaticRow, hasAssignedStatics, staticRow } from './heap/statics.ts';
 import { element, type Indexable, lengthOf, type Reference, type Subscript } from './indexing.ts';
+import { ownKeys, staticKey } from './keys.ts';
 import { toNumber } from './numbers.ts';
-import { defineField, newInstance, newRecord, noteWrite } from './objects.ts';
-import { isNullish, mayBe } from './operators.ts';
-import { classOfArray, descriptorOf, hostAccessor, ownKeys, prototypeOf, staticKey } from './prototypes.ts';
+import { defineField, newWithHidden, noteWrite } from './objects.ts';
+import { classOfArray, descriptorOf, hostAccessor, prototypeOf } from './prototypes.ts';
+import { isRunTimeString } from './strings/chars.ts';
+import { lengthOfString, unitOfString } from './strings/operators.ts';
 import { requiredParameters } from './syntax.ts';
 import {
   type Accessor,
@@ -36,17 +37,18 @@ import {
   HOLE,
   type Host,
   type Instance,
+  isNullish,
   isNumber,
+  isString,
   isUndefined,
   type JsValue,
-  type Key,
   type List,
   literal,
+  mayBe,
   type Primitive,
   primitiveOf,
   scalar,
   type Stored,
-  isString,
   UNDEFINED,
   type View,
 } from './values.ts';
@@ -141,7 +143,7 @@ function storedMember(ev: Evaluator, object: Stored, key: Key): Reference {
   if (isArray) {
     return {
       read: () => (key in Array.prototype ? getProperty(ev, prototype, key) : storedProperty(ev, object, key).read()),
-      write: () => ev.refuse(`A kernel cannot set \`${String(key)}\` on an array.`),
+      write: () => ev.refuse(`A kernel cannot set \`${nameOfKey(key)}\` on an array.`),
     };
   }
   const method = isPrivate(key) ? privateMethod(ev, object, key) : undefined;
@@ -163,7 +165,8 @@ function storedMember(ev: Evaluator, object: Stored, key: Key): Reference {
 }
 
 function keyForError(key: JsValue): string {
-  return String(primitiveOf(key)?.value ?? 'an element');
+  const known = primitiveOf(key)?.value ?? 'an element';
+  return typeof known === 'symbol' ? nameOfKey(known) : String(known);
 }
 
 export function getMember(ev: Evaluator, object: JsValue, key: JsValue): JsValue {
@@ -176,7 +179,8 @@ export function staticsOf(ev: Evaluator, closure: Closure): Instance {
   const { region } = ev;
   ev.region = closure.region;
   try {
-    closure.statics = newInstance(ev, ev.inputs.fixed(Function.prototype), [['prototype', newRecord(ev)]]);
+    const prototype = newWithHidden(ev, ev.inputs.fixed(Object.prototype), [['constructor', closure]]);
+    closure.statics = newWithHidden(ev, ev.inputs.fixed(Function.prototype), [['prototype', prototype]]);
   } finally {
     ev.region = region;
   }
@@ -189,13 +193,13 @@ function attachedProperty(ev: Evaluator, array: View | List, key: Key): JsValue 
   const source = hostArrayOf(array);
   if (source?.actual instanceof DeferredArray && key in source.actual)
     ev.refuse(
-      `A kernel sees a tensor as a typed array, which has no \`${String(key)}\`.`,
+      `A kernel sees a tensor as a typed array, which has no \`${nameOfKey(key)}\`.`,
       'Use it before the call, and pass in what it gives.',
     );
   if (source) return isOnDevice(source.actual) ? undefined : ev.inputs.property(source, key).value;
   if (array.storage.array.kind !== 'get' || array.model) return undefined;
   return ev.refuse(
-    `\`${String(key)}\` cannot be read from an array that is chosen at run time.`,
+    `\`${nameOfKey(key)}\` cannot be read from an array that is chosen at run time.`,
     'Read it from the array itself.',
   );
 }
@@ -212,7 +216,7 @@ function builtinProperty(ev: Evaluator, object: Definite, key: Key): JsValue | u
       return key === 'byteLength' ? scalar(object.length) : undefined;
     case 'known': {
       if (object.value == null)
-        failWithTypeError(ev, `Cannot read properties of ${object.value} (reading '${String(key)}')`);
+        failWithTypeError(ev, `Cannot read properties of ${object.value} (reading '${nameOfKey(key)}')`);
       const found = (Object(object.value) as Record<Key, unknown>)[key];
       return typeof found === 'function' ? undefined : literal(found as Primitive);
     }
@@ -265,16 +269,15 @@ function runGetter(ev: Evaluator, { get }: Accessor, receiver: JsValue): JsValue
   return get && !isUndefined(get) ? call(ev, get, receiver, []) : UNDEFINED;
 }
 
-export function isPrivate(key: Key): key is `#${string}` {
-  return typeof key === 'string' && key.startsWith('#');
-}
-
-function getPrivate(ev: Evaluator, object: Definite, key: `#${string}`): JsValue {
-  if (object.kind === 'host') return hostPrivate(ev, object, key);
+function getPrivate(ev: Evaluator, object: Definite, key: Key): JsValue {
+  if (object.kind === 'host') return hostPrivate(ev, object, nameOfKey(key));
   const own = object.kind === 'closure' ? staticsOf(ev, object) : object;
   const field = (own.kind === 'instance' ? own.fields.get(key) : undefined) ?? privateMethod(ev, object, key);
   if (!field)
-    return failWithTypeError(ev, `Cannot read private member ${key} from an object whose class did not declare it`);
+    return failWithTypeError(
+      ev,
+      `Cannot read private member ${nameOfKey(key)} from an object whose class did not declare it`,
+    );
   return field instanceof Cell ? field.read() : 'kind' in field ? field : runGetter(ev, field, object);
 }
 
@@ -299,13 +302,13 @@ function inheritedAccessor(ev: Evaluator, holder: Definite, key: Key, which: 'ge
 }
 
 function runSetter(ev: Evaluator, { set }: Accessor, receiver: Definite, key: Key, value: JsValue): void {
-  if (!set || isUndefined(set)) failWithTypeError(ev, `Cannot set property ${String(key)}, which has only a getter`);
+  if (!set || isUndefined(set)) failWithTypeError(ev, `Cannot set property ${nameOfKey(key)}, which has only a getter`);
   call(ev, set, receiver, [value]);
 }
 
 export function setProperty(ev: Evaluator, object: Definite, key: Key, value: JsValue): void {
   if (object.kind === 'known' && object.value == null)
-    failWithTypeError(ev, `Cannot set properties of ${object.value} (setting '${String(key)}')`);
+    failWithTypeError(ev, `Cannot set properties of ${object.value} (setting '${nameOfKey(key)}')`);
   if (object.kind === 'stored') return storedMember(ev, object, key).write(value);
   if (key === 'length' && asIndexable(ev, object)) return shorten(ev, object, toNumber(ev, value));
   if (object.kind === 'error') return member(ev, object.extras, literal(key)).write(value);
@@ -320,10 +323,10 @@ export function setProperty(ev: Evaluator, object: Definite, key: Key, value: Js
     if (row) return storedProperty(ev, row, key).write(value);
     promote(ev, own.source, key);
     ev.refuse(
-      `A kernel cannot assign to \`${own.source.name}.${String(key)}\`, which is private or built in.`,
+      `A kernel cannot assign to \`${own.source.name}.${nameOfKey(key)}\`, which is private or built in.`,
       'Keep the value in an object or a typed array.',
     );
-  } else ev.refuse(`A kernel cannot set \`${String(key)}\` on ${describe(own)}.`);
+  } else ev.refuse(`A kernel cannot set \`${nameOfKey(key)}\` on ${describe(own)}.`);
 }
 
 export function deleteProperty(ev: Evaluator, object: Definite, key: Key): void {

@@ -1,18 +1,27 @@
 // Which type a number has. Integers are `int`. Under f64 everything else is `f64`. Under f32 it is `f32`,
 // with two exceptions that stay `f64`: what is the same for all iterations, which the host computes, and
 // a quotient of integers, which must be exact if it is rounded later.
-import { withStringsRead } from './strings/operators.ts';
 import { integerQuotient } from '../ir/fold.ts';
 import type { Value } from '../ir/nodes.ts';
 import type { Operator } from '../ir/operators.ts';
 import type { Float, ScalarType } from '../ir/types.ts';
 import { constant, int, scalarTypeOf } from '../ir/values.ts';
 import { coerced } from './coercion.ts';
-import { narrowed, selectOption } from './control.ts';
+import { narrowed, selectOption, whether } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
 import { requireHere } from './failures.ts';
-import { mayBe } from './operators.ts';
-import { type Definite, describe, isBig, isNumber, type JsValue, literal, type Scalar } from './values.ts';
+import { withStringsRead } from './strings/operators.ts';
+import {
+  type Definite,
+  describe,
+  isBig,
+  isNullish,
+  isNumber,
+  type JsValue,
+  literal,
+  mayBe,
+  type Scalar,
+} from './values.ts';
 
 export function joinNumberTypes(a: ScalarType, b: ScalarType): ScalarType {
   if (a === b || b === 'int') return a;
@@ -102,7 +111,7 @@ export function toNumber(ev: Evaluator, given: JsValue): Value {
     // The program has mostly tested which it is, as in `typeof v === 'number' ? v * 2 : v.x`.
     const message = (): string =>
       `A number is needed here, but this is ${describe(narrowed(value, (option) => !isNumeric(option)))}.`;
-    const holds = selectOption(ev, value, (option) => constant('bool', isNumeric(option)));
+    const holds = whether(ev, value, isNumeric);
     requireHere(ev, holds, { reason: 'other', description: 'a number', class: TypeError, message });
     return toNumber(ev, narrowed(value, isNumeric));
   }
@@ -122,13 +131,22 @@ function definiteNumber(ev: Evaluator, value: Definite): Value {
   return value.value.type === 'bool' ? ev.b.select(value.value, int(1), int(0)) : value.value;
 }
 
-/** The value as a BigInt. A variable that may still be undefined counts as one. */
+/** The value as a BigInt. A variable that may still be empty is checked as the kernel runs. */
 export function toBig(ev: Evaluator, value: JsValue): Value {
-  return selectOption(ev, value, (option) => {
-    if (option.kind === 'scalar' && option.value.type === 'big') return option.value;
-    if (value.kind === 'choice' && option.kind === 'known') return constant('big', 0);
-    return ev.refuse(`A BigInt is needed here, but this is ${describe(option)}.`, 'Convert it with BigInt(x).');
-  });
+  if (mayBe(value, isBig) && mayBe(value, isNullish)) {
+    const message = 'A BigInt is needed here, but this is null or undefined.';
+    const isThere = whether(ev, value, (option) => !isNullish(option));
+    requireHere(ev, isThere, { reason: 'other', description: 'a BigInt', class: TypeError, message });
+    return toBig(
+      ev,
+      narrowed(value, (option) => !isNullish(option)),
+    );
+  }
+  return selectOption(ev, value, (option) =>
+    option.kind === 'scalar' && option.value.type === 'big'
+      ? option.value
+      : ev.refuse(`A BigInt is needed here, but this is ${describe(option)}.`, 'Convert it with BigInt(x).'),
+  );
 }
 
 /** JavaScript's ToInt32, as an i32. */

@@ -1,10 +1,10 @@
 // Objects and short arrays that the kernel makes. Each field is a cell, so they cost nothing at run time.
-import { demandHeap, escapeEarly } from './heap/escapes.ts';
-import { storeInstance } from './heap/records.ts';
+import { type Key, nameOfKey } from '../heap/keys.ts';
 import { Cell } from './cells.ts';
 import type { Evaluator } from './evaluator.ts';
-import { Place, type Site } from './facts.ts';
-import { mayBe } from './operators.ts';
+import type { Place, Site } from './facts.ts';
+import { demandHeap, escapeEarly } from './heap/escapes.ts';
+import { storeInstance } from './heap/records.ts';
 import {
   type ArrayName,
   type Definite,
@@ -12,8 +12,8 @@ import {
   isBig,
   isUndefined,
   type JsValue,
-  type Key,
   type List,
+  mayBe,
   type Scalarized,
   UNDEFINED,
 } from './values.ts';
@@ -67,9 +67,21 @@ export function newInstance(
     prototype,
     fields: new Map(),
     uncertain: new Set(),
+    hidden: new Set(),
   };
   for (const [key, value] of entries) defineField(ev, instance, key, value);
   return ev.register(instance);
+}
+
+/** An instance whose first fields are not enumerable, as those of the language's own making are not. */
+export function newWithHidden(
+  ev: Evaluator,
+  prototype: JsValue,
+  entries: readonly (readonly [Key, JsValue])[],
+): Instance {
+  const instance = newInstance(ev, prototype, entries);
+  for (const [key] of entries) instance.hidden.add(key);
+  return instance;
 }
 
 export function newRecord(ev: Evaluator, entries: Iterable<readonly [Key, JsValue]> = []): Instance {
@@ -96,12 +108,12 @@ export function defineField(ev: Evaluator, instance: Instance, key: Key, value: 
     demandHeap(
       ev,
       instance,
-      `The field \`${String(key)}\` is added in a loop to an object made before it.`,
+      `The field \`${nameOfKey(key)}\` is added in a loop to an object made before it.`,
       'Give the field a value where the object is made.',
     );
   }
   const certain = ev.region === instance.region;
-  const cell = new Cell(ev, instance.site.child(key), String(key), certain ? value : UNDEFINED, instance.region);
+  const cell = new Cell(ev, instance.site.child(key), nameOfKey(key), certain ? value : UNDEFINED, instance.region);
   instance.fields.set(key, watched(ev, instance, cell));
   if (certain) return;
   cell.write(value);
@@ -110,9 +122,8 @@ export function defineField(ev: Evaluator, instance: Instance, key: Key, value: 
 
 /** Assigns to a field or element that exists. */
 export function writePart(ev: Evaluator, object: Scalarized, position: number, cell: Cell, value: JsValue): void {
-  requireCurrent(ev, object);
-  if (ev.frozen.has(object)) ev.refuse('This object is frozen, so it cannot be changed.', 'Change a copy of it.');
   if (object.writeBack) {
+    requireChangeable(ev, object);
     object.lastWrite = ev.tick();
     object.writeBack(object, position, value);
   } else noteWrite(ev, object);
@@ -123,8 +134,13 @@ export function newElement(ev: Evaluator, list: List, value: JsValue): Cell {
   return watched(ev, list, new Cell(ev, ev.newSite('element'), `[${list.cells.length}]`, value));
 }
 
-export function noteWrite(ev: Evaluator, object: Scalarized): void {
+function requireChangeable(ev: Evaluator, object: Scalarized): void {
   requireCurrent(ev, object);
+  if (ev.frozen.has(object)) ev.refuse('This object is frozen, so it cannot be changed.', 'Change a copy of it.');
+}
+
+export function noteWrite(ev: Evaluator, object: Scalarized): void {
+  requireChangeable(ev, object);
   if (object.copied) requireIdentity(ev, object);
   object.lastWrite = ev.tick();
 }

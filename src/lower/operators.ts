@@ -1,32 +1,35 @@
 // JavaScript's unary and binary operators.
-import { requireInstance } from './errors.ts';
-import { isRunTimeString, newText } from './strings/chars.ts';
-import { compareStrings, equalStrings, lengthOfString } from './strings/operators.ts';
-import { demandRow } from './heap/escapes.ts';
-import { raising } from '../ir/recipes.ts';
 import type { BinaryOperator } from 'acorn';
 import type { Value } from '../ir/nodes.ts';
 import type { Comparison, Operator } from '../ir/operators.ts';
+import { raising } from '../ir/recipes.ts';
 import { constant, FALSE, int, TRUE } from '../ir/values.ts';
 import { sameBuffer } from './builtins/buffers.ts';
-import { coerced } from './coercion.ts';
 import { call } from './calls.ts';
-import { mapOption, selectOption } from './control.ts';
+import { coerced } from './coercion.ts';
+import { mapOption, selectOption, whether } from './control.ts';
+import { requireInstance } from './errors.ts';
 import type { Evaluator } from './evaluator.ts';
 import { requireThat } from './failures.ts';
+import { demandRow } from './heap/escapes.ts';
+import { hasProperty } from './keys.ts';
 import { BIG_DIVISION_STATEMENTS } from './limits.ts';
-import { getProperty } from './members.ts';
+import { getMember, getProperty } from './members.ts';
 import { divide, exactOp, like, numberOp, power, toBig, toInt32, toNumber } from './numbers.ts';
 import { requireCurrent, requireIdentity } from './objects.ts';
-import { hasProperty, instanceOf } from './prototypes.ts';
+import { instanceOf } from './prototypes.ts';
+import { isRunTimeString, newText } from './strings/chars.ts';
+import { compareStrings, equalStrings, lengthOfString } from './strings/operators.ts';
 import {
   type Definite,
   isBig,
+  isNullish,
   isObject,
   isString,
   isUndefined,
   type JsValue,
   literal,
+  mayBe,
   type Primitive,
   primitiveOf,
   scalar,
@@ -102,7 +105,7 @@ function combine(ev: Evaluator, operator: BinaryOperator, left: JsValue, right: 
     case 'in':
       return scalar(hasProperty(ev, right, left));
     case 'instanceof':
-      return scalar(instanceOf(ev, left, right));
+      return scalar(testInstance(ev, left, right));
     default:
       if (operator === '+' && (mayBe(left, isString) || mayBe(right, isString))) return concatenation(ev, left, right);
       if (mayBe(left, isBig) || mayBe(right, isBig))
@@ -111,8 +114,11 @@ function combine(ev: Evaluator, operator: BinaryOperator, left: JsValue, right: 
   }
 }
 
-export function mayBe(value: JsValue, test: (option: Definite) => boolean): boolean {
-  return value.kind === 'choice' ? value.options.some((option) => test(option.value)) : test(value);
+/** A class may have a test of its own. */
+function testInstance(ev: Evaluator, value: JsValue, Class: JsValue): Value {
+  const test = getMember(ev, Class, literal(Symbol.hasInstance));
+  const isStandard = test.kind === 'host' && test.source.actual === Function.prototype[Symbol.hasInstance];
+  return isStandard || isUndefined(test) ? instanceOf(ev, value, Class) : truthy(ev, call(ev, test, Class, [value]));
 }
 
 const isMutable = ({ kind }: Definite): boolean =>
@@ -193,9 +199,12 @@ function compare(ev: Evaluator, operator: Comparison, left: JsValue, right: JsVa
       );
     return exactOp(ev, operator, toNumber(ev, left), toNumber(ev, right));
   }
+  if (left.kind === 'choice' || right.kind === 'choice')
+    return byOptions(ev, left, right, (x, y) => compare(ev, operator, x, y));
+  if (isUndefined(left) || isUndefined(right)) return FALSE;
   const asBig = (value: JsValue): Value => {
     const known = primitiveOf(value)?.value;
-    return Number.isInteger(known) ? constant('big', known as number) : toBig(ev, value);
+    return Number.isInteger(known) || known === null ? constant('big', Number(known)) : toBig(ev, value);
   };
   return ev.b.op(operator, asBig(left), asBig(right));
 }
@@ -265,12 +274,8 @@ function looselyEqual(ev: Evaluator, left: JsValue, right: JsValue): Value {
   });
 }
 
-export function isNullish(value: Definite): boolean {
-  return value.kind === 'known' && (value.value === undefined || value.value === null);
-}
-
 export function nullish(ev: Evaluator, value: JsValue): Value {
-  return selectOption(ev, value, (option) => constant('bool', isNullish(option)));
+  return whether(ev, value, isNullish);
 }
 
 /** JavaScript's ToBoolean. */

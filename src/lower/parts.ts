@@ -1,15 +1,16 @@
 // How each sort of value is kept in a slot. An object that outlives the slot can be kept by reference,
 // as a mere tag. One that does not is copied field by field, which is right as long as nobody changes
 // or compares it afterwards; `objects.ts` notices if they do.
-import { requireUnchangedArguments } from './errors.ts';
-import { demandHeap, placesThatMade } from './heap/escapes.ts';
-import { objectAt } from './heap/fields.ts';
+import { nameOfKey } from '../heap/keys.ts';
 import type { Value } from '../ir/nodes.ts';
 import { isGlobal } from '../ir/values.ts';
 import { Cell } from './cells.ts';
 import { closurePieces } from './closures.ts';
+import { requireUnchangedArguments } from './errors.ts';
 import type { Evaluator } from './evaluator.ts';
 import type { Place, Site } from './facts.ts';
+import { demandHeap, placesThatMade } from './heap/escapes.ts';
+import { objectAt } from './heap/fields.ts';
 import { holdElements } from './held-arrays.ts';
 import { Source } from './inputs.ts';
 import { LIST_SHAPES } from './limits.ts';
@@ -252,9 +253,9 @@ function listPieces({ type, cells }: List): Pieces {
   };
 }
 
-function instancePieces(ev: Evaluator, { prototype, fields, uncertain }: Instance): Pieces {
+function instancePieces(ev: Evaluator, { prototype, fields, uncertain, hidden }: Instance): Pieces {
   const keys = [...fields.keys()];
-  const doubtful = [...uncertain];
+  const [doubtful, unlisted] = [[...uncertain], [...hidden]];
   const parts = [...fields.values()].map((field) =>
     field instanceof Cell
       ? field.read()
@@ -266,13 +267,16 @@ function instancePieces(ev: Evaluator, { prototype, fields, uncertain }: Instanc
     const entries = keys.map((key, position) => [key, a.parts[position]] as const);
     const copy = parent && newInstance(a.ev, parent, entries);
     for (const name of doubtful) copy?.uncertain.add(name);
+    for (const name of unlisted) copy?.hidden.add(name);
     return copy && asCopy(copy, a);
   };
   const key = [
     'instance',
     prototypeSite ?? (prototype.kind === 'host' ? prototype.source : null),
     ...keys,
+    doubtful.length,
     ...doubtful,
+    ...unlisted,
   ];
-  return { key, parts, names: keys.map((name) => `.${String(name)}`), assemble };
+  return { key, parts, names: keys.map((name) => `.${nameOfKey(name)}`), assemble };
 }

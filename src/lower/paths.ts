@@ -2,7 +2,7 @@
 import type { Builder } from '../ir/builder.ts';
 import type { Constant, Value } from '../ir/nodes.ts';
 import { constant } from '../ir/values.ts';
-import { Cell } from './cells.ts';
+import type { Cell } from './cells.ts';
 import type { JsValue } from './values.ts';
 
 const CONDITION_DEPTH = 12;

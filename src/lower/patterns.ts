@@ -1,22 +1,22 @@
 // Destructuring, in declarations, parameters and assignments.
-import { isStoredArray } from './heap/arrays.ts';
 import type { ArrayPattern, ObjectPattern, Pattern } from 'acorn';
-import { constant, int } from '../ir/values.ts';
+import { int } from '../ir/values.ts';
 import { arrayOf } from './allocation.ts';
 import { arrayFrom } from './builtins/arrays.ts';
 import { firstOf } from './builtins/collection-prelude.ts';
 import { call, callPrelude } from './calls.ts';
-import { isCustomIterable } from './generators.ts';
-import { conditional, forOption, narrowed, selectOption } from './control.ts';
+import { forOption, orDefault } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
 import { evaluate, evaluateNamed, referenceTo } from './expressions.ts';
+import { isCustomIterable } from './generators.ts';
+import { isStoredArray } from './heap/arrays.ts';
 import { readElement, readOptionalElement } from './indexing.ts';
 import { hasRunTimeLength, itemsOf } from './iteration.ts';
+import { ownKeys } from './keys.ts';
 import { getMember } from './members.ts';
 import { newRecord, settled } from './objects.ts';
-import { ownKeys } from './prototypes.ts';
 import { assignVariable } from './scopes.ts';
-import { type Definite, isUndefined, type JsValue, literal, primitiveOf, UNDEFINED } from './values.ts';
+import { type Definite, type JsValue, literal, primitiveOf, UNDEFINED } from './values.ts';
 
 /** A declaration may give a constant its value. */
 type Binding = 'declaration' | 'assignment';
@@ -31,15 +31,9 @@ export function bind(ev: Evaluator, pattern: Pattern, value: JsValue, binding: B
       case 'MemberExpression':
         return referenceTo(ev, pattern).write(value);
       case 'AssignmentPattern': {
-        const missing = selectOption(ev, value, (option) => constant('bool', isUndefined(option)));
         const name = pattern.left.type === 'Identifier' ? pattern.left.name : '';
-        const given = (): JsValue => narrowed(value, (option) => !isUndefined(option));
-        return bind(
-          ev,
-          pattern.left,
-          conditional(ev, missing, () => evaluateNamed(ev, pattern.right, name), given),
-          binding,
-        );
+        const given = orDefault(ev, value, () => evaluateNamed(ev, pattern.right, name));
+        return bind(ev, pattern.left, given, binding);
       }
       case 'ArrayPattern':
         return forOption(ev, value, (array) => bindArray(ev, pattern, array, binding));

@@ -1,12 +1,10 @@
 // Turns a value that leaves the kernel, by `return`, `throw` or the console, into IR operands and a recipe
 // by which the host builds the real thing from them.
-import { isErrorInstance, placesOfError, requireInstance, requireUnchangedArguments } from './errors.ts';
 import { readFrom } from '../heap/conclude.ts';
 import type { Image } from '../heap/image.ts';
+import { isPrivate, TABLE } from '../heap/keys.ts';
 import type { Restorer } from '../heap/restore.ts';
-import { type Pool, type Schema, TABLE } from '../heap/schema.ts';
-import { copyToHeap } from './heap/arrays.ts';
-import { demandRow, promote } from './heap/escapes.ts';
+import type { Pool, Schema } from '../heap/schema.ts';
 import type { Value } from '../ir/nodes.ts';
 import {
   applied,
@@ -20,9 +18,11 @@ import {
 } from '../ir/recipes.ts';
 import { isGlobal } from '../ir/values.ts';
 import { Cell } from './cells.ts';
+import { isErrorInstance, placesOfError, requireInstance, requireUnchangedArguments } from './errors.ts';
 import type { Evaluator } from './evaluator.ts';
 import type { Place } from './facts.ts';
-import { mayBe } from './operators.ts';
+import { copyToHeap } from './heap/arrays.ts';
+import { demandRow, promote } from './heap/escapes.ts';
 import { prototypeOf } from './prototypes.ts';
 import {
   describe,
@@ -30,6 +30,7 @@ import {
   type Instance,
   type JsValue,
   type List,
+  mayBe,
   type PendingError,
   scalar,
   type Stored,
@@ -165,7 +166,7 @@ export function reify(ev: Evaluator, root: JsValue, how: 'returned' | 'thrown' |
     recipes.set(object, recipe);
     for (const [key, field] of object.kind === 'list' ? object.cells.entries() : object.fields) {
       // Only the heap rebuilds private fields and collections, as it does errors.
-      if (key === TABLE || String(key).startsWith('#')) demandRow(ev, object);
+      if (key === TABLE || isPrivate(key)) demandRow(ev, object);
       if (!(field instanceof Cell))
         ev.refuse(`An object with accessors of its own cannot be ${how} from a kernel.`, 'Use a class.');
       const value = field.read();

@@ -1,19 +1,19 @@
 // A slot keeps a value whose choice depends on run-time control flow in IR locals. It has one variant for
 // each sort of value that is ever written to it, and a tag if there are several. A number is one local;
 // anything else is taken apart by `parts.ts`, and each part gets a slot of its own.
-import { requireInstance } from './errors.ts';
-import { demandHeap } from './heap/escapes.ts';
-import { mayHoldFractions, spellOut } from './strings/chars.ts';
 import type { Allocate, Constant, Local, Value } from '../ir/nodes.ts';
 import type { ScalarType, Type } from '../ir/types.ts';
 import { constant, same, scalarTypeOf } from '../ir/values.ts';
 import { forOption, UNREACHABLE } from './control.ts';
+import { requireInstance } from './errors.ts';
 import type { Evaluator } from './evaluator.ts';
 import type { Place, Site } from './facts.ts';
+import { demandHeap } from './heap/escapes.ts';
 import { OBJECT_DEPTH } from './limits.ts';
 import { joinNumberTypes, storedType, toType } from './numbers.ts';
 import { takeApart } from './parts.ts';
 import type { Region } from './regions.ts';
+import { mayHoldFractions, spellOut } from './strings/chars.ts';
 import {
   type ArrayName,
   type Choice,

@@ -1,8 +1,10 @@
 import type {
   AnyNode,
+  BlockStatement,
   BreakStatement,
   ContinueStatement,
   Statement,
+  StaticBlock,
   SwitchStatement,
   TryStatement,
   VariableDeclaration,
@@ -19,7 +21,7 @@ import { forIn, forOf } from './iteration.ts';
 import { classicLoop } from './loops.ts';
 import { strictlyEqual } from './operators.ts';
 import { bind } from './patterns.ts';
-import { boundNames } from './syntax.ts';
+import { boundNames, hoistedVariables } from './syntax.ts';
 import { type Scalar, scalar, UNDEFINED } from './values.ts';
 
 /** Declares what the statements declare, in the current scope. */
@@ -39,9 +41,16 @@ export function declareAll(ev: Evaluator, statements: readonly AnyNode[]): void 
   }
 }
 
-export function executeAll(ev: Evaluator, statements: readonly Statement[]): void {
+function executeAll(ev: Evaluator, statements: readonly Statement[]): void {
   declareAll(ev, statements);
   for (const statement of statements) execute(ev, statement);
+}
+
+/** Of a function or a static block, to which each `var` in it belongs. */
+export function executeBody(ev: Evaluator, body: BlockStatement | StaticBlock): void {
+  const { scope } = ev;
+  for (const name of hoistedVariables(body)) if (!scope.variables.has(name)) scope.declare(ev, name, UNDEFINED);
+  executeAll(ev, body.body);
 }
 
 export function inNewScope(ev: Evaluator, work: () => void): void {

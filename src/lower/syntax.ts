@@ -1,5 +1,6 @@
 // Questions that the syntax tree alone answers.
-import type { AnyNode, BlockStatement, Function as FunctionNode, Node, Pattern } from 'acorn';
+import type { AnyNode, Function as FunctionNode, Node, Pattern } from 'acorn';
+import { memoize } from '../source/memoize.ts';
 
 export function boundNames(pattern: Pattern): string[] {
   switch (pattern.type) {
@@ -21,6 +22,7 @@ export function boundNames(pattern: Pattern): string[] {
 function innerStatements(node: AnyNode): readonly (AnyNode | null | undefined)[] {
   switch (node.type) {
     case 'BlockStatement':
+    case 'StaticBlock':
       return node.body;
     case 'IfStatement':
       return [node.consequent, node.alternate];
@@ -48,14 +50,8 @@ function variablesIn(node: AnyNode): string[] {
   return innerStatements(node).flatMap((inner) => (inner ? variablesIn(inner) : []));
 }
 
-const hoisted = new WeakMap<BlockStatement, readonly string[]>();
-
-/** The names that a function's body declares with `var`. */
-export function hoistedVariables(body: BlockStatement): readonly string[] {
-  let names = hoisted.get(body);
-  if (!names) hoisted.set(body, (names = variablesIn(body)));
-  return names;
-}
+/** The names that a body declares with `var`. */
+export const hoistedVariables: (body: AnyNode) => readonly string[] = memoize(variablesIn);
 
 /** A function's `length`. */
 export function requiredParameters({ params }: FunctionNode): number {
@@ -80,8 +76,8 @@ function collectNames(node: AnyNode, names: Set<string>): void {
 }
 
 /** At least all the variables that the code mentions, and `this` if it does. */
-export function namesIn(node: Node): ReadonlySet<string> {
+export const namesIn: (node: Node) => ReadonlySet<string> = memoize((node) => {
   const names = new Set<string>();
   collectNames(node as AnyNode, names);
   return names;
-}
+});

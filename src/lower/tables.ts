@@ -2,8 +2,8 @@
 // so that a run-time index finds its row without a branch for each.
 import type { Value } from '../ir/nodes.ts';
 import { int } from '../ir/values.ts';
-import { Evaluator } from './evaluator.ts';
-import { Inputs, Source } from './inputs.ts';
+import type { Evaluator } from './evaluator.ts';
+import type { Inputs, Source } from './inputs.ts';
 import { SELECT_LENGTH } from './limits.ts';
 import type { View } from './values.ts';
 

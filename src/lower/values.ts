@@ -1,8 +1,9 @@
 // What an expression evaluates to while it is being compiled.
-import type { Pool, Schema } from '../heap/schema.ts';
-import { type RecipeFunction } from '../ir/recipes.ts';
 import type { Class, Function as FunctionNode } from 'acorn';
+import type { Key } from '../heap/keys.ts';
+import type { Pool, Schema } from '../heap/schema.ts';
 import type { For, Value } from '../ir/nodes.ts';
+import type { RecipeFunction } from '../ir/recipes.ts';
 import type { Literal } from '../ir/types.ts';
 import { constant, int } from '../ir/values.ts';
 import type { TypedArrayName } from '../language/arrays.ts';
@@ -73,8 +74,6 @@ export interface Scalarized extends Made {
   writeBack: ((copy: Scalarized, position: number, value: JsValue) => void) | undefined;
 }
 
-export type Key = string | symbol;
-
 export interface Accessor {
   readonly get: JsValue | undefined;
   readonly set: JsValue | undefined;
@@ -86,6 +85,8 @@ export interface Instance extends Scalarized {
   readonly fields: Map<Key, Cell | Accessor>;
   /** The fields that are added under a run-time condition. */
   readonly uncertain: Set<Key>;
+  /** The fields that are not enumerable. */
+  readonly hidden: Set<Key>;
   /** It has been copied to the heap, and nothing may use it any more. */
   isRetired?: boolean;
 }
@@ -200,6 +201,8 @@ export interface ArrayIterator {
   readonly kind: 'iterator';
   readonly yields: 'keys' | 'values' | 'entries';
   readonly array: JsValue;
+  /** Whether it has yet to be walked. */
+  readonly isFresh: Cell;
 }
 
 /** An error that the host will construct, should it be thrown. */
@@ -260,6 +263,18 @@ export function literal(value: Primitive): Known | Scalar {
 export function primitiveOf(value: JsValue): { readonly value: Primitive } | undefined {
   if (value.kind === 'known') return value;
   return value.kind === 'scalar' && value.value.kind === 'constant' ? value.value : undefined;
+}
+
+export function optionsOf(value: JsValue): Definite[] {
+  return value.kind === 'choice' ? value.options.map((option) => option.value) : [value];
+}
+
+export function mayBe(value: JsValue, test: (option: Definite) => boolean): boolean {
+  return value.kind === 'choice' ? value.options.some((option) => test(option.value)) : test(value);
+}
+
+export function isNullish(value: Definite): boolean {
+  return value.kind === 'known' && (value.value === undefined || value.value === null);
 }
 
 export function isUndefined(value: JsValue): boolean {

@@ -3,10 +3,10 @@ import type { Value } from '../ir/nodes.ts';
 import { constant, int, isConstant, keyOf, match, TRUE } from '../ir/values.ts';
 import { isOnDevice } from '../language/arrays.ts';
 import type { PlainElements } from '../language/plain-arrays.ts';
-import { Evaluator } from './evaluator.ts';
+import type { Evaluator } from './evaluator.ts';
 import { requireHere } from './failures.ts';
 import { demandRow } from './heap/escapes.ts';
-import { Source } from './inputs.ts';
+import type { Source } from './inputs.ts';
 import { isUndefined, type Plain, type Scalar, type Storage, type View } from './values.ts';
 
 /** For `View.identity`. */

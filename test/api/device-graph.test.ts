@@ -133,3 +133,22 @@ test('a plan refuses to reach its own arrays through the heap', () => {
     assert.throws(() => graph.plan({ device: 'cpu' }), /'firsts' reaches a typed array of the graph/);
   }
 });
+
+test("a graph's integers are exact under f32, whatever their field has held before", () => {
+  const world = { cells: Array.from({ length: 70 }, () => ({ id: 0.5 })) };
+  using graph = toDevice(world, 'cpu');
+  const out = new Int32Array(70);
+  const copy = kernel(
+    ({ cells }, ids) => {
+      for (const i of parallel(cells.length)) ids[i] = 2 * cells[i].id;
+    },
+    { precision: 'f32' },
+  );
+  assert.equal(copy.explain(graph, out).backend, 'cpu');
+  for (const id of [0.5, 2 ** 24 + 1, 1.5]) {
+    for (const cell of world.cells) cell.id = id;
+    graph.write();
+    copy(graph, out);
+    assert.equal(out[69], 2 * id);
+  }
+});

@@ -1,6 +1,7 @@
 // What libraries expect of the language: generators, iterators, conversions and the tags of values.
+import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { parallel } from '../../src/index.ts';
+import { kernel, parallel } from '../../src/index.ts';
 import { assertRefused, testMatchesJavaScript } from '../support/compare.ts';
 import { integers } from '../support/data.ts';
 
@@ -146,4 +147,143 @@ test('what would need a generator to be suspended, or a clock, is refused', () =
   assertRefused(() => +new Date(), [], /no clock/);
   assertRefused((n) => new Date(n), [1], /cannot return a Date/);
   assertRefused((n) => epoch + n, [1], /spell out a Date/);
+});
+
+const counting = () => [Int32Array.of(0, 1, 2, 3)];
+const costs = { '#': 9, '.': 1 };
+const marked = Array.from({ length: 70 }, (_, i) => ({ '#': i }));
+
+testMatchesJavaScript(
+  'a key that starts with # is no private name',
+  (x) => {
+    let total = 0;
+    for (const i of parallel(marked.length)) total += marked[i]['#'] + costs['#.'[x[i % 2]]];
+    const colours = { '#fff': x[1] };
+    return [total, colours, Object.keys(colours), colours['#000']];
+  },
+  counting,
+);
+
+function Heir() {
+  this.own = 1;
+}
+Heir.prototype.inherited = 2;
+const heir = new Heir();
+const mark = Symbol('mark');
+
+testMatchesJavaScript(
+  'own, inherited and hidden keys',
+  (x) => {
+    class Local {
+      field = x[1];
+      method() {}
+    }
+    function Plain() {}
+    const hiding = Object.defineProperty({ shown: 1 }, 'hidden', { value: x[2] });
+    const keys = [];
+    for (const object of [heir, new Heir(), new Local(), new Plain(), hiding]) for (const key in object) keys.push(key);
+    return [
+      keys,
+      [Object.hasOwn(hiding, 'hidden'), Object.hasOwn(Math, 'PI'), Object.hasOwn({ [mark]: 1 }, mark)],
+      [Object.hasOwn([x[0]], 'length'), Object.hasOwn(x, 'length'), Object.hasOwn(heir, 'inherited')],
+      [0 in [null, x[0]], new Plain().constructor === Plain],
+    ];
+  },
+  counting,
+);
+
+testMatchesJavaScript(
+  'built-in functions see an argument that only the run shows to be undefined',
+  (x) => {
+    const [lacking, three] = [x[0] ? 1 : undefined, x[1] ? 3 : undefined];
+    let rounds = 0;
+    for (const i of parallel(3, lacking, lacking)) rounds += i;
+    let big;
+    if (x[0]) big = 1n;
+    return [
+      [rounds, new Array(three).length, new Uint8Array(x.buffer, 0, lacking).length],
+      [[x[1], x[2]].join(lacking).length, 'a'.padStart(3, lacking), `${x[0]}`.indexOf()],
+      [big < 5n, big >= 0n, new Error(lacking).message, [[x[1]]].flat(undefined)],
+    ];
+  },
+  counting,
+);
+
+testMatchesJavaScript(
+  'the methods of arrays on null, undefined and mixtures',
+  (x) => {
+    const kept = [x[0], 2];
+    kept.splice();
+    return [
+      [kept, [null, 1].at(x[0]), [1, null].find((item) => item === null), [1, 2, 1].lastIndexOf(x[1], undefined)],
+      [x[3], undefined, x[1]].sort((a, b) => a - b),
+      [].concat(x[1] ? 'ab' : ['c', 'd']),
+      [x[0], x[1]].flatMap((item) => (item ? [item] : 7)),
+      [[[[[[[[[[[x[1]]]]]]]]]]]].flat(Infinity),
+      Array.from(
+        [1, 2],
+        function (item) {
+          return item + this.more;
+        },
+        { more: x[3] },
+      ),
+    ];
+  },
+  counting,
+);
+
+class Even {
+  static [Symbol.hasInstance](value) {
+    return value % 2 === 0;
+  }
+}
+
+class Cached {
+  value = 1;
+  constructor(isKnown, known) {
+    if (isKnown) return known;
+  }
+}
+
+const because = { cause: 7 };
+
+function countAfterShift() {
+  [].shift.call(arguments);
+  return arguments.length;
+}
+
+testMatchesJavaScript(
+  'constructors, instanceof, arguments and ranges that are walked twice',
+  (x) => {
+    let total = 0;
+    class Counter {
+      static {
+        var start = x[2];
+        total = start;
+      }
+    }
+    const range = parallel(x.length);
+    for (const i of range) total += x[i];
+    for (const i of range) total += x[i];
+    return [
+      [total, new Cached(x[0], { value: 5 }).value, new Cached(x[1], { value: 5 }).value, countAfterShift(x[0], 1)],
+      [x[2] instanceof Even, ArrayBuffer.isView(new DataView(x.buffer)), new Error('', because).cause],
+      BigInt('+9007199254740993'),
+    ];
+  },
+  counting,
+);
+
+test('a used iterator, a missing BigInt and a frozen array are errors', () => {
+  const twice = (x) => {
+    const values = x.values();
+    return [...values].length + [...values].length;
+  };
+  assert.throws(() => kernel(twice, { device: 'cpu' })(...counting()), /walk an iterator only once/);
+  assert.throws(
+    () => kernel((x) => (x[0] ? 1n : undefined) + 1n, { device: 'cpu' })(...counting()),
+    /BigInt is needed/,
+  );
+  assertRefused((x) => x.keys().next().value, counting(), /through an iterator/);
+  assertRefused((x) => Object.freeze([x[0]]).push(1), counting(), /frozen/);
 });

@@ -1,6 +1,3 @@
-import { newText } from '../strings/chars.ts';
-import * as strings from '../strings/prelude.ts';
-import { listOf } from './collection-prelude.ts';
 import type { Value } from '../../ir/nodes.ts';
 import { raising } from '../../ir/recipes.ts';
 import { constant, int, mayOverlap, numberOf } from '../../ir/values.ts';
@@ -8,19 +5,21 @@ import { TYPED_ARRAY_CLASSES, type TypedArrayName } from '../../language/arrays.
 import { uninitialized } from '../../language/hints.ts';
 import type { AnyFunction } from '../../source/reader.ts';
 import { arrayOf, newArray } from '../allocation.ts';
-import { callPrelude } from '../calls.ts';
-import { branch, forOption, mapOption, selectOption } from '../control.ts';
+import { callPrelude, newBound } from '../calls.ts';
+import { branch, forOption, mapOption, orDefault, whether } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
-import { requireThat } from '../failures.ts';
-import { lengthOf } from '../indexing.ts';
+import { requireThat, throwValue } from '../failures.ts';
+import { lengthOf, readOptionalElement } from '../indexing.ts';
 import { hasRunTimeLength, itemsOf } from '../iteration.ts';
 import { CHOICE_LENGTH } from '../limits.ts';
 import { asIndexable, getMember } from '../members.ts';
 import { isInteger, rounded, toInteger, toNumber } from '../numbers.ts';
 import { requireMemory } from '../objects.ts';
 import { spelled } from '../operators.ts';
+import { instanceOf } from '../prototypes.ts';
+import { newText } from '../strings/chars.ts';
+import * as strings from '../strings/prelude.ts';
 import {
-  type ArrayIterator,
   type ArrayName,
   type Definite,
   describe,
@@ -37,8 +36,10 @@ import {
 import { boundOf, distance, newIdentity, unusualModel, withBlanks } from '../views.ts';
 import { asBytes, viewOfBytes } from './buffers.ts';
 import { type Call, entriesFor, type Entry } from './builtin.ts';
-import { isPlainArray, plainMethods } from './plain-arrays.ts';
+import { listOf } from './collection-prelude.ts';
 import * as intrinsics from './intrinsics.ts';
+import { beginWalk, iteratorMethods } from './iterators.ts';
+import { isPlainArray, plainMethods } from './plain-arrays.ts';
 import * as prelude from './prelude.ts';
 
 function relativeIndex(ev: Evaluator, position: JsValue, length: Value, fallback: Value): Value {
@@ -130,6 +131,7 @@ const copyInto: Call = (ev, [target, offset, given]) => {
 
 export function arrayFrom(ev: Evaluator, type: ArrayName, source: Definite, transform: JsValue = UNDEFINED): JsValue {
   if (source.kind === 'iterator' && source.yields !== 'entries' && source.array.kind === 'view') {
+    beginWalk(ev, source);
     if (source.yields === 'values') return arrayFrom(ev, type, source.array, transform);
     return callPrelude(ev, prelude.count, UNDEFINED, [newArray(ev, type, source.array.length), transform]);
   }
@@ -182,10 +184,12 @@ function constructTyped(
 }
 
 function constructPlain(ev: Evaluator, args: readonly JsValue[]): JsValue {
-  const [first] = args;
-  if (args.length !== 1 || !isNumber(first)) return arrayOf(ev, 'Array', args);
-  requireThat(ev, isInteger(ev, first.value), 'array length', raising(RangeError, 'Invalid array length'));
-  return newArray(ev, 'Array', rounded(ev, 'trunc', first.value), 'holes');
+  if (args.length !== 1) return arrayOf(ev, 'Array', args);
+  return mapOption(ev, args[0], (only) => {
+    if (!isNumber(only)) return arrayOf(ev, 'Array', [only]);
+    requireThat(ev, isInteger(ev, only.value), 'array length', raising(RangeError, 'Invalid array length'));
+    return newArray(ev, 'Array', rounded(ev, 'trunc', only.value), 'holes');
+  });
 }
 
 function typeOfClass(ev: Evaluator, constructor: JsValue): ArrayName {
@@ -210,7 +214,8 @@ export function inlined(methods: Record<string, AnyFunction>): Record<string, Ca
   return Object.fromEntries(entries);
 }
 
-const join: Call = (ev, [separator = UNDEFINED], receiver) => {
+const join: Call = (ev, [given = UNDEFINED], receiver) => {
+  const separator = orDefault(ev, given, () => literal(','));
   const isLong =
     receiver.kind === 'stored' ||
     (receiver.kind === 'view' && (receiver.storage.growth || !ev.isUniform(boundOf(ev, receiver.length))));
@@ -218,30 +223,26 @@ const join: Call = (ev, [separator = UNDEFINED], receiver) => {
   return newText(ev, 'join', [separator, ...itemsOf(ev, receiver).map((item) => spelled(ev, item))]);
 };
 
-const iterator =
-  (yields: ArrayIterator['yields']): Call =>
-  (_ev, _args, array) => ({ kind: 'iterator', yields, array });
+const isArray: Call = (ev, [value = UNDEFINED]) => scalar(whether(ev, value, (option) => isPlainArray(ev, option)));
 
-const isArray = (ev: Evaluator, value: JsValue, plain: boolean): JsValue =>
-  scalar(
-    selectOption(ev, value, (option) => {
-      return constant('bool', asIndexable(ev, option) !== undefined && isPlainArray(ev, option) === plain);
-    }),
-  );
+const isView: Call = (ev, [value = UNDEFINED]) => {
+  const isTyped = whether(ev, value, (option) => asIndexable(ev, option) !== undefined && !isPlainArray(ev, option));
+  return scalar(ev.b.op('or', isTyped, instanceOf(ev, value, ev.inputs.fixed(DataView))));
+};
 
 export function arrayBuiltins(): Entry[] {
   const shared: Record<string, Call> = {
     ...inlined(prelude.methods),
     join,
     toString: (ev: Evaluator, _args: unknown, receiver: JsValue) => join(ev, [], receiver),
-    keys: iterator('keys'),
-    values: iterator('values'),
-    entries: iterator('entries'),
+    ...iteratorMethods(),
   };
   const statics: Record<string, Call> = {
     of: (ev, args, constructor) => arrayOf(ev, typeOfClass(ev, constructor), args),
-    from: (ev, [source = UNDEFINED, transform], constructor) =>
-      mapOption(ev, source, (option) => arrayFrom(ev, typeOfClass(ev, constructor), option, transform)),
+    from(ev, [source = UNDEFINED, given = UNDEFINED, receiver], constructor) {
+      const transform = receiver && !isUndefined(given) ? newBound(ev, { target: given, receiver, args: [] }) : given;
+      return mapOption(ev, source, (option) => arrayFrom(ev, typeOfClass(ev, constructor), option, transform));
+    },
   };
   return [
     ...Object.entries(TYPED_ARRAY_CLASSES).map(([type, Class]): Entry => [
@@ -251,8 +252,8 @@ export function arrayBuiltins(): Entry[] {
     ...entriesFor(Uint8Array, statics),
     ...entriesFor(Uint8Array.prototype, { ...shared, ...inlined(prelude.typedMethods), subarray }),
     [Array, { call: constructPlain, construct: constructPlain }],
-    ...entriesFor(Array, { ...statics, isArray: (ev, [value = UNDEFINED]) => isArray(ev, value, true) }),
-    ...entriesFor(ArrayBuffer, { isView: (ev, [value = UNDEFINED]) => isArray(ev, value, false) }),
+    ...entriesFor(Array, { ...statics, isArray }),
+    ...entriesFor(ArrayBuffer, { isView }),
     ...entriesFor(Array.prototype, {
       ...shared,
       ...plainMethods(),
@@ -264,6 +265,11 @@ export function arrayBuiltins(): Entry[] {
     ],
     ...entriesFor(intrinsics, {
       copyInto,
+      exceedLimit: (ev, [error]) => ev.with('handlers', [], () => throwValue(ev, error)),
+      itemAt(ev, [items, index]) {
+        const array = asIndexable(ev, items) ?? ev.refuse(`A method of arrays is called on ${describe(items)}.`);
+        return readOptionalElement(ev, array, { index: toNumber(ev, index), name: 'the array' });
+      },
       sliceLength: (ev, [length, start, end]) => scalar(sliceLength(ev, toNumber(ev, length), start, end)),
       isShort: (ev, [length]) =>
         literal(ev.region.parallel !== undefined || (numberOf(toNumber(ev, length)) ?? Infinity) <= CHOICE_LENGTH),

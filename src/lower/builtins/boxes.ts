@@ -1,17 +1,18 @@
 // The objects that wrap one primitive, which are Dates and what `Object` makes of a number, and the tags by which
 // libraries tell one sort of value from another.
+import { privateKey } from '../../heap/keys.ts';
 import { int } from '../../ir/values.ts';
 import { mapOption } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { getProperty } from '../members.ts';
 import { rounded, toNumber } from '../numbers.ts';
 import { newInstance, newRecord, settled } from '../objects.ts';
-import { isNullish } from '../operators.ts';
 import { instanceOf, prototypeOf } from '../prototypes.ts';
 import {
   type Definite,
   describe,
   type Instance,
+  isNullish,
   isNumber,
   isObject,
   isString,
@@ -25,7 +26,7 @@ import {
 import type { Call, Entry } from './builtin.ts';
 
 /** The private name under which a box that the kernel makes keeps its primitive. */
-const PRIMITIVE = '#primitive';
+const PRIMITIVE = privateKey('primitive');
 const LATEST_TIME = 8.64e15;
 
 function unbox(ev: Evaluator, box: JsValue, valueOf: () => unknown): JsValue {

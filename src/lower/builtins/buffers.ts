@@ -1,9 +1,11 @@
 // ArrayBuffers, through which one piece of memory is viewed as several types.
+import type { Key } from '../../heap/keys.ts';
 import { raising } from '../../ir/recipes.ts';
 import { isFloat } from '../../ir/types.ts';
 import { int } from '../../ir/values.ts';
 import { isOnDevice, type TypedArray, type TypedArrayName } from '../../language/arrays.ts';
 import { newBytes } from '../allocation.ts';
+import { orDefault, whether } from '../control.ts';
 import { elementBytes, ELEMENTS } from '../elements.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { requireThat } from '../failures.ts';
@@ -15,7 +17,6 @@ import {
   type Definite,
   isUndefined,
   type JsValue,
-  type Key,
   type List,
   scalar,
   UNDEFINED,
@@ -76,12 +77,18 @@ export function viewOfBytes(
   const size = int(elementBytes(type));
   const byteOffset = toInteger(ev, start);
   const rest = b.op('sub', bytes.length, byteOffset);
-  const length = isUndefined(count) ? b.op('divFloor', rest, size) : toInteger(ev, count);
+  const fitting = b.op('divFloor', rest, size);
+  const length = isUndefined(count)
+    ? fitting
+    : toInteger(
+        ev,
+        orDefault(ev, count, () => scalar(fitting)),
+      );
   const used = b.op('mul', length, size);
   const conditions = [
     b.op('eq', b.op('rem', byteOffset, size), int(0)),
     b.op('le', int(0), b.op('min', byteOffset, length)),
-    b.op(isUndefined(count) ? 'eq' : 'le', used, rest),
+    b.select(whether(ev, count, isUndefined), b.op('eq', used, rest), b.op('le', used, rest)),
   ];
   const misfit = raising(RangeError, `This ${type} does not fit its buffer, or is not aligned in it.`);
   for (const condition of conditions) requireThat(ev, condition, 'view', misfit);

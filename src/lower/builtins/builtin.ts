@@ -1,6 +1,9 @@
 import type { AnyFunction } from '../../source/reader.ts';
+import { arrayOf } from '../allocation.ts';
+import { newExpression } from '../classes.ts';
 import type { Evaluator } from '../evaluator.ts';
-import type { JsValue } from '../values.ts';
+import { throwValue } from '../failures.ts';
+import { type JsValue, literal, type Primitive, primitiveOf, UNDEFINED } from '../values.ts';
 
 export type Call = (ev: Evaluator, args: readonly JsValue[], receiver: JsValue) => JsValue;
 
@@ -19,4 +22,21 @@ export function entriesFor(holder: object, table: Readonly<Record<string, Call>>
   return Object.entries(table)
     .map(([name, call]): Entry => [(holder as Record<string, unknown>)[name], { call }])
     .filter(([fn]) => fn !== undefined);
+}
+
+/** A function without effects, which is run now if all its operands are known. Otherwise `later` stands in. */
+export function onConstants(fn: AnyFunction, later: Call): Call {
+  return (ev, args, receiver) => {
+    const known = [receiver.kind === 'host' ? UNDEFINED : receiver, ...args].map(primitiveOf);
+    if (!known.every((each) => each !== undefined)) return later(ev, args, receiver);
+    const [self, ...rest] = known.map(({ value }) => value);
+    let result: Primitive | Primitive[];
+    try {
+      result = Reflect.apply(fn, self, rest);
+    } catch (error) {
+      const { constructor, message } = error as Error;
+      return throwValue(ev, newExpression(ev, ev.inputs.fixed(constructor), [literal(message)]));
+    }
+    return Array.isArray(result) ? arrayOf(ev, 'Array', result.map(literal)) : literal(result);
+  };
 }

@@ -1,4 +1,5 @@
 // DataView and Node's Buffer, which read and write numbers at any byte offset.
+import { privateKey } from '../../heap/keys.ts';
 import type { Value } from '../../ir/nodes.ts';
 import { isFloat, isSigned, registerType } from '../../ir/types.ts';
 import { constant, int } from '../../ir/values.ts';
@@ -7,12 +8,12 @@ import { newArray } from '../allocation.ts';
 import { call } from '../calls.ts';
 import { mapOption } from '../control.ts';
 import { asElementOf, elementBytes, ELEMENTS, fromTypedElement, toTypedElement } from '../elements.ts';
-import { Evaluator } from '../evaluator.ts';
+import type { Evaluator } from '../evaluator.ts';
 import { requireHere } from '../failures.ts';
 import type { Reference } from '../indexing.ts';
 import { asIndexable, getProperty, member } from '../members.ts';
 import { toInt32, toInteger } from '../numbers.ts';
-import { newInstance, requireMemory } from '../objects.ts';
+import { newWithHidden, requireMemory } from '../objects.ts';
 import { binary, truthy } from '../operators.ts';
 import { describe, isNumber, type JsValue, literal, scalar, UNDEFINED, type View } from '../values.ts';
 import { arrayFrom, inlined, subarray } from './arrays.ts';
@@ -21,7 +22,7 @@ import { type Call, entriesFor, type Entry } from './builtin.ts';
 import * as prelude from './prelude.ts';
 
 /** A DataView that the kernel makes keeps a Uint8Array under this private name. */
-const BYTES = '#bytes';
+const BYTES = privateKey('bytes');
 
 const FORMATS: readonly [type: TypedArrayName, inDataView: string, inBuffer: string][] = [
   ['Int8Array', 'Int8', 'Int8'],
@@ -84,7 +85,7 @@ function constructDataView(ev: Evaluator, [buffer = UNDEFINED, ...range]: readon
   if (!whole)
     return ev.refuse(`A DataView needs an ArrayBuffer, and this is ${describe(buffer)}.`, 'Pass `array.buffer`.');
   const bytes = viewOfBytes(ev, 'Uint8Array', whole, range);
-  return newInstance(ev, ev.inputs.fixed(DataView.prototype), [
+  return newWithHidden(ev, ev.inputs.fixed(DataView.prototype), [
     [BYTES, bytes],
     ['buffer', buffer],
     ['byteOffset', scalar(bytes.offset)],

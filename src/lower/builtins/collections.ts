@@ -1,6 +1,6 @@
 // Map and Set. The methods are in `collection-prelude.ts`.
 import { identityOf } from '../../heap/access.ts';
-import { IDENTITY, TABLE } from '../../heap/schema.ts';
+import { IDENTITY, TABLE } from '../../heap/keys.ts';
 import { isConstant } from '../../ir/values.ts';
 import type { AnyFunction } from '../../source/reader.ts';
 import { arrayOf } from '../allocation.ts';
@@ -15,12 +15,22 @@ import type { Sequence } from '../iteration.ts';
 import { getMember } from '../members.ts';
 import { toNumber } from '../numbers.ts';
 import { newInstance, settled } from '../objects.ts';
-import { isNullish, truthy } from '../operators.ts';
+import { truthy } from '../operators.ts';
 import { instanceOf } from '../prototypes.ts';
-import { type ArrayIterator, type Definite, describe, type JsValue, literal, scalar, UNDEFINED } from '../values.ts';
+import {
+  type ArrayIterator,
+  type Definite,
+  describe,
+  isNullish,
+  type JsValue,
+  literal,
+  scalar,
+  UNDEFINED,
+} from '../values.ts';
 import { type Builtin, type Call, entriesFor, type Entry } from './builtin.ts';
 import * as prelude from './collection-prelude.ts';
 import * as intrinsics from './intrinsics.ts';
+import { iteratorMethods } from './iterators.ts';
 
 /** Which of the two it is, if either. */
 export function collectionClassOf(ev: Evaluator, value: JsValue): MapConstructor | SetConstructor | undefined {
@@ -92,15 +102,9 @@ const inlined =
     callPrelude(ev, fn, receiver, args);
 
 function methodsOf(prototype: object, methods: Readonly<Record<string, AnyFunction>>): Entry[] {
-  const iterators = (['keys', 'values', 'entries'] as const).map((yields): [string, Call] => [
-    yields,
-    (_ev, _args, array) => ({ kind: 'iterator', yields, array }),
-  ]);
+  const calls = Object.fromEntries(Object.entries(methods).map(([name, fn]) => [name, inlined(fn)]));
   return [
-    ...entriesFor(
-      prototype,
-      Object.fromEntries([...iterators, ...Object.entries(methods).map(([name, fn]) => [name, inlined(fn)])]),
-    ),
+    ...entriesFor(prototype, { ...iteratorMethods(), ...calls }),
     [Object.getOwnPropertyDescriptor(prototype, 'size')!.get, { call: inlined(prelude.size.get) }],
   ];
 }

@@ -1,11 +1,12 @@
 // A kernel prints by adding a message's number and operands to the log in its heap. The host reads it when the call ends.
+import type { Key } from '../../heap/keys.ts';
 import type { Value } from '../../ir/nodes.ts';
 import { int } from '../../ir/values.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { cellOf, takeRows } from '../heap/columns.ts';
 import { newList } from '../objects.ts';
 import { reify } from '../reify.ts';
-import { type JsValue, type Key, UNDEFINED } from '../values.ts';
+import { type JsValue, UNDEFINED } from '../values.ts';
 import type { Entry } from './builtin.ts';
 
 const METHODS = ['log', 'info', 'warn', 'error', 'debug'] as const;

@@ -8,7 +8,7 @@ import { requireThat } from '../failures.ts';
 import { isFinite, isInteger, like, rounded, toBig, toNumber } from '../numbers.ts';
 import { truthy } from '../operators.ts';
 import { isBig, isNumber, literal, primitiveOf, type Scalar, scalar, UNDEFINED } from '../values.ts';
-import { type Call, entriesFor, type Entry } from './builtin.ts';
+import { type Call, entriesFor, type Entry, onConstants } from './builtin.ts';
 import { numeric } from './math.ts';
 
 function isNaN({ b }: Evaluator, x: Value): Value {
@@ -39,8 +39,7 @@ const toBigInt: Call = (ev, [given = UNDEFINED]) =>
   mapOption(ev, given, (value) => {
     if (isBig(value)) return value;
     const known = primitiveOf(value)?.value;
-    if (Number.isInteger(known) || (typeof known === 'string' && /^(-?\d+|0x[\da-f]+)$/i.test(known)))
-      return literal(BigInt(known as number));
+    if (Number.isInteger(known)) return literal(BigInt(known as number));
     const { b } = ev;
     const x = toNumber(ev, value);
     requireThat(ev, isInteger(ev, x), 'whole number', notWhole, [x]);
@@ -65,7 +64,7 @@ const toNumberCall: Call = (ev, [value = literal(0)]) =>
 export function conversionBuiltins(): Entry[] {
   return [
     [Number, { call: toNumberCall }],
-    [BigInt, { call: toBigInt }],
+    [BigInt, { call: onConstants(BigInt, toBigInt) }],
     [Boolean, { call: (ev, [value = UNDEFINED]) => scalar(truthy(ev, value)) }],
     ...entriesFor(Number, {
       isNaN: ofNumbers(isNaN),

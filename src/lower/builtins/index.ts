@@ -8,6 +8,7 @@ import { byteBuiltins } from './bytes.ts';
 import { collectionBuiltins } from './collections.ts';
 import { consoleBuiltins } from './console.ts';
 import { conversionBuiltins } from './conversions.ts';
+import { iteratorBuiltins } from './iterators.ts';
 import { mathBuiltins } from './math.ts';
 import { objectBuiltins } from './objects.ts';
 import { primitiveBuiltins } from './primitives.ts';
@@ -29,6 +30,7 @@ const TABLES = [
   slopeBuiltins,
   stringBuiltins,
   collectionBuiltins,
+  iteratorBuiltins,
   consoleBuiltins,
 ];
 

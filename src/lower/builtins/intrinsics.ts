@@ -21,6 +21,9 @@ export const inOrder: (start: number, end: number) => Iterable<number> = () => c
 /** A new array of the same class, whose elements are yet to be written. */
 export const arrayLike: (model: Items, length: number) => Items = () => compiledOnly();
 
+/** Undefined for an index that is outside, and for a hole. */
+export const itemAt: (items: Items, index: number) => number | undefined = () => compiledOnly();
+
 /** A position as `slice` reads it: counted from the end if negative, and kept within the array. */
 export const relativeIndex: (position: number | undefined, length: number, fallback: number) => number = () =>
   compiledOnly();
@@ -37,3 +40,6 @@ export const isShort: (length: number) => boolean = () => compiledOnly();
 /** Of a Map or Set that is read, and of one that is about to change. */
 export const tableOf: (collection: unknown) => HashTable = () => compiledOnly();
 export const changedTableOf: (collection: unknown) => HashTable = () => compiledOnly();
+
+/** Ends the call. JavaScript would throw nothing here, so no `catch` or `finally` may see the error. */
+export const exceedLimit: (error: Error) => never = () => compiledOnly();

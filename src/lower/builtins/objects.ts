@@ -1,21 +1,31 @@
 // Object, Function and the other reflective corners that helpers and tools' output use.
-import { hasOwnField } from '../heap/records.ts';
 import type { Value } from '../../ir/nodes.ts';
 import { STANDARD_ERRORS } from '../../ir/origin.ts';
-import { constant } from '../../ir/values.ts';
+import { isConstant } from '../../ir/values.ts';
 import { arrayOf } from '../allocation.ts';
-import { apply, call } from '../calls.ts';
+import { apply, call, newBound } from '../calls.ts';
 import { defineAccessor, newExpression } from '../classes.ts';
-import { mapOption, selectOption } from '../control.ts';
+import { mapOption } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
-import { GENERATOR_PROTOTYPE } from '../generators.ts';
 import { itemsOf } from '../iteration.ts';
+import { hasProperty, ownKeys, staticKey } from '../keys.ts';
 import { getMember, member } from '../members.ts';
 import { exactOp, like } from '../numbers.ts';
 import { defineField, newInstance, newRecord, settled } from '../objects.ts';
-import { bothOptions, isNullish, mayBe, strictlyEqual } from '../operators.ts';
-import { ownKeys, prototypeOf, staticKey } from '../prototypes.ts';
-import { type Definite, describe, isNumber, isUndefined, type JsValue, literal, scalar, UNDEFINED } from '../values.ts';
+import { bothOptions, strictlyEqual, truthy } from '../operators.ts';
+import { prototypeOf } from '../prototypes.ts';
+import {
+  type Definite,
+  describe,
+  isNullish,
+  isNumber,
+  isObject,
+  isUndefined,
+  type JsValue,
+  literal,
+  scalar,
+  UNDEFINED,
+} from '../values.ts';
 import { type Call, entriesFor, type Entry } from './builtin.ts';
 
 function sameValue(ev: Evaluator, x: Definite, y: Definite): Value {
@@ -39,6 +49,9 @@ const defineProperty: Call = (ev, [object = UNDEFINED, name = UNDEFINED, descrip
   if (object.kind === 'closure' && key === 'name') return object;
   if (object.kind !== 'instance')
     return ev.refuse(`A kernel cannot define a property on ${describe(object)} from outside it.`);
+  const enumerable = getMember(ev, descriptor, literal('enumerable'));
+  if (isConstant(truthy(ev, enumerable), true)) object.hidden.delete(key);
+  else if (!isUndefined(enumerable) || !object.fields.has(key)) object.hidden.add(key);
   const accessors = (['get', 'set'] as const).filter((kind) => !isUndefined(getMember(ev, descriptor, literal(kind))));
   for (const kind of accessors) defineAccessor(object, key, kind, getMember(ev, descriptor, literal(kind)));
   if (accessors.length === 0) defineField(ev, object, key, getMember(ev, descriptor, literal('value')));
@@ -55,17 +68,12 @@ function overKeys(item: (ev: Evaluator, object: JsValue, key: JsValue) => JsValu
 }
 
 function hasOwn(ev: Evaluator, object: JsValue, key: JsValue): JsValue {
-  if (mayBe(object, ({ kind }) => kind === 'stored'))
-    return mapOption(ev, object, (option) =>
-      option.kind === 'stored' ? scalar(hasOwnField(ev, option, staticKey(ev, key))) : hasOwn(ev, option, key),
-    );
-  return scalar(
-    selectOption(ev, object, (option) => constant('bool', ownKeys(ev, option).includes(staticKey(ev, key) as string))),
+  return mapOption(ev, object, (option) =>
+    isObject(option)
+      ? scalar(hasProperty(ev, option, key, 'own'))
+      : literal(ownKeys(ev, option).includes(staticKey(ev, key) as string)),
   );
 }
-
-const resume: Call = (ev) =>
-  ev.refuse('A kernel cannot step through a generator by hand.', 'Walk it with `for ... of`, or spread it.');
 
 export function objectBuiltins(): Entry[] {
   return [
@@ -105,14 +113,12 @@ export function objectBuiltins(): Entry[] {
       hasOwn: (ev, [object = UNDEFINED, key = UNDEFINED]) => hasOwn(ev, object, key),
       defineProperty,
     }),
-    ...entriesFor(GENERATOR_PROTOTYPE, { next: resume, return: resume, throw: resume }),
     [Object.prototype.hasOwnProperty, { call: (ev, [key = UNDEFINED], object) => hasOwn(ev, object, key) }],
     ...entriesFor(Function.prototype, {
       call: (ev, [receiver = UNDEFINED, ...args], fn) => call(ev, fn, receiver, args),
       apply: (ev, [receiver = UNDEFINED, args = UNDEFINED], fn) =>
         args.kind !== 'choice' && isNullish(args) ? call(ev, fn, receiver, []) : apply(ev, fn, receiver, args),
-      bind: (ev, [receiver = UNDEFINED, ...args], target) =>
-        ev.register({ kind: 'bound', site: ev.newSite('bound'), region: ev.region, target, receiver, args } as const),
+      bind: (ev, [receiver = UNDEFINED, ...args], target) => newBound(ev, { target, receiver, args }),
     }),
     ...STANDARD_ERRORS.map((Class): Entry => [
       Class,

@@ -1,21 +1,30 @@
 // The methods that only plain arrays have.
-import { mapOption } from '../control.ts';
-import { isStoredArray } from '../heap/arrays.ts';
-import { compareAsStrings } from '../strings/prelude.ts';
 import type { Value } from '../../ir/nodes.ts';
 import { int, numberOf } from '../../ir/values.ts';
 import { arrayOf, newArray } from '../allocation.ts';
 import { callPrelude } from '../calls.ts';
-import { Evaluator } from '../evaluator.ts';
+import { mapOption, orDefault } from '../control.ts';
+import type { Evaluator } from '../evaluator.ts';
 import { append, requireGrowth, resizable } from '../growth.ts';
+import { isStoredArray } from '../heap/arrays.ts';
 import { element, lengthOf } from '../indexing.ts';
 import { itemsOf } from '../iteration.ts';
 import { LIST_LENGTH, OBJECT_DEPTH } from '../limits.ts';
 import { getMember } from '../members.ts';
 import { toInteger, toNumber } from '../numbers.ts';
 import { fitsMemory, newElement, newList } from '../objects.ts';
-import { mayBe } from '../operators.ts';
-import { type Definite, isUndefined, type JsValue, type List, literal, scalar, UNDEFINED } from '../values.ts';
+import { compareAsStrings } from '../strings/prelude.ts';
+import {
+  type Definite,
+  isUndefined,
+  type JsValue,
+  type List,
+  literal,
+  mayBe,
+  optionsOf,
+  scalar,
+  UNDEFINED,
+} from '../values.ts';
 import { boundOf, withBlanks } from '../views.ts';
 import { inlined } from './arrays.ts';
 import type { Call } from './builtin.ts';
@@ -44,7 +53,8 @@ function removing(end: 'first' | 'last'): Call {
   };
 }
 
-const splice: Call = (ev, [start = UNDEFINED, count = literal(Infinity), ...items], receiver) => {
+const splice: Call = (ev, args, receiver) => {
+  const [start = UNDEFINED, count = literal(args.length > 0 ? Infinity : 0), ...items] = args;
   const array = resizable(ev, receiver, items);
   if (array.kind !== 'list') return callPrelude(ev, prelude.growingMethods.splice, array, [start, count, ...items]);
   const [first, removed] = [start, count].map(
@@ -63,10 +73,18 @@ const fill: Call = (ev, args, receiver) => {
   return callPrelude(ev, prelude.methods.fill, receiver, args);
 };
 
+/** What `concat` and `flat` spread in the item's place, if it may be a plain array. */
+function spreadOf(ev: Evaluator, item: JsValue): JsValue | undefined {
+  const isArray = (option: Definite): boolean => isPlainArray(ev, option);
+  if (!mayBe(item, isArray)) return undefined;
+  if (optionsOf(item).every(isArray)) return item;
+  return mapOption(ev, item, (option) => (isArray(option) ? option : arrayOf(ev, 'Array', [option])));
+}
+
 function flatten(ev: Evaluator, items: readonly JsValue[], depth: number): JsValue[] {
   return items.flatMap((item) => {
-    const isNested = depth > 0 && mayBe(item, (option) => isPlainArray(ev, option));
-    return isNested ? flatten(ev, itemsOf(ev, item), depth - 1) : [item];
+    const nested = depth > 0 && spreadOf(ev, item);
+    return nested ? flatten(ev, itemsOf(ev, nested), depth - 1) : [item];
   });
 }
 
@@ -87,23 +105,24 @@ export function plainMethods(): Record<string, Call> {
       splice(ev, [literal(0), literal(0), ...items], receiver);
       return getMember(ev, receiver, literal('length'));
     },
-    concat: (ev, args, receiver) =>
-      joined(
-        ev,
-        [receiver, ...args].map((part) =>
-          mayBe(part, (option) => isPlainArray(ev, option)) ? { spread: part } : part,
-        ),
-      ),
-    flat(ev, [depth = literal(1)], receiver) {
+    concat(ev, args, receiver) {
+      const segments = [receiver, ...args].map((part): Segment => {
+        const spread = spreadOf(ev, part);
+        return spread ? { spread } : part;
+      });
+      return joined(ev, segments);
+    },
+    flat(ev, [depth = UNDEFINED], receiver) {
       const levels =
-        ev.demandConstant(toInteger(ev, depth)) ?? ev.refuse('The depth for `flat` must be known at compile time.');
-      if (receiver.kind === 'stored')
-        return callPrelude(ev, prelude.flatten, UNDEFINED, [
-          arrayOf(ev, 'Array', []),
-          receiver,
-          literal(Math.min(levels, OBJECT_DEPTH)),
-        ]);
-      return arrayOf(ev, 'Array', flatten(ev, itemsOf(ev, receiver), Math.min(levels, OBJECT_DEPTH)));
+        ev.demandConstant(
+          toInteger(
+            ev,
+            orDefault(ev, depth, () => literal(1)),
+          ),
+        ) ?? ev.refuse('The depth for `flat` must be known at compile time.');
+      if (receiver.kind !== 'stored') return arrayOf(ev, 'Array', flatten(ev, itemsOf(ev, receiver), levels));
+      const target = arrayOf(ev, 'Array', []);
+      return callPrelude(ev, prelude.flatten, UNDEFINED, [target, receiver, literal(levels), literal(OBJECT_DEPTH)]);
     },
     sort(ev, [compare = UNDEFINED], receiver) {
       const holdsNumbers = receiver.kind === 'view' || (receiver.kind === 'list' && fitsMemory(receiver));

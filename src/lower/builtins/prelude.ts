@@ -3,8 +3,10 @@ import {
   anyOrder,
   arrayLike,
   copyInto,
+  exceedLimit,
   inOrder,
   isShort,
+  itemAt,
   type Items,
   relativeIndex,
   sliceLength,
@@ -18,7 +20,7 @@ type Comparator = (a: number, b: number) => number;
 export const methods = {
   at(this: Items, position: number): number | undefined {
     const whole = Math.trunc(position) || 0;
-    return this[whole < 0 ? whole + this.length : whole] ?? undefined;
+    return itemAt(this, whole < 0 ? whole + this.length : whole);
   },
 
   fill(this: Items, value: number, start?: number, end?: number): Items {
@@ -102,11 +104,11 @@ export const methods = {
   },
 
   find(this: Items, test: Visitor<unknown>, receiver?: unknown): number | undefined {
-    return this[methods.findIndex.call(this, test, receiver)] ?? undefined;
+    return itemAt(this, methods.findIndex.call(this, test, receiver));
   },
 
   findLast(this: Items, test: Visitor<unknown>, receiver?: unknown): number | undefined {
-    return this[methods.findLastIndex.call(this, test, receiver)] ?? undefined;
+    return itemAt(this, methods.findLastIndex.call(this, test, receiver));
   },
 
   some(this: Items, test: Visitor<unknown>, receiver?: unknown): boolean {
@@ -122,7 +124,8 @@ export const methods = {
     return -1;
   },
 
-  lastIndexOf(this: Items, wanted: number, start: number = Infinity): number {
+  lastIndexOf(this: Items, wanted: number, ...given: number[]): number {
+    const start = given.length > 0 ? given[0] : Infinity;
     const last = start < 0 ? this.length + Math.trunc(start) : Math.trunc(start) || 0;
     return methods.findLastIndex.call(this, (item, i) => i <= last && item === wanted);
   },
@@ -229,10 +232,12 @@ export function greatest(items: Items): number {
   return result;
 }
 
-export function flatten(target: unknown[], items: unknown[], depth: number): unknown[] {
+/** Each level is inlined, so there are at most `most`. */
+export function flatten(target: unknown[], items: unknown[], depth: number, most: number): unknown[] {
   for (const item of items) {
-    if (depth > 0 && Array.isArray(item)) flatten(target, item, depth - 1);
-    else target.push(item);
+    if (depth <= 0 || !Array.isArray(item)) target.push(item);
+    else if (most > 0) flatten(target, item, depth - 1, most - 1);
+    else exceedLimit(new RangeError('These arrays nest too deeply for `flat` in a kernel. Write it as a recursion.'));
   }
   return target;
 }
@@ -282,6 +287,11 @@ export function stableSort(items: Items, compare: Comparator): Items {
   return isShort(items.length) ? insertionSort(items, compare) : mergeSort(items, compare);
 }
 
+/** `undefined` comes last, and the comparator never sees it. */
+function follows(a: number | undefined, b: number | undefined, compare: Comparator): boolean {
+  return b !== undefined && (a === undefined || compare(a, b) > 0);
+}
+
 function mergeSort(items: Items, compare: Comparator): Items {
   const { length } = items;
   const runs = arrayLike(items, length);
@@ -291,7 +301,7 @@ function mergeSort(items: Items, compare: Comparator): Items {
       const middle = Math.min(start + width, length);
       const end = Math.min(middle + width, length);
       for (let to = start, left = start, right = middle; to < end; to++) {
-        const takesRight = left === middle || (right < end && compare(runs[left], runs[right]) > 0);
+        const takesRight = left === middle || (right < end && follows(runs[left], runs[right], compare));
         items[to] = runs[takesRight ? right++ : left++];
       }
     }
@@ -301,7 +311,7 @@ function mergeSort(items: Items, compare: Comparator): Items {
 
 function insertionSort(items: Items, compare: Comparator): Items {
   for (let sorted = 1; sorted < items.length; sorted++) {
-    for (let i = sorted; i > 0 && compare(items[i - 1], items[i]) > 0; i--) swap(items, i - 1, i);
+    for (let i = sorted; i > 0 && follows(items[i - 1], items[i], compare); i--) swap(items, i - 1, i);
   }
   return items;
 }

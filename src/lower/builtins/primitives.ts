@@ -1,11 +1,11 @@
 // The single instructions that the math library is written with.
 import type { Value } from '../../ir/nodes.ts';
 import { constant } from '../../ir/values.ts';
+import * as primitives from '../../language/primitives.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { realOp } from '../numbers.ts';
 import { entriesFor, type Entry } from './builtin.ts';
 import { numeric, word } from './math.ts';
-import * as primitives from '../../language/primitives.ts';
 
 const signed = ({ b }: Evaluator, x: Value): Value => b.convert('int', b.convert('i32', x));
 const bitsOf = ({ b }: Evaluator, x: Value): Value => b.bitcast('u64', b.convert('f64', x));

@@ -1,14 +1,23 @@
 import type { Value } from '../../ir/nodes.ts';
 import { type Maker, operand, raising, spell } from '../../ir/recipes.ts';
 import { int, isConstant } from '../../ir/values.ts';
+import { isPromised } from '../../ir/walk.ts';
 import { rolled } from '../../language/hints.ts';
 import { groups, parallel, START_RULE, STEP_RULE, threads } from '../../language/ranges.ts';
-import { isPromised } from '../../ir/walk.ts';
+import { conditional, orDefault, whether } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { requireThat } from '../failures.ts';
 import { isInteger, like, rounded, toNumber } from '../numbers.ts';
-import { mayBe } from '../operators.ts';
-import { describe, type IntegerRange, isNumber, isUndefined, type JsValue, literal, UNDEFINED } from '../values.ts';
+import {
+  describe,
+  type IntegerRange,
+  isNumber,
+  isUndefined,
+  type JsValue,
+  literal,
+  mayBe,
+  UNDEFINED,
+} from '../values.ts';
 import type { Entry } from './builtin.ts';
 import { anyOrder, inOrder } from './intrinsics.ts';
 
@@ -17,8 +26,17 @@ const breaking = (rule: string): Maker => raising(RangeError, spell`${rule}, not
 function range(ev: Evaluator, order: IntegerRange['order'], args: readonly JsValue[]): IntegerRange {
   const { b } = ev;
   const [first = UNDEFINED, second = UNDEFINED, third = UNDEFINED] = args;
-  const given = isUndefined(second) ? [literal(0), first] : [first, second];
-  const [from, to, by] = [...given, isUndefined(third) ? literal(1) : third].map((bound): Value => {
+  const bounds = [
+    conditional(
+      ev,
+      whether(ev, second, isUndefined),
+      () => literal(0),
+      () => first,
+    ),
+    orDefault(ev, second, () => first),
+    orDefault(ev, third, () => literal(1)),
+  ];
+  const [from, to, by] = bounds.map((bound): Value => {
     if (!mayBe(bound, isNumber)) ev.refuse(`The bounds of a range are numbers, and this is ${describe(bound)}.`);
     return toNumber(ev, bound);
   });

@@ -2,16 +2,13 @@
 import type { Value } from '../../ir/nodes.ts';
 import { constant, int } from '../../ir/values.ts';
 import type { AnyFunction } from '../../source/reader.ts';
-import { arrayOf } from '../allocation.ts';
 import { callPrelude } from '../calls.ts';
-import { newExpression } from '../classes.ts';
 import { conditional, mapOption } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
-import { throwValue } from '../failures.ts';
 import { cellOf, storeCount } from '../heap/columns.ts';
 import { constantTable } from '../indexing.ts';
 import { toInteger, toNumber } from '../numbers.ts';
-import { mayBe, spelled } from '../operators.ts';
+import { spelled } from '../operators.ts';
 import { blankChars, generalize, newText, withChars } from '../strings/chars.ts';
 import * as intrinsics from '../strings/intrinsics.ts';
 import * as prelude from '../strings/prelude.ts';
@@ -22,30 +19,12 @@ import {
   isUndefined,
   type JsValue,
   literal,
-  type Primitive,
-  primitiveOf,
+  mayBe,
   scalar,
   type Text,
   UNDEFINED,
 } from '../values.ts';
-import { type Call, entriesFor, type Entry } from './builtin.ts';
-
-/** A function without effects, which is run now if all its operands are known. Otherwise `later` stands in. */
-function onConstants(fn: AnyFunction, later: Call): Call {
-  return (ev, args, receiver) => {
-    const known = [receiver.kind === 'host' ? UNDEFINED : receiver, ...args].map(primitiveOf);
-    if (!known.every((each) => each !== undefined)) return later(ev, args, receiver);
-    const [self, ...rest] = known.map(({ value }) => value);
-    let result: Primitive | Primitive[];
-    try {
-      result = Reflect.apply(fn, self, rest);
-    } catch (error) {
-      const { constructor, message } = error as Error;
-      return throwValue(ev, newExpression(ev, ev.inputs.fixed(constructor), [literal(message)]));
-    }
-    return Array.isArray(result) ? arrayOf(ev, 'Array', result.map(literal)) : literal(result);
-  };
-}
+import { type Call, entriesFor, type Entry, onConstants } from './builtin.ts';
 
 function formatter(fn: AnyFunction): Entry {
   const later: Call = (ev, args, receiver) => newText(ev, fn.name as Text['render'], [receiver, ...args]);
@@ -68,15 +47,28 @@ const STRING_PARAMETERS: Readonly<Record<string, readonly number[]>> = {
   parseDecimal: [0],
 };
 
+/** For their string, these take `undefined` to mean none. The others spell it out. */
+const OPTIONAL_STRING = /^(padStart|padEnd|split)$/;
+
 function fromPrelude(fn: AnyFunction): Call {
   return (ev, args, receiver) => {
-    const converted = args.map((arg, position) => {
-      if (!STRING_PARAMETERS[fn.name]?.includes(position) || isUndefined(arg)) return arg;
+    const asString = (arg: JsValue): JsValue =>
+      withChars(ev, mayBe(arg, (option) => !isString(option)) ? newText(ev, 'concat', [arg]) : arg);
+    const converted = [...args];
+    for (const position of STRING_PARAMETERS[fn.name] ?? []) {
+      const arg = args[position] ?? UNDEFINED;
       if (mayBe(arg, isObject))
         ev.refuse(`In a kernel, \`${fn.name}\` takes strings, and no regular expression or function.`);
-      return withChars(ev, mayBe(arg, (option) => !isString(option)) ? newText(ev, 'concat', [arg]) : arg);
-    });
-    return callPrelude(ev, fn, withChars(ev, receiver), converted);
+      converted[position] = OPTIONAL_STRING.test(fn.name)
+        ? mapOption(ev, arg, (option) => (isUndefined(option) ? option : asString(option)))
+        : asString(arg);
+    }
+    return callPrelude(
+      ev,
+      fn,
+      withChars(ev, receiver),
+      Array.from(converted, (arg) => arg ?? UNDEFINED),
+    );
   };
 }
 
@@ -119,7 +111,6 @@ const INTRINSICS: Readonly<Record<keyof typeof intrinsics, Call>> = {
     return scalar(b.op('eq', ev.noteRead(found), expected));
   }),
   blank: (ev, [length]) => blankChars(ev, toInteger(ev, length)),
-  exceedLimit: (ev, [error]) => ev.with('handlers', [], () => throwValue(ev, error)),
   inHeap: (ev, [string]) => withChars(ev, string),
 };
 

@@ -1,22 +1,23 @@
 // Arrays in the heap. A row says where the elements start and how many there are. Those of plain arrays are a field like
 // any other, and those of typed arrays lie in the heap's bytes, so that they are ordinary views.
-import { callPrelude } from '../calls.ts';
-import { copyDisjoint } from '../builtins/prelude.ts';
-import { withBlanks } from '../views.ts';
-import { ARRAYS, ELEMENTS, type Field, type Likeness, type Pool, type Schema } from '../../heap/schema.ts';
+import { ELEMENTS } from '../../heap/keys.ts';
+import { ARRAYS, type Field, type Likeness, type Pool, type Schema } from '../../heap/schema.ts';
 import type { Value } from '../../ir/nodes.ts';
 import { isFloat } from '../../ir/types.ts';
 import { constant, int, isConstant, numberOf } from '../../ir/values.ts';
 import { TYPED_ARRAY_CLASSES, type TypedArrayName } from '../../language/arrays.ts';
-import { selectOption } from '../control.ts';
+import { copyDisjoint } from '../builtins/prelude.ts';
+import { callPrelude } from '../calls.ts';
+import { whether } from '../control.ts';
 import { elementBytes, ELEMENTS as ELEMENT_TYPES } from '../elements.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { requireHere } from '../failures.ts';
 import { checkedIndex, type Reference, type Subscript } from '../indexing.ts';
 import { type ArrayName, HOLE, type JsValue, literal, type Stored, UNDEFINED, type View } from '../values.ts';
-import type { Heap } from './heap.ts';
+import { withBlanks } from '../views.ts';
 import { cellOf, fieldOf, loadCount, storeCount, takeRows } from './columns.ts';
 import { fieldReference, initialize, withoutHole } from './fields.ts';
+import type { Heap } from './heap.ts';
 import { type Escape, nameOfPlace } from './residence.ts';
 
 const LEAST_CAPACITY = 4;
@@ -103,7 +104,7 @@ export function storedElement(ev: Evaluator, array: Stored, subscript: Subscript
       const value = reference.read();
       // The methods of arrays pass over holes, which the prelude does not.
       if (ev.frame.definition.internal && !subscript.tested) {
-        const isThere = selectOption(ev, value, (option) => constant('bool', option !== HOLE));
+        const isThere = whether(ev, value, (option) => option !== HOLE);
         const message = 'An element of a plain array is read before it has a value. Fill the array first.';
         requireHere(ev, isThere, { reason: 'other', description: 'hole', class: TypeError, message });
       }

@@ -1,6 +1,7 @@
 // Loads, stores and allocation in a heap's columns.
 import { CompileError, InternalError, OutOfMemoryError } from '../../errors.ts';
-import type { Column, Field, Key, Pool, Schema, Table } from '../../heap/schema.ts';
+import type { Key } from '../../heap/keys.ts';
+import type { Column, Field, Pool, Schema, Table } from '../../heap/schema.ts';
 import type { Access, Value } from '../../ir/nodes.ts';
 import { FALSE, int } from '../../ir/values.ts';
 import { compileError } from '../../source/diagnostics.ts';

@@ -1,6 +1,5 @@
 // Moving objects to the heap, from the next pass on: the host's by promotion, the kernel's by the place that makes them.
-import { isVariableData } from './host-arrays.ts';
-import { canPromote } from './heaps.ts';
+import type { Key } from '../../heap/keys.ts';
 import type { Field, Pool } from '../../heap/schema.ts';
 import type { Value } from '../../ir/nodes.ts';
 import { requireInstance } from '../errors.ts';
@@ -8,8 +7,10 @@ import type { Evaluator } from '../evaluator.ts';
 import type { Place } from '../facts.ts';
 import type { Source } from '../inputs.ts';
 import { placesOf } from '../objects.ts';
-import { type Definite, describe, type Instance, type Key, type List, type View } from '../values.ts';
+import { type Definite, describe, type Instance, type List, type View } from '../values.ts';
 import { hostObjectOf } from '../views.ts';
+import { canPromote } from './heaps.ts';
+import { isVariableData } from './host-arrays.ts';
 import { nameOfPlace, RELOWER } from './residence.ts';
 
 /** Does nothing for an object that cannot move. */

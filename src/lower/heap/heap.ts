@@ -1,16 +1,9 @@
 // A heap as lowering sees it: a schema that it widens, and the inputs through which a call hands over its columns.
 import { CompileError } from '../../errors.ts';
 import type { Image } from '../../heap/image.ts';
+import type { Key } from '../../heap/keys.ts';
 import type { ResidentGraph } from '../../heap/resident-graph.ts';
-import {
-  type Column,
-  type Field,
-  type Key,
-  likenessOf,
-  type Pool,
-  type Schema,
-  type Table,
-} from '../../heap/schema.ts';
+import { type Column, type Field, likenessOf, type Pool, type Schema, type Table } from '../../heap/schema.ts';
 import { Walk } from '../../heap/walk.ts';
 import type { Body, Input, Value } from '../../ir/nodes.ts';
 import type { Expectation, Step } from '../../ir/signature.ts';
@@ -147,7 +140,9 @@ export class Heap {
     const changesObjects = this.schema.pools.some((pool) => pool.isChanged && walk.image.counts[pool.table.number] > 0);
     const getters = changesObjects ? outsiders.flatMap(gettersOf).filter((get) => !residence.getters.has(get)) : [];
     for (const get of getters) residence.getters.add(get);
-    if (shared.length + stale.length + getters.length > 0) throw RELOWER;
+    const { wholeAgain } = walk;
+    for (const field of wholeAgain) field.forgetFractions();
+    if (shared.length + stale.length + getters.length + wholeAgain.length > 0) throw RELOWER;
     this.#refuseOwnAccessors(walk.image);
   }
 

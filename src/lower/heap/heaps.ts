@@ -1,6 +1,7 @@
 // The heaps of one lowering: the call's own, and one for each graph that it takes from `toDevice`.
+import type { Key } from '../../heap/keys.ts';
 import { ResidentGraph } from '../../heap/resident-graph.ts';
-import { areAlike, type Key, likenessOf, Schema } from '../../heap/schema.ts';
+import { areAlike, likenessOf, Schema } from '../../heap/schema.ts';
 import type { Body } from '../../ir/nodes.ts';
 import type { Step } from '../../ir/signature.ts';
 import { int } from '../../ir/values.ts';

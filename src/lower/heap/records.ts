@@ -1,26 +1,17 @@
 // The properties of objects in the heap.
-import { watchUpdate } from '../updates.ts';
-import { ABSENT, IDENTITY, KEYS, type Likeness, type Pool, recordsLike } from '../../heap/schema.ts';
+import { IDENTITY, type Key, KEYS, nameOfKey } from '../../heap/keys.ts';
+import { ABSENT, type Likeness, type Pool, recordsLike } from '../../heap/schema.ts';
 import type { Value } from '../../ir/nodes.ts';
-import { constant, int, numberOf } from '../../ir/values.ts';
+import { int, numberOf } from '../../ir/values.ts';
+import { refuseStoredBox } from '../builtins/boxes.ts';
 import { Cell } from '../cells.ts';
-import { selectOption } from '../control.ts';
+import { whether } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
 import type { Site } from '../facts.ts';
 import type { Reference } from '../indexing.ts';
-import { refuseStoredBox } from '../builtins/boxes.ts';
-import { getProperty, isPrivate } from '../members.ts';
-import {
-  type Definite,
-  HOLE,
-  type Instance,
-  type JsValue,
-  type Key,
-  NULL,
-  scalar,
-  type Stored,
-  UNDEFINED,
-} from '../values.ts';
+import { getProperty } from '../members.ts';
+import { watchUpdate } from '../updates.ts';
+import { type Definite, HOLE, type Instance, type JsValue, NULL, scalar, type Stored, UNDEFINED } from '../values.ts';
 import { fieldOf, noSuchObjects, storeCount, takeRows } from './columns.ts';
 import { fieldReference, initialize, initializeConstant, withoutHole } from './fields.ts';
 import type { Escape } from './residence.ts';
@@ -42,12 +33,13 @@ export function storedProperty(ev: Evaluator, object: Stored, key: Key): Referen
   const { pool, row } = object;
   const heap = ev.inputs.heaps.of(pool.schema);
   const root = heap.rootAt(pool, numberOf(row));
-  const isOnHost =
-    root && !root.promotion.isLinked && !root.promotion.assigned.has(key) && typeof key === 'string' && !isPrivate(key);
+  const isOnHost = root && !root.promotion.isLinked && !root.promotion.assigned.has(key) && typeof key === 'string';
   const inherited = (): Definite => {
     const prototype = prototypeOfPool(ev, pool);
     const value = prototype.kind === 'known' ? UNDEFINED : getProperty(ev, prototype, key);
-    return value.kind === 'choice' ? ev.refuse(`The inherited \`${String(key)}\` must not depend on the run.`) : value;
+    return value.kind === 'choice'
+      ? ev.refuse(`The inherited \`${nameOfKey(key)}\` must not depend on the run.`)
+      : value;
   };
   const updates = watchUpdate(ev);
   let own: Reference | undefined;
@@ -62,12 +54,12 @@ export function hasOwnField(ev: Evaluator, object: Stored, key: Key): Value {
   const { pool } = object;
   // This pass may not yet have come to the code that makes the pool's objects.
   if (pool.layouts.some((layout) => !layout.includes(key))) fieldOf(ev, pool, key).admit(ABSENT);
-  return selectOption(ev, ownField(ev, object, key).read(), (option) => constant('bool', option !== HOLE));
+  return whether(ev, ownField(ev, object, key).read(), (option) => option !== HOLE);
 }
 
 /** What the field `KEYS` holds for an object that is given these keys. */
 function keysText(keys: readonly Key[]): string {
-  const listed = keys.filter((key) => typeof key === 'string' && !isPrivate(key));
+  const listed = keys.filter((key) => typeof key === 'string');
   return JSON.stringify(Object.keys(Object.fromEntries(listed.map((name) => [name, 0]))));
 }
 

@@ -1,7 +1,8 @@
 // Which objects live in the heap. None does until the code shows a need. These facts outlast all others, and even
 // the inputs, since what was read from an object before it moved would only make the guards too strict.
 import type { Node } from 'acorn';
-import type { Field, Key } from '../../heap/schema.ts';
+import type { Key } from '../../heap/keys.ts';
+import type { Field } from '../../heap/schema.ts';
 import type { Position } from '../../source/position.ts';
 import type { Place } from '../facts.ts';
 

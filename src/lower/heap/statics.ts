@@ -1,9 +1,10 @@
 // Static fields that the kernel assigns. The class stays a function that can be called, and those fields alone get a row.
+import { isPrivate, type Key } from '../../heap/keys.ts';
 import { int } from '../../ir/values.ts';
 import type { Evaluator } from '../evaluator.ts';
 import type { Source } from '../inputs.ts';
 import { prototypeOf } from '../prototypes.ts';
-import type { Definite, Host, Key, Stored } from '../values.ts';
+import type { Definite, Host, Stored } from '../values.ts';
 import { type Promotion, RELOWER } from './residence.ts';
 
 const rows = new WeakMap<Source, Stored>();
@@ -46,7 +47,7 @@ export function staticRow(ev: Evaluator, holder: Definite, key: Key): Stored | u
 /** The row for an assignment, which the next pass has if this one does not. Undefined if there can be none. */
 export function demandStaticRow(ev: Evaluator, holder: Host, key: Key): Stored | undefined {
   const { actual, step } = holder.source;
-  if (typeof actual !== 'function' || step === undefined || String(key).startsWith('#')) return undefined;
+  if (typeof actual !== 'function' || step === undefined || isPrivate(key)) return undefined;
   if (promotionOf(ev, holder)?.assigned.has(key)) return staticRow(ev, holder, key);
   ev.inputs.residence.promote(actual).assigned.add(key);
   throw RELOWER;

@@ -9,16 +9,17 @@ import { mapOption } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { storeCount, takeRows } from '../heap/columns.ts';
 import { promote } from '../heap/escapes.ts';
-import { mayBe } from '../operators.ts';
 import {
   type Chars,
   type Definite,
   describe,
   isBig,
+  isNullish,
   isString,
   type JsValue,
   type Known,
   literal,
+  mayBe,
   primitiveOf,
   scalar,
   type Text,
@@ -116,11 +117,8 @@ function piecesOf(ev: Evaluator, render: Text['render'], parts: readonly JsValue
 }
 
 function separated(ev: Evaluator, [separator, ...items]: readonly JsValue[]): JsValue[] {
-  const between = separator.kind === 'known' && separator.value === undefined ? literal(',') : separator;
-  const shown = items.map((item) =>
-    mapOption(ev, item, (option) => (option.kind === 'known' && option.value == null ? literal('') : option)),
-  );
-  return shown.flatMap((item, at) => (at === 0 ? [item] : [between, item]));
+  const shown = items.map((item) => mapOption(ev, item, (option) => (isNullish(option) ? literal('') : option)));
+  return shown.flatMap((item, at) => (at === 0 ? [item] : [separator, item]));
 }
 
 export function mayHoldFractions({ parts }: Text): boolean {

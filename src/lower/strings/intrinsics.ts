@@ -16,6 +16,3 @@ export const claim: (string: string, at: number, free: number) => boolean = () =
 
 /** The literal as a string in the heap. */
 export const inHeap: (string: string) => string = () => compiledOnly();
-
-/** Ends the call. JavaScript would throw nothing here, so no `catch` or `finally` may see the error. */
-export const exceedLimit: (error: Error) => never = () => compiledOnly();

@@ -8,8 +8,8 @@ import { mapOption } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
 import type { Sequence } from '../iteration.ts';
 import { toNumber } from '../numbers.ts';
-import { mayBe, truthy } from '../operators.ts';
-import { type Definite, type JsValue, scalar, UNDEFINED } from '../values.ts';
+import { truthy } from '../operators.ts';
+import { type Definite, type JsValue, mayBe, scalar, UNDEFINED } from '../values.ts';
 import { asChars, isRunTimeString } from './chars.ts';
 import * as prelude from './prelude.ts';
 

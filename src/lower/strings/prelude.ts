@@ -1,6 +1,6 @@
 // The operators and methods of strings, written in the kernel language. Every string that they get is in the heap.
-import { relativeIndex } from '../builtins/intrinsics.ts';
-import { blank, claim, codeAt, exceedLimit, inHeap, part, setCode } from './intrinsics.ts';
+import { exceedLimit, relativeIndex } from '../builtins/intrinsics.ts';
+import { blank, claim, codeAt, inHeap, part, setCode } from './intrinsics.ts';
 
 /** Marks the room after a string that is being added to. No code unit is negative. */
 const FREE = -1;
@@ -172,7 +172,7 @@ export function codePointFrom(text: string, at: number): string {
   return part(text, at, isPairAt(text, at) ? 2 : 1);
 }
 
-export function join(items: unknown[], separator: string = ','): string {
+export function join(items: unknown[], separator: string): string {
   let text = '';
   for (let k = 0; k < items.length; k++) text += `${k > 0 ? separator : ''}${(items[k] ?? '') as string}`;
   return text;
@@ -180,7 +180,6 @@ export function join(items: unknown[], separator: string = ','): string {
 
 /** The order of `sort` without a comparator. */
 export function compareAsStrings(a: unknown, b: unknown): number {
-  if (a === undefined || b === undefined) return Number(a === undefined) - Number(b === undefined);
   return compare(inHeap(`${a as string}`), inHeap(`${b as string}`));
 }
 
