@@ -9,7 +9,7 @@ import {
 } from '../api/kinds.ts';
 import type { Expectation, Read, Signature, Step } from '../ir/signature.ts';
 import type { Type } from '../ir/types.ts';
-import { unusualPrototype } from '../lower/views.ts';
+import { unusualPrototype } from '../lower/arrays/views.ts';
 import type { ArrayUse } from '../runtime/array-uses.ts';
 import { ACCESSES, keysOf } from './format.ts';
 import { readConstant, readElements, readLiteral } from './literals.ts';

@@ -10,7 +10,7 @@ import { privatizeScratch } from '../passes/scratch/privatize.ts';
 import { differentiate } from '../passes/slopes/differentiate.ts';
 import { isStackOverflow, tooDeep } from '../source/diagnostics.ts';
 import type { SourceReader } from '../source/reader.ts';
-import { CallArrays } from './host-arrays.ts';
+import { CallArrays } from './call-arrays.ts';
 
 export type Observer = (stage: string, program: Program) => void;
 

@@ -1,6 +1,7 @@
 // Reading and writing one field of the host's objects. The code is generated for each field, because V8 makes a
 // property access fast only where it always sees the same name.
 import { GeneratedCode } from '../support/generated-code.ts';
+import { memoize } from '../support/memoize.ts';
 import { IDENTITY, isPrivate, KEYS, nameOfKey } from './keys.ts';
 import { type Field, NumberKind } from './schema.ts';
 
@@ -79,9 +80,4 @@ function generate(field: Field): Access {
   return code.build<() => Access>('function ()')();
 }
 
-const generated = new WeakMap<Field, Access>();
-
-export function accessTo(field: Field): Access {
-  if (!generated.has(field)) generated.set(field, generate(field));
-  return generated.get(field)!;
-}
+export const accessTo: (field: Field) => Access = memoize(generate);

@@ -1,14 +1,10 @@
 // What the host does with an image once a kernel has run on it.
+import { memoize } from '../support/memoize.ts';
 import type { Image } from './image.ts';
 import { Restorer } from './restore.ts';
 
-const restorers = new WeakMap<Image, Restorer>();
-
 /** One for each image, so that an object that the kernel has made is built once. */
-export function restorerOf(image: Image): Restorer {
-  if (!restorers.has(image)) restorers.set(image, new Restorer(image));
-  return restorers.get(image)!;
-}
+export const restorerOf: (image: Image) => Restorer = memoize((image) => new Restorer(image));
 
 /** Reads a value of a result, an error or a message from the call's image. */
 export function readFrom<T>(image: Image, read: (restorer: Restorer) => T): T | undefined {

@@ -1,6 +1,6 @@
 // The columns that stand for one graph of the host's objects.
 import { TYPED_ARRAY_CLASSES } from '../language/arrays.ts';
-import { memoize } from '../source/memoize.ts';
+import { memoize } from '../support/memoize.ts';
 import { shareBytes } from '../support/views.ts';
 import type { Collection, HashTable } from './hash-tables.ts';
 import { Rows } from './rows.ts';

@@ -1,23 +1,23 @@
 // Calls are inlined, except those that `recursion/` takes over.
 import type { ArrowFunctionExpression, Class, Function as FunctionNode } from 'acorn';
 import type { AnyFunction } from '../source/reader.ts';
-import { arrayOf } from './allocation.ts';
+import { arrayOf } from './arrays/allocation.ts';
 import { builtinFor } from './builtins/index.ts';
 import { mapOption, withResult } from './control.ts';
 import type { Evaluator, Frame } from './evaluator.ts';
-import { evaluate } from './expressions.ts';
 import { failWithTypeError } from './failures.ts';
 import { countCopies } from './fan-out.ts';
-import { newGenerator } from './generators.ts';
 import { isStoredArray } from './heap/arrays.ts';
-import type { Source } from './inputs.ts';
-import { itemsOf } from './iteration.ts';
-import { bindParameters } from './patterns.ts';
+import { boundParts } from './host/bound-functions.ts';
+import type { Source } from './host/source.ts';
 import { admitCall, isRecursive, whileInlining } from './recursion/detection.ts';
 import { Recursion } from './recursion/procedures.ts';
-import { type Activation, Scope } from './scopes.ts';
-import { executeBody } from './statements.ts';
-import { boundNames, namesIn } from './syntax.ts';
+import { evaluate } from './syntax/expressions.ts';
+import { newGenerator } from './syntax/generators.ts';
+import { itemsOf } from './syntax/iteration.ts';
+import { bindParameters } from './syntax/patterns.ts';
+import { boundNames, namesIn } from './syntax/questions.ts';
+import { executeBody } from './syntax/statements.ts';
 import {
   type BoundFunction,
   type Closure,
@@ -29,6 +29,7 @@ import {
   mayBe,
   UNDEFINED,
 } from './values.ts';
+import { type Activation, Scope } from './variables/scopes.ts';
 
 export function newClosure(ev: Evaluator, node: FunctionNode | Class, name: string, home?: JsValue): Closure {
   const { code, internal } = ev.frame.definition;
@@ -144,7 +145,7 @@ function iterationsIn(ev: Evaluator, { params }: FunctionNode, args: readonly Js
 function callOpaque(ev: Evaluator, { source }: Host, args: readonly JsValue[]): JsValue {
   const facts = ev.inputs.factsOf(source);
   if (facts.kind !== 'bound') return refuseNative(ev, source);
-  const [target, receiver, ...leading] = ev.inputs.boundParts(source);
+  const [target, receiver, ...leading] = boundParts(ev.inputs, source);
   return call(ev, target, receiver, [...leading, ...args]);
 }
 

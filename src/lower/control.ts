@@ -6,8 +6,8 @@ import type { Evaluator } from './evaluator.ts';
 import { Place, Site } from './facts.ts';
 import { Path } from './paths.ts';
 import type { Region, RegionKind } from './regions.ts';
-import { Slot } from './slots.ts';
 import { type Choice, type Definite, isUndefined, type JsValue } from './values.ts';
+import { Slot } from './variables/slots.ts';
 
 /** Thrown where control cannot go on. The innermost region catches it. */
 export const UNREACHABLE: unique symbol = Symbol('unreachable');

@@ -5,17 +5,17 @@ import type { Precision } from '../ir/types.ts';
 import { compileError } from '../source/diagnostics.ts';
 import type { Position } from '../source/position.ts';
 import type { Exit, Handler } from './control.ts';
-import { Copies } from './copies.ts';
 import { RESTART, type Site } from './facts.ts';
 import type { Birthplace } from './heap/residence.ts';
-import type { Inputs } from './inputs.ts';
+import type { Inputs } from './host/inputs.ts';
 import { EVALUATION_STEPS, FORCED_LENGTH, NESTING, STATEMENTS } from './limits.ts';
 import { Path } from './paths.ts';
 import type { Inlined, Marks } from './recursion/detection.ts';
 import { Region } from './regions.ts';
-import type { Scope } from './scopes.ts';
 import type { Strategy } from './strategy.ts';
 import type { Definition, JsValue, Made, Scalarized } from './values.ts';
+import { Copies } from './variables/copies.ts';
+import type { Scope } from './variables/scopes.ts';
 
 export interface Settings {
   readonly precision: Precision;

@@ -6,7 +6,7 @@ import type { Value } from '../ir/nodes.ts';
 import { freshId } from '../ir/values.ts';
 import type { PlainElements } from '../language/plain-arrays.ts';
 import type { Birthplace } from './heap/residence.ts';
-import type { Variant } from './slots.ts';
+import type { Variant } from './variables/slots.ts';
 
 /** The keys, within the place of a loop, of its body as unrolled and as rolled. */
 export const UNROLLED_ROUND = 'round';

@@ -15,10 +15,10 @@ import {
 import { FALSE, isConstant } from '../ir/values.ts';
 import { describePosition, originalText } from '../source/diagnostics.ts';
 import type { Position } from '../source/position.ts';
-import { newExpression } from './classes.ts';
 import { UNREACHABLE, unwind } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
-import { reify } from './reify.ts';
+import { reify } from './host/reify.ts';
+import { newExpression } from './objects/classes.ts';
 import { type JsValue, literal } from './values.ts';
 
 function check(ev: Evaluator, condition: Value, failure: Failure, operands: readonly Value[]): void {

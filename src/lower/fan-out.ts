@@ -1,9 +1,10 @@
 // Helpers that each call the next several times inline to a size that is exponential in their number. Their syntax
 // shows that long before evaluating them would reach a limit.
 import type { AnyNode, Node } from 'acorn';
+import { childrenOf } from '../source/children.ts';
+import { memoize } from '../support/memoize.ts';
 import type { Evaluator } from './evaluator.ts';
 import { EVALUATION_STEPS } from './limits.ts';
-import { childrenOf } from './syntax.ts';
 import type { Definition } from './values.ts';
 
 /** These evaluate all their parts. */
@@ -33,16 +34,14 @@ function certainCalls(fn: AnyNode): Map<string, Node[]> {
   return calls;
 }
 
-const callsByFunction = new WeakMap<Node, Map<string, Node[]>>();
+const certainCallsOf = memoize(certainCalls);
 
 /** How often the function of the current frame is sure to make the current call, or one of the same callee. */
 function repetitions(ev: Evaluator): number {
   const call = ev.birthplace.node as AnyNode | undefined;
   // A parameter or a variable may stand for another function in each run.
   if (call?.type !== 'CallExpression' || call.callee.type !== 'Identifier' || ev.scope.find(call.callee.name)) return 0;
-  const { node } = ev.frame.definition;
-  if (!callsByFunction.has(node)) callsByFunction.set(node, certainCalls(node as AnyNode));
-  const alike = callsByFunction.get(node)!.get(call.callee.name);
+  const alike = certainCallsOf(ev.frame.definition.node as AnyNode).get(call.callee.name);
   return alike?.includes(call) ? alike.length : 0;
 }
 

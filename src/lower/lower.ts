@@ -14,13 +14,13 @@ import { call, definitionOf, isClass } from './calls.ts';
 import { inRegion } from './control.ts';
 import { Evaluator, type Frame, type Settings } from './evaluator.ts';
 import { Place, RESTART, Site } from './facts.ts';
-import { watchGetters } from './getters.ts';
 import { RELOWER, Residence } from './heap/residence.ts';
-import { Inputs } from './inputs.ts';
+import { watchGetters } from './host/getters.ts';
+import { Inputs } from './host/inputs.ts';
+import { reify } from './host/reify.ts';
 import { EVALUATION_STEPS, PASSES } from './limits.ts';
 import { toNumber, toType } from './numbers.ts';
 import { Marks } from './recursion/detection.ts';
-import { reify } from './reify.ts';
 import { Strategy } from './strategy.ts';
 import { type Definite, type Definition, scalar, UNDEFINED } from './values.ts';
 
@@ -167,6 +167,8 @@ function lowerWith(settings: Settings, reader: SourceReader, kernelCall: Call, o
     try {
       return attempt(inputs, settings, kernelCall, options);
     } catch (thrown) {
+      if (thrown !== RELOWER && !(thrown instanceof CompileError)) throw thrown;
+      // A refusal stands only once nothing more can move to the heap.
       if (thrown instanceof CompileError && !residence.force(residence.lastResort)) {
         // An empty array is first taken for one of numbers.
         const empty = inputs.plainArrays.filter(({ elements }) => !elements).map(({ actual }) => actual);
@@ -174,7 +176,7 @@ function lowerWith(settings: Settings, reader: SourceReader, kernelCall: Call, o
         if (movable.length === 0 && !residence.forceEmpty()) throw refusal ?? thrown;
         for (const array of movable) residence.promote(array);
         refusal ??= thrown;
-      } else if (thrown !== RELOWER && !(thrown instanceof CompileError)) throw thrown;
+      }
     }
     residence.forgetFields();
   }

@@ -6,10 +6,10 @@ import type { Value } from '../ir/nodes.ts';
 import type { Operator } from '../ir/operators.ts';
 import type { Float, ScalarType } from '../ir/types.ts';
 import { constant, int, scalarTypeOf } from '../ir/values.ts';
-import { coerced } from './coercion.ts';
 import { narrowed, selectOption, whether } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
 import { requireHere } from './failures.ts';
+import { coerced } from './objects/coercion.ts';
 import { withStringsRead } from './strings/operators.ts';
 import {
   type Definite,

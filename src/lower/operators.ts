@@ -4,20 +4,21 @@ import type { Value } from '../ir/nodes.ts';
 import type { Comparison, Operator } from '../ir/operators.ts';
 import { raising } from '../ir/recipes.ts';
 import { constant, FALSE, int, TRUE } from '../ir/values.ts';
+import { hostObjectOf, sameView } from './arrays/views.ts';
 import { sameBuffer } from './builtins/buffers.ts';
 import { call } from './calls.ts';
-import { coerced } from './coercion.ts';
 import { mapOption, selectOption, whether } from './control.ts';
-import { requireInstance } from './errors.ts';
 import type { Evaluator } from './evaluator.ts';
 import { requireThat } from './failures.ts';
 import { demandRow } from './heap/escapes.ts';
-import { hasProperty } from './keys.ts';
 import { BIG_DIVISION_STATEMENTS } from './limits.ts';
-import { getMember, getProperty } from './members.ts';
 import { divide, exactOp, like, numberOp, power, toBig, toInt32, toNumber } from './numbers.ts';
-import { requireCurrent, requireIdentity } from './objects.ts';
-import { instanceOf } from './prototypes.ts';
+import { coerced } from './objects/coercion.ts';
+import { requireInstance } from './objects/errors.ts';
+import { hasProperty } from './objects/keys.ts';
+import { getMember, getProperty } from './objects/members.ts';
+import { requireCurrent, requireIdentity } from './objects/objects.ts';
+import { instanceOf } from './objects/prototypes.ts';
 import { isRunTimeString, newText } from './strings/chars.ts';
 import { compareStrings, equalStrings, lengthOfString } from './strings/operators.ts';
 import {
@@ -35,7 +36,6 @@ import {
   scalar,
   typeOf,
 } from './values.ts';
-import { hostObjectOf, sameView } from './views.ts';
 
 type ArithmeticOperator = '+' | '-' | '*' | '/' | '%' | '**' | '&' | '|' | '^' | '<<' | '>>' | '>>>';
 
@@ -78,15 +78,7 @@ export function binary(ev: Evaluator, operator: BinaryOperator, left: JsValue, r
 function combine(ev: Evaluator, operator: BinaryOperator, left: JsValue, right: JsValue): JsValue {
   const [x, y] = [primitiveOf(left), primitiveOf(right)];
   const onConstants = ON_CONSTANTS[operator];
-  if (
-    x &&
-    y &&
-    onConstants &&
-    !isBig(left) &&
-    !isBig(right) &&
-    typeof x.value !== 'symbol' &&
-    typeof y.value !== 'symbol'
-  )
+  if (x && y && onConstants && [x, y].every(({ value }) => typeof value !== 'bigint' && typeof value !== 'symbol'))
     return literal(onConstants(x.value as number, y.value as number));
   switch (operator) {
     case '===':

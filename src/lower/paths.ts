@@ -2,8 +2,8 @@
 import type { Builder } from '../ir/builder.ts';
 import type { Constant, Value } from '../ir/nodes.ts';
 import { constant } from '../ir/values.ts';
-import type { Cell } from './cells.ts';
 import type { JsValue } from './values.ts';
+import type { Cell } from './variables/cells.ts';
 
 const CONDITION_DEPTH = 12;
 

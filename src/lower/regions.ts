@@ -39,6 +39,16 @@ export class Region {
     for (let region = this.parent; region; region = region.parent) yield region;
   }
 
+  /** The innermost loop or recursion that holds this region, or is it. */
+  get loop(): Region | undefined {
+    return this.kind === 'straight' ? this.parent?.loop : this;
+  }
+
+  /** The innermost parallel loop's body, or else the whole kernel. */
+  get iteration(): Region {
+    return this.kind === 'parallel' || !this.parent ? this : this.parent.iteration;
+  }
+
   /** Whether it runs once for a whole work-group. */
   get isGroupCode(): boolean {
     if (!this.parallel) return false;

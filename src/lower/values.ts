@@ -9,13 +9,13 @@ import { constant, int } from '../ir/values.ts';
 import type { TypedArrayName } from '../language/arrays.ts';
 import type { PlainElements } from '../language/plain-arrays.ts';
 import type { FunctionCode } from '../source/reader.ts';
-import type { Cell } from './cells.ts';
-import type { Alias } from './copies.ts';
 import type { Place, Site } from './facts.ts';
-import type { Source } from './inputs.ts';
+import type { Source } from './host/source.ts';
 import type { Region } from './regions.ts';
-import type { Scope } from './scopes.ts';
-import type { Slot } from './slots.ts';
+import type { Cell } from './variables/cells.ts';
+import type { Alias } from './variables/copies.ts';
+import type { Scope } from './variables/scopes.ts';
+import type { Slot } from './variables/slots.ts';
 
 export interface Known {
   readonly kind: 'known';

@@ -3,8 +3,9 @@
 // uses. So it is serialised again only when a kernel brings something new, or when much of its heap is garbage.
 import { restorerOf } from '../heap/conclude.ts';
 import type { Image, ImageResidence } from '../heap/image.ts';
+import { likenessOf } from '../heap/likeness.ts';
 import { ResidentGraph } from '../heap/resident-graph.ts';
-import { type Column, likenessOf, Schema } from '../heap/schema.ts';
+import { type Column, Schema } from '../heap/schema.ts';
 import { Walk } from '../heap/walk.ts';
 import type { SourceReader } from '../source/reader.ts';
 import { Resident } from './device-array.ts';

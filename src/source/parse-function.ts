@@ -1,9 +1,9 @@
 // Parses the text of one function, which V8 has accepted in a context that the text no longer shows.
 import type { Expression, Options, Parser } from 'acorn';
 import { CompileError } from '../errors.ts';
+import { memoize } from '../support/memoize.ts';
 import { dropCoverageCounters } from './coverage.ts';
 import { library } from './libraries.ts';
-import { memoize } from './memoize.ts';
 import type { FunctionCode } from './reader.ts';
 
 export interface ParsedFunction {

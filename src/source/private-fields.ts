@@ -1,7 +1,7 @@
 // Private fields of many objects. Only code inside a class can name them, and only its constructor can
 // add them to an object, so both need a call of the user's code, which is rehearsed first.
 import { CompileError } from '../errors.ts';
-import { memoize } from './memoize.ts';
+import { memoize } from '../support/memoize.ts';
 import { functionsOf, type Outcome, Rehearsal } from './private-rehearsal.ts';
 import type { AnyFunction, PrivateField, SourceReader } from './reader.ts';
 import { batch, withBreakpoint } from './scripts.ts';

@@ -5,6 +5,7 @@ import type { ClassExpression } from 'acorn';
 // A named import would fail to link in other runtimes, before Derecho can say that it needs Node.
 import v8 from 'node:v8';
 import { compileFunction, Script } from 'node:vm';
+import { descriptorOf } from '../support/descriptors.ts';
 import { idleCounters } from './coverage.ts';
 import type { AnyFunction, FunctionFacts, SourceReader } from './reader.ts';
 
@@ -46,11 +47,6 @@ export function functionsOf(holder: object): AnyFunction[] {
   return Reflect.ownKeys(holder)
     .flatMap((key) => Object.values(Object.getOwnPropertyDescriptor(holder, key)!))
     .filter((part) => typeof part === 'function');
-}
-
-function descriptorOf(object: object | null, key: PropertyKey): PropertyDescriptor | undefined {
-  if (!object) return undefined;
-  return Object.getOwnPropertyDescriptor(object, key) ?? descriptorOf(Object.getPrototypeOf(object), key);
 }
 
 /** A class without its name and static members, so that these are sought outside. */

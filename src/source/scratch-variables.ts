@@ -2,6 +2,7 @@
 // has assigned it just before. A kernel may then keep the variable to itself, since it cannot assign the real one.
 import type { AnyNode, CallExpression, Function as FunctionNode } from 'acorn';
 import type { Scope } from 'eslint';
+import { childrenOf } from './children.ts';
 import { acornNode, contains, pathTo, scopesAround, type ScriptScopes, type Span } from './script-scopes.ts';
 import { keepsFirstValue } from './stability.ts';
 
@@ -49,9 +50,7 @@ function unconditionalParts(node: AnyNode): readonly (AnyNode | null | undefined
 
 /** The nodes of one function's own code. */
 function nodesIn(node: AnyNode): AnyNode[] {
-  const children = Object.values(node)
-    .flat()
-    .filter((child): child is AnyNode => typeof child?.type === 'string' && !isFunction(child));
+  const children = childrenOf(node).filter((child) => !isFunction(child));
   return [node, ...children.flatMap(nodesIn)];
 }
 

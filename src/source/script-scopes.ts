@@ -2,9 +2,10 @@
 import type { AnyNode, Program } from 'acorn';
 import type { Scope } from 'eslint';
 import type * as ESTree from 'estree';
+import { memoize } from '../support/memoize.ts';
+import { childrenOf } from './children.ts';
 import { dropCoverageCounters } from './coverage.ts';
 import { commonJsFiles, library } from './libraries.ts';
-import { memoize } from './memoize.ts';
 import type { Script } from './scripts.ts';
 
 export interface ScriptScopes {
@@ -106,12 +107,10 @@ export function visibleVariable(scope: Scope.Scope, name: string, span: Span): S
 
 /** The nodes from `root` down to `target`, both included. */
 export function pathTo(root: AnyNode, target: Span): AnyNode[] {
-  const holdsTarget = (child: unknown): child is AnyNode =>
-    typeof child === 'object' && child !== null && 'type' in child && contains(child as AnyNode, target);
   const path: AnyNode[] = [];
   for (let node: AnyNode | undefined = root; node;) {
     path.push(node);
-    node = node === target ? undefined : Object.values(node).flat().find(holdsTarget);
+    node = node === target ? undefined : childrenOf(node).find((child) => contains(child, target));
   }
   return path;
 }

@@ -3,9 +3,9 @@ import { readFileSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { TraceMap } from '@jridgewell/trace-mapping';
+import { memoize } from '../support/memoize.ts';
 import { library } from './libraries.ts';
 import { LINE_BREAK, LineIndex, type LineAndColumn } from './lines.ts';
-import { memoize } from './memoize.ts';
 import type { SourceLocation } from './reader.ts';
 import type { Script } from './scripts.ts';
 

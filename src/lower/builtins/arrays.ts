@@ -4,21 +4,23 @@ import { constant, int, mayOverlap, numberOf } from '../../ir/values.ts';
 import { TYPED_ARRAY_CLASSES, type TypedArrayName } from '../../language/arrays.ts';
 import { uninitialized } from '../../language/hints.ts';
 import type { AnyFunction } from '../../source/reader.ts';
-import { arrayOf, newArray } from '../allocation.ts';
+import { arrayOf, newArray } from '../arrays/allocation.ts';
+import { distance } from '../arrays/distance.ts';
+import { lengthOf, readOptionalElement } from '../arrays/indexing.ts';
+import { boundOf, newIdentity, unusualModel, withBlanks } from '../arrays/views.ts';
 import { callPrelude, newBound } from '../calls.ts';
 import { branch, forOption, mapOption, orDefault, whether } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { requireThat, throwValue } from '../failures.ts';
-import { lengthOf, readOptionalElement } from '../indexing.ts';
-import { hasRunTimeLength, itemsOf } from '../iteration.ts';
 import { CHOICE_LENGTH } from '../limits.ts';
-import { asIndexable, getMember } from '../members.ts';
 import { isInteger, rounded, toInteger, toNumber } from '../numbers.ts';
-import { requireMemory } from '../objects.ts';
+import { asIndexable, getMember } from '../objects/members.ts';
+import { requireMemory } from '../objects/objects.ts';
+import { instanceOf } from '../objects/prototypes.ts';
 import { spelled } from '../operators.ts';
-import { instanceOf } from '../prototypes.ts';
 import { newText } from '../strings/chars.ts';
 import * as strings from '../strings/prelude.ts';
+import { hasRunTimeLength, itemsOf } from '../syntax/iteration.ts';
 import {
   type ArrayName,
   type Definite,
@@ -33,7 +35,6 @@ import {
   UNDEFINED,
   type View,
 } from '../values.ts';
-import { boundOf, distance, newIdentity, unusualModel, withBlanks } from '../views.ts';
 import { asBytes, viewOfBytes } from './buffers.ts';
 import { type Call, entriesFor, type Entry } from './builtin.ts';
 import { listOf } from './collection-prelude.ts';

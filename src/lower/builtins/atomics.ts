@@ -1,13 +1,13 @@
 import type { AtomicOperator } from '../../ir/nodes.ts';
 import { isFloat, isWide } from '../../ir/types.ts';
+import { ELEMENTS, fromTypedElement, toTypedElement } from '../arrays/elements.ts';
+import { accessOf } from '../arrays/indexing.ts';
 import { mapOption } from '../control.ts';
-import { ELEMENTS, fromTypedElement, toTypedElement } from '../elements.ts';
-import { noteAccess } from '../held-arrays.ts';
-import { accessOf } from '../indexing.ts';
 import { toInteger } from '../numbers.ts';
-import { requireMemory } from '../objects.ts';
+import { requireMemory } from '../objects/objects.ts';
 import { negate } from '../operators.ts';
 import { isBig, type JsValue, literal, scalar, UNDEFINED } from '../values.ts';
+import { noteAccess } from '../variables/held-arrays.ts';
 import { type Call, entriesFor, type Entry } from './builtin.ts';
 
 function atomic(operator: AtomicOperator): Call {

@@ -4,10 +4,10 @@ import { privateKey } from '../../heap/keys.ts';
 import { int } from '../../ir/values.ts';
 import { mapOption } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
-import { getProperty } from '../members.ts';
 import { rounded, toNumber } from '../numbers.ts';
-import { newInstance, newRecord, settled } from '../objects.ts';
-import { instanceOf, prototypeOf } from '../prototypes.ts';
+import { getProperty } from '../objects/members.ts';
+import { newInstance, newRecord, settled } from '../objects/objects.ts';
+import { instanceOf, prototypeOf } from '../objects/prototypes.ts';
 import {
   type Definite,
   describe,

@@ -4,14 +4,15 @@ import { raising } from '../../ir/recipes.ts';
 import { isFloat } from '../../ir/types.ts';
 import { int } from '../../ir/values.ts';
 import { isOnDevice, type TypedArray, type TypedArrayName } from '../../language/arrays.ts';
-import { newBytes } from '../allocation.ts';
+import { newBytes } from '../arrays/allocation.ts';
+import { elementBytes, ELEMENTS } from '../arrays/elements.ts';
+import { newIdentity } from '../arrays/views.ts';
 import { orDefault, whether } from '../control.ts';
-import { elementBytes, ELEMENTS } from '../elements.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { requireThat } from '../failures.ts';
-import type { Source } from '../inputs.ts';
+import type { Source } from '../host/source.ts';
 import { toInteger, toNumber } from '../numbers.ts';
-import { requireMemory } from '../objects.ts';
+import { requireMemory } from '../objects/objects.ts';
 import {
   type Bytes,
   type Definite,
@@ -22,7 +23,6 @@ import {
   UNDEFINED,
   type View,
 } from '../values.ts';
-import { newIdentity } from '../views.ts';
 import type { Entry } from './builtin.ts';
 
 const bytesOfBuffer = (buffer: ArrayBuffer): Uint8Array => new Uint8Array(buffer);

@@ -1,8 +1,8 @@
 import type { AnyFunction } from '../../source/reader.ts';
-import { arrayOf } from '../allocation.ts';
-import { newExpression } from '../classes.ts';
+import { arrayOf } from '../arrays/allocation.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { throwValue } from '../failures.ts';
+import { newExpression } from '../objects/classes.ts';
 import { type JsValue, literal, type Primitive, primitiveOf, UNDEFINED } from '../values.ts';
 
 export type Call = (ev: Evaluator, args: readonly JsValue[], receiver: JsValue) => JsValue;

@@ -3,7 +3,7 @@ import { identityOf } from '../../heap/access.ts';
 import { IDENTITY, TABLE } from '../../heap/keys.ts';
 import { isConstant } from '../../ir/values.ts';
 import type { AnyFunction } from '../../source/reader.ts';
-import { arrayOf } from '../allocation.ts';
+import { arrayOf } from '../arrays/allocation.ts';
 import { callPrelude } from '../calls.ts';
 import { mapOption } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
@@ -11,12 +11,12 @@ import { failWithTypeError } from '../failures.ts';
 import { isShared } from '../heap/arrays.ts';
 import { demandRow, promote } from '../heap/escapes.ts';
 import { ownField } from '../heap/records.ts';
-import type { Sequence } from '../iteration.ts';
-import { getMember } from '../members.ts';
 import { toNumber } from '../numbers.ts';
-import { newInstance, settled } from '../objects.ts';
+import { getMember } from '../objects/members.ts';
+import { newInstance, settled } from '../objects/objects.ts';
+import { instanceOf } from '../objects/prototypes.ts';
 import { truthy } from '../operators.ts';
-import { instanceOf } from '../prototypes.ts';
+import type { Sequence } from '../syntax/iteration.ts';
 import {
   type ArrayIterator,
   type Definite,

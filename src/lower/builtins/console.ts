@@ -4,8 +4,8 @@ import type { Value } from '../../ir/nodes.ts';
 import { int } from '../../ir/values.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { cellOf, takeRows } from '../heap/columns.ts';
-import { newList } from '../objects.ts';
-import { reify } from '../reify.ts';
+import { reify } from '../host/reify.ts';
+import { newList } from '../objects/objects.ts';
 import { type JsValue, UNDEFINED } from '../values.ts';
 import type { Entry } from './builtin.ts';
 

@@ -1,10 +1,10 @@
 // The iterators of arrays, Maps and Sets. Each stands for one whole walk, and keeps no position.
-import { Cell } from '../cells.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { requireHere } from '../failures.ts';
-import { GENERATOR_PROTOTYPE } from '../generators.ts';
 import { truthy } from '../operators.ts';
+import { GENERATOR_PROTOTYPE } from '../syntax/generators.ts';
 import { type ArrayIterator, literal } from '../values.ts';
+import { Cell } from '../variables/cells.ts';
 import { type Call, entriesFor, type Entry } from './builtin.ts';
 
 export const ITERATOR_PROTOTYPE: object = Object.getPrototypeOf([].values());

@@ -1,19 +1,20 @@
 // Object, Function and the other reflective corners that helpers and tools' output use.
+import type { Key } from '../../heap/keys.ts';
 import type { Value } from '../../ir/nodes.ts';
 import { STANDARD_ERRORS } from '../../ir/origin.ts';
 import { isConstant } from '../../ir/values.ts';
-import { arrayOf } from '../allocation.ts';
+import { arrayOf } from '../arrays/allocation.ts';
 import { apply, call, newBound } from '../calls.ts';
-import { defineAccessor, newExpression } from '../classes.ts';
 import { mapOption } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
-import { itemsOf } from '../iteration.ts';
-import { hasProperty, ownKeys, staticKey } from '../keys.ts';
-import { getMember, member } from '../members.ts';
 import { exactOp, like } from '../numbers.ts';
-import { defineField, newInstance, newRecord, settled } from '../objects.ts';
+import { defineAccessor, newExpression } from '../objects/classes.ts';
+import { hasProperty, ownKeys, staticKey } from '../objects/keys.ts';
+import { getMember, member } from '../objects/members.ts';
+import { defineField, newInstance, newRecord, settled } from '../objects/objects.ts';
+import { prototypeOf } from '../objects/prototypes.ts';
 import { bothOptions, strictlyEqual, truthy } from '../operators.ts';
-import { prototypeOf } from '../prototypes.ts';
+import { itemsOf } from '../syntax/iteration.ts';
 import {
   type Definite,
   describe,
@@ -94,17 +95,13 @@ export function objectBuiltins(): Entry[] {
           defineProperty(ev, [object, key, getMember(ev, descriptors, key)], UNDEFINED);
         return object;
       },
-      fromEntries: (ev, [entries = UNDEFINED]) =>
-        settled(
-          ev,
-          newRecord(
-            ev,
-            itemsOf(ev, entries).map((entry) => [
-              staticKey(ev, getMember(ev, entry, literal(0))),
-              getMember(ev, entry, literal(1)),
-            ]),
-          ),
-        ),
+      fromEntries(ev, [entries = UNDEFINED]) {
+        const fields = itemsOf(ev, entries).map((entry): [Key, JsValue] => [
+          staticKey(ev, getMember(ev, entry, literal(0))),
+          getMember(ev, entry, literal(1)),
+        ]);
+        return settled(ev, newRecord(ev, fields));
+      },
       getPrototypeOf: (ev, [object = UNDEFINED]) => mapOption(ev, object, (option) => prototypeOf(ev, option)),
       freeze(ev, [object = UNDEFINED]) {
         if ('copied' in object) ev.frozen.add(object);

@@ -1,19 +1,20 @@
 // The methods that only plain arrays have.
 import type { Value } from '../../ir/nodes.ts';
 import { int, numberOf } from '../../ir/values.ts';
-import { arrayOf, newArray } from '../allocation.ts';
+import { arrayOf, newArray } from '../arrays/allocation.ts';
+import { append, requireGrowth, resizable } from '../arrays/growth.ts';
+import { element, lengthOf } from '../arrays/indexing.ts';
+import { boundOf, withBlanks } from '../arrays/views.ts';
 import { callPrelude } from '../calls.ts';
 import { mapOption, orDefault } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
-import { append, requireGrowth, resizable } from '../growth.ts';
 import { isStoredArray } from '../heap/arrays.ts';
-import { element, lengthOf } from '../indexing.ts';
-import { itemsOf } from '../iteration.ts';
 import { LIST_LENGTH, OBJECT_DEPTH } from '../limits.ts';
-import { getMember } from '../members.ts';
 import { toInteger, toNumber } from '../numbers.ts';
-import { fitsMemory, newElement, newList } from '../objects.ts';
+import { getMember } from '../objects/members.ts';
+import { fitsMemory, newElement, newList } from '../objects/objects.ts';
 import { compareAsStrings } from '../strings/prelude.ts';
+import { itemsOf } from '../syntax/iteration.ts';
 import {
   type Definite,
   isUndefined,
@@ -25,7 +26,6 @@ import {
   scalar,
   UNDEFINED,
 } from '../values.ts';
-import { boundOf, withBlanks } from '../views.ts';
 import { inlined } from './arrays.ts';
 import type { Call } from './builtin.ts';
 import * as prelude from './prelude.ts';

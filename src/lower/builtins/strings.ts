@@ -2,11 +2,11 @@
 import type { Value } from '../../ir/nodes.ts';
 import { constant, int } from '../../ir/values.ts';
 import type { AnyFunction } from '../../source/reader.ts';
+import { constantTable } from '../arrays/indexing.ts';
 import { callPrelude } from '../calls.ts';
 import { conditional, mapOption } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { cellOf, storeCount } from '../heap/columns.ts';
-import { constantTable } from '../indexing.ts';
 import { toInteger, toNumber } from '../numbers.ts';
 import { spelled } from '../operators.ts';
 import { blankChars, generalize, newText, withChars } from '../strings/chars.ts';

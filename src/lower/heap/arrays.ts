@@ -1,20 +1,21 @@
 // Arrays in the heap. A row says where the elements start and how many there are. Those of plain arrays are a field like
 // any other, and those of typed arrays lie in the heap's bytes, so that they are ordinary views.
 import { ELEMENTS } from '../../heap/keys.ts';
-import { ARRAYS, type Field, type Likeness, type Pool, type Schema } from '../../heap/schema.ts';
+import { ARRAYS, type Likeness } from '../../heap/likeness.ts';
+import type { Field, Pool, Schema } from '../../heap/schema.ts';
 import type { Value } from '../../ir/nodes.ts';
 import { isFloat } from '../../ir/types.ts';
 import { constant, int, isConstant, numberOf } from '../../ir/values.ts';
 import { TYPED_ARRAY_CLASSES, type TypedArrayName } from '../../language/arrays.ts';
+import { elementBytes, ELEMENTS as ELEMENT_TYPES } from '../arrays/elements.ts';
+import { checkedIndex, type Reference, type Subscript } from '../arrays/indexing.ts';
+import { withBlanks } from '../arrays/views.ts';
 import { copyDisjoint } from '../builtins/prelude.ts';
 import { callPrelude } from '../calls.ts';
 import { whether } from '../control.ts';
-import { elementBytes, ELEMENTS as ELEMENT_TYPES } from '../elements.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { requireHere } from '../failures.ts';
-import { checkedIndex, type Reference, type Subscript } from '../indexing.ts';
 import { type ArrayName, HOLE, type JsValue, literal, type Stored, UNDEFINED, type View } from '../values.ts';
-import { withBlanks } from '../views.ts';
 import { cellOf, fieldOf, loadCount, storeCount, takeRows } from './columns.ts';
 import { fieldReference, initialize, withoutHole } from './fields.ts';
 import type { Heap } from './heap.ts';

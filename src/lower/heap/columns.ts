@@ -5,8 +5,8 @@ import type { Column, Field, Pool, Schema, Table } from '../../heap/schema.ts';
 import type { Access, Value } from '../../ir/nodes.ts';
 import { FALSE, int } from '../../ir/values.ts';
 import { compileError } from '../../source/diagnostics.ts';
+import { ELEMENTS } from '../arrays/elements.ts';
 import { UNREACHABLE } from '../control.ts';
-import { ELEMENTS } from '../elements.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { requireHere } from '../failures.ts';
 

@@ -2,13 +2,13 @@
 import type { Key } from '../../heap/keys.ts';
 import type { Field, Pool } from '../../heap/schema.ts';
 import type { Value } from '../../ir/nodes.ts';
-import { requireInstance } from '../errors.ts';
+import { hostObjectOf } from '../arrays/views.ts';
 import type { Evaluator } from '../evaluator.ts';
 import type { Place } from '../facts.ts';
-import type { Source } from '../inputs.ts';
-import { placesOf } from '../objects.ts';
+import type { Source } from '../host/source.ts';
+import { requireInstance } from '../objects/errors.ts';
+import { placesOf } from '../objects/objects.ts';
 import { type Definite, describe, type Instance, type List, type View } from '../values.ts';
-import { hostObjectOf } from '../views.ts';
 import { canPromote } from './heaps.ts';
 import { isVariableData } from './host-arrays.ts';
 import { nameOfPlace, RELOWER } from './residence.ts';

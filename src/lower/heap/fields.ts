@@ -13,12 +13,12 @@ import {
 import type { Value } from '../../ir/nodes.ts';
 import { registerType } from '../../ir/types.ts';
 import { constant, int, match, numberOf } from '../../ir/values.ts';
+import type { Reference } from '../arrays/indexing.ts';
+import { watchUpdate } from '../arrays/updates.ts';
 import { forOption } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
-import type { Reference } from '../indexing.ts';
 import { toType } from '../numbers.ts';
 import { asChars, charsIn } from '../strings/chars.ts';
-import { watchUpdate } from '../updates.ts';
 import { type Definite, HOLE, isBig, isNumber, isString, type JsValue, scalar } from '../values.ts';
 import { typedArrayAt } from './arrays.ts';
 import { cellOf, loadCount, noSuchObjects, storeCount } from './columns.ts';

@@ -2,15 +2,17 @@
 import { CompileError } from '../../errors.ts';
 import type { Image } from '../../heap/image.ts';
 import type { Key } from '../../heap/keys.ts';
+import { likenessOf } from '../../heap/likeness.ts';
 import type { ResidentGraph } from '../../heap/resident-graph.ts';
-import { type Column, type Field, likenessOf, type Pool, type Schema, type Table } from '../../heap/schema.ts';
+import type { Column, Field, Pool, Schema, Table } from '../../heap/schema.ts';
 import { Walk } from '../../heap/walk.ts';
 import type { Body, Input, Value } from '../../ir/nodes.ts';
 import type { Expectation, Step } from '../../ir/signature.ts';
 import { input } from '../../ir/values.ts';
 import { writtenArrays } from '../../ir/walk.ts';
-import { gettersOf } from '../getters.ts';
-import type { Inputs, Source } from '../inputs.ts';
+import { gettersOf } from '../host/getters.ts';
+import type { Inputs } from '../host/inputs.ts';
+import type { Source } from '../host/source.ts';
 import type { Storage } from '../values.ts';
 import { type Promotion, RELOWER } from './residence.ts';
 

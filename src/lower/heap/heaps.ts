@@ -1,13 +1,15 @@
 // The heaps of one lowering: the call's own, and one for each graph that it takes from `toDevice`.
 import type { Key } from '../../heap/keys.ts';
+import { areAlike, likenessOf } from '../../heap/likeness.ts';
 import { ResidentGraph } from '../../heap/resident-graph.ts';
-import { areAlike, likenessOf, Schema } from '../../heap/schema.ts';
+import { Schema } from '../../heap/schema.ts';
 import type { Body } from '../../ir/nodes.ts';
 import type { Step } from '../../ir/signature.ts';
 import { int } from '../../ir/values.ts';
 import { isOnDevice } from '../../language/arrays.ts';
 import type { Settings } from '../evaluator.ts';
-import type { Inputs, Source } from '../inputs.ts';
+import type { Inputs } from '../host/inputs.ts';
+import type { Source } from '../host/source.ts';
 import type { Definite } from '../values.ts';
 import { typedRoot } from './arrays.ts';
 import { Heap } from './heap.ts';

@@ -1,7 +1,7 @@
 // Whether one of the host's arrays of objects goes to the heap, or has its items told apart at compile time.
 import { typedArrayName } from '../../language/arrays.ts';
 import type { Evaluator } from '../evaluator.ts';
-import type { Source } from '../inputs.ts';
+import type { Source } from '../host/source.ts';
 import { CHOICE_LENGTH, SELECT_LENGTH } from '../limits.ts';
 import { promote } from './escapes.ts';
 

@@ -1,17 +1,18 @@
 // The properties of objects in the heap.
 import { IDENTITY, type Key, KEYS, nameOfKey } from '../../heap/keys.ts';
-import { ABSENT, type Likeness, type Pool, recordsLike } from '../../heap/schema.ts';
+import { type Likeness, recordsLike } from '../../heap/likeness.ts';
+import { ABSENT, type Pool } from '../../heap/schema.ts';
 import type { Value } from '../../ir/nodes.ts';
 import { int, numberOf } from '../../ir/values.ts';
+import type { Reference } from '../arrays/indexing.ts';
+import { watchUpdate } from '../arrays/updates.ts';
 import { refuseStoredBox } from '../builtins/boxes.ts';
-import { Cell } from '../cells.ts';
 import { whether } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
 import type { Site } from '../facts.ts';
-import type { Reference } from '../indexing.ts';
-import { getProperty } from '../members.ts';
-import { watchUpdate } from '../updates.ts';
+import { getProperty } from '../objects/members.ts';
 import { type Definite, HOLE, type Instance, type JsValue, NULL, scalar, type Stored, UNDEFINED } from '../values.ts';
+import { Cell } from '../variables/cells.ts';
 import { fieldOf, noSuchObjects, storeCount, takeRows } from './columns.ts';
 import { fieldReference, initialize, initializeConstant, withoutHole } from './fields.ts';
 import type { Escape } from './residence.ts';

@@ -2,8 +2,8 @@
 import { isPrivate, type Key } from '../../heap/keys.ts';
 import { int } from '../../ir/values.ts';
 import type { Evaluator } from '../evaluator.ts';
-import type { Source } from '../inputs.ts';
-import { prototypeOf } from '../prototypes.ts';
+import type { Source } from '../host/source.ts';
+import { prototypeOf } from '../objects/prototypes.ts';
 import type { Definite, Host, Stored } from '../values.ts';
 import { type Promotion, RELOWER } from './residence.ts';
 

@@ -4,9 +4,9 @@ import type { Node } from 'acorn';
 import type { Evaluator } from '../evaluator.ts';
 import { CALL_DEPTH, CONDITIONAL_CALLS, RECURSIVE_CALLS } from '../limits.ts';
 import type { Region } from '../regions.ts';
-import type { Activation } from '../scopes.ts';
 import type { Strategy } from '../strategy.ts';
 import { type Definition, type JsValue, typeOf } from '../values.ts';
+import type { Activation } from '../variables/scopes.ts';
 
 /** A call of a user's function that is being inlined. */
 export interface Inlined {

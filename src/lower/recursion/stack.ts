@@ -26,8 +26,7 @@ export class Stack {
   /** It starts with the header of the first call. */
   constructor(ev: Evaluator) {
     const { b, region, settings } = ev;
-    const chain = [...region.chain()];
-    const home = chain.find(({ kind }) => kind === 'parallel') ?? chain.at(-1)!;
+    const home = region.iteration;
     this.#ev = ev;
     this.#bytes = region.parallel ? settings.stackSize : Math.max(settings.stackSize, SERIAL_STACK_BYTES);
     const allocate = (): Value =>

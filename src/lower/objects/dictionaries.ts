@@ -1,0 +1,77 @@
+// Objects that are read by a key that only the run knows, such as enums and tables of names.
+import type { Value } from '../../ir/nodes.ts';
+import { int } from '../../ir/values.ts';
+import type { Reference } from '../arrays/indexing.ts';
+import { call } from '../calls.ts';
+import { chooseAmong } from '../control.ts';
+import type { Evaluator } from '../evaluator.ts';
+import { requireHere } from '../failures.ts';
+import { CHOICE_LENGTH } from '../limits.ts';
+import { strictlyEqual } from '../operators.ts';
+import { type Definite, describe, isNumber, type JsValue, literal, UNDEFINED } from '../values.ts';
+import { ownKeys } from './keys.ts';
+import { getProperty, member } from './members.ts';
+
+const isNumeric = (name: string): boolean => String(Number(name)) === name;
+const byName = (object: object): Map<string, unknown> => new Map(Object.entries(object));
+const byNumber = (object: object): Map<number, unknown> =>
+  new Map(Object.entries(object).flatMap(([name, value]) => (isNumeric(name) ? [[Number(name), value]] : [])));
+const isEmptyRecord = (object: object): boolean =>
+  [null, Object.prototype].includes(Object.getPrototypeOf(object)) && Reflect.ownKeys(object).length === 0;
+const hasManyKeys = (object: object): boolean => Object.keys(object).length > CHOICE_LENGTH;
+
+function refuseIndex(ev: Evaluator, object: Definite): never {
+  return ev.refuseRolled(
+    `Only an array can be indexed at run time, and ${object.kind === 'host' ? `\`${object.source.name}\`` : 'this'} is ${describe(object)}.`,
+    'Use a typed array, an array or a Map.',
+  );
+}
+
+/** The keys that it may be, and its position among them, which is their number if it is none. */
+function locate(ev: Evaluator, object: Definite, key: Definite): [names: string[], position: Value] {
+  const isRecord = object.kind === 'host' || object.kind === 'instance' || object.kind === 'stored';
+  const names = isRecord ? ownKeys(ev, object).filter((name) => !isNumber(key) || isNumeric(name)) : [];
+  if (names.length === 0 || names.length > CHOICE_LENGTH) return refuseIndex(ev, object);
+  const position = names.reduce<Value>(
+    (otherwise, name, at) =>
+      ev.b.select(strictlyEqual(ev, key, literal(isNumber(key) ? Number(name) : name)), int(at), otherwise),
+    int(names.length),
+  );
+  return [names, position];
+}
+
+function read(ev: Evaluator, object: Definite, key: Definite): JsValue {
+  const { inputs } = ev;
+  if (object.kind === 'host' && inputs.question('many keys', [object.source], hasManyKeys)) {
+    const asMap = isNumber(key) ? byNumber : byName;
+    const map = inputs.computed(asMap, [object.source], asMap, { isPromoted: true }).value;
+    return call(ev, inputs.fixed(Map.prototype.get), map, [key]);
+  }
+  const isEmpty = object.kind === 'host' && isNumber(key) && inputs.question('empty', [object.source], isEmptyRecord);
+  if (isEmpty) return UNDEFINED;
+  const [names, position] = locate(ev, object, key);
+  return chooseAmong(ev, position, [...names.keys(), names.length], (at) =>
+    at < names.length ? getProperty(ev, object, names[at]) : UNDEFINED,
+  );
+}
+
+/** The key as a choice among the object's, for an assignment. */
+export function knownKey(ev: Evaluator, object: Definite, key: Definite): JsValue {
+  const [names, position] = locate(ev, object, key);
+  const message = 'A kernel cannot add a property whose name only the run knows. Use a Map.';
+  requireHere(ev, ev.b.op('lt', position, int(names.length)), {
+    reason: 'other',
+    description: 'new property',
+    class: TypeError,
+    message,
+  });
+  return chooseAmong(ev, position, [...names.keys()], (at) => literal(names[at]));
+}
+
+/** The key is a number or a string. */
+export function dictionaryEntry(ev: Evaluator, object: Definite, key: Definite): Reference {
+  return {
+    read: () => read(ev, object, key),
+    write: (value) => member(ev, object, knownKey(ev, object, key)).write(value),
+  };
+}
