@@ -9,6 +9,7 @@ import { operandsOf } from '../ir/walk.ts';
 import { type BigInterval, integersOf, join, meet, span, transfer, UNBOUNDED, widen, within } from './big-interval.ts';
 import { sumBounds } from './big-sums.ts';
 import { hasNumbers, SAFE, within as numbersWithin } from './interval.ts';
+import { consequencesOf } from './paths.ts';
 import { analyzeRanges, type Ranges } from './ranges.ts';
 
 export interface BigRanges {
@@ -187,11 +188,16 @@ class Analysis implements BigRanges {
 
   /** Narrows the state in place by the condition, and returns it. */
   #suppose(condition: Value, truth: boolean, state: State): State {
+    return consequencesOf(condition, truth).reduce(
+      (each, [part, holds]) => this.#supposeAlone(part, holds, each),
+      state,
+    );
+  }
+
+  #supposeAlone(condition: Value, truth: boolean, state: State): State {
     if (condition.kind !== 'operation') return state;
     const { operator, args } = condition;
     const [x, y] = args;
-    if (operator === 'not') return this.#suppose(x, !truth, state);
-    if (operator === (truth ? 'and' : 'or')) return this.#suppose(y, truth, this.#suppose(x, truth, state));
     if (x.type !== 'big' || !isComparison(operator)) return state;
     if (operator === 'lt' || operator === 'le') {
       const gap = (operator === 'lt') === truth ? 1n : 0n;

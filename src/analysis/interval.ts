@@ -1,7 +1,7 @@
 // Sets of whole JavaScript numbers, and what each operator makes of them. Rounding is monotonic,
 // so computing the bounds in doubles models JavaScript exactly, beyond 2^53 too.
 import type { Operator } from '../ir/operators.ts';
-import type { Element, Type } from '../ir/types.ts';
+import { type Element, isFloat, type Type } from '../ir/types.ts';
 
 /** An infinite bound means that the value may be infinite. A `bool` is 0 or 1. */
 export interface Interval {
@@ -218,18 +218,10 @@ export function transfer(
   const whole = intervalOfType(type);
   const [a, b = a] = args;
   if (operator === 'convert' || operator === 'wrap') {
-    // Conversions between 64-bit integers may wrap, which bounds that are rounded cannot show.
-    if (
-      operandType === 'f32' ||
-      operandType === 'f64' ||
-      operandType === 'big' ||
-      type === 'f32' ||
-      type === 'f64' ||
-      type === 'big'
-    )
-      return whole;
+    if ([operandType, type].some((each) => each === 'big' || isFloat(each))) return whole;
     const numbers = { ...a, nan: false, negativeZero: false };
     if (type === 'int') return numbers;
+    // Conversions between 64-bit integers may wrap, which bounds that are rounded cannot show.
     return within(numbers, meet(whole, SAFE)) ? (a.nan ? join(numbers, exactly(0)) : numbers) : whole;
   }
   if (!TRACKED.has(operandType) || operator === 'bitcast') return whole;

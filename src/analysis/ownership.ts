@@ -43,15 +43,8 @@ function determines(bounds: SymbolicBounds, indices: readonly Polynomial[], para
   const window = spread(bounds, rests);
   if (!window) return FALSE;
   const fits = b.op('lt', bounds.emit(window[1].minus(window[0])), b.op('abs', bounds.emit(stride)));
-  return b.op(
-    'and',
-    fits,
-    determines(
-      bounds,
-      rests,
-      parallel.filter((index) => index !== found),
-    ),
-  );
+  const undetermined = parallel.filter((index) => index !== found);
+  return b.op('and', fits, determines(bounds, rests, undetermined));
 }
 
 /** The indices, less an offset that is the same throughout one run of the loop, such as a group's own. */
@@ -85,11 +78,7 @@ export function ownership(bounds: SymbolicBounds, stores: readonly Access[], gri
     spans.slice(0, at).map((other) => b.op('or', b.op('lt', span[1], other[0]), b.op('lt', other[1], span[0]))),
   );
   const each = [...planes.values()].map((plane) => determines(bounds, plane, parallel));
-  return b.op(
-    'or',
-    together,
-    [...each, ...apart].reduce((all, condition) => b.op('and', all, condition)),
-  );
+  return b.op('or', together, b.allOf([...each, ...apart]));
 }
 
 /** How many bytes from the array's start the launch is sure to overwrite, if it does not read the array. */

@@ -1,5 +1,6 @@
 // The conditions under which each statement runs.
 import type { Body, Statement, Value } from '../ir/nodes.ts';
+import { match } from '../ir/values.ts';
 import { bodiesOf, neverFinishes } from '../ir/walk.ts';
 
 /** A list that shares its tail: the innermost condition first. */
@@ -9,14 +10,38 @@ export interface Path {
   readonly outer: Path | undefined;
 }
 
-/** Extends a path, with conjunctions and negations taken apart. */
-export function supposing(outer: Path | undefined, condition: Value, truth: boolean): Path {
-  if (condition.kind === 'operation' && condition.operator === 'not')
-    return supposing(outer, condition.args[0], !truth);
-  if (condition.kind === 'operation' && condition.operator === (truth ? 'and' : 'or')) {
-    return supposing(supposing(outer, condition.args[0], truth), condition.args[1], truth);
+type Supposition = readonly [condition: Value, truth: boolean];
+
+/** What must hold for a negation or a conjunction to have this truth. Nothing, for any other condition. */
+function partsOf([condition, truth]: Supposition): Supposition[] {
+  const negated = match(condition, 'not')?.args[0];
+  if (negated) return [[negated, !truth]];
+  return match(condition, truth ? 'and' : 'or')?.args.map((part) => [part, truth]) ?? [];
+}
+
+/**
+ * The supposition, and then its parts at any depth. Conditions share parts, so each is given once. A guard may join
+ * thousands, which is too deep for recursion.
+ */
+export function consequencesOf(condition: Value, truth: boolean): Supposition[] {
+  const found: Supposition[] = [];
+  const [seenTrue, seenFalse] = [new Set<Value>(), new Set<Value>()];
+  const pending: Supposition[] = [[condition, truth]];
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const [part, holds] = next;
+    const seen = holds ? seenTrue : seenFalse;
+    if (seen.has(part)) continue;
+    seen.add(part);
+    found.push(next);
+    pending.push(...partsOf(next).toReversed());
   }
-  return { condition, truth, outer };
+  return found;
+}
+
+/** Extends a path, with conjunctions and negations taken apart. */
+export function supposing(path: Path | undefined, whole: Value, holds: boolean): Path {
+  const tests = consequencesOf(whole, holds).filter((each) => partsOf(each).length === 0);
+  return tests.reduce<Path | undefined>((outer, [condition, truth]) => ({ condition, truth, outer }), path)!;
 }
 
 export function stepsOf(path: Path | undefined): Path[] {

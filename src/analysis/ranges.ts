@@ -21,6 +21,7 @@ import {
   widen,
   within,
 } from './interval.ts';
+import { consequencesOf } from './paths.ts';
 
 export interface Ranges {
   /** Where the value is defined. */
@@ -263,17 +264,7 @@ class Analysis implements Ranges {
 
   /** Narrows values by the condition. Returns false if it cannot have that truth. */
   #suppose(condition: Value, truth: boolean, narrowed: State['narrowed']): boolean {
-    // A guard may join thousands of conditions, which is too deep for recursion.
-    const pending: [Value, boolean][] = [[condition, truth]];
-    for (let next = pending.pop(); next; next = pending.pop()) {
-      const [part, holds] = next;
-      if (!this.#supposeAlone(part, holds, narrowed)) return false;
-      if (part.kind !== 'operation') continue;
-      const [x, y] = part.args;
-      if (part.operator === 'not') pending.push([x, !holds]);
-      else if (part.operator === (holds ? 'and' : 'or')) pending.push([y, holds], [x, holds]);
-    }
-    return true;
+    return consequencesOf(condition, truth).every(([part, holds]) => this.#supposeAlone(part, holds, narrowed));
   }
 
   #supposeAlone(condition: Value, truth: boolean, narrowed: State['narrowed']): boolean {

@@ -1,17 +1,11 @@
 // Splits one round of a loop into its terms, which need nothing from other rounds, and the fold, which takes them in.
 // The terms of many rounds may then be computed together, ahead of their folds.
 import type { Body, Local, Statement, Value } from '../ir/nodes.ts';
-import { flatten, localsIn, operandsOf } from '../ir/walk.ts';
+import { carriedBy, flatten, localsIn, operandsOf } from '../ir/walk.ts';
 
 export interface Split {
   readonly terms: Body;
   readonly fold: Body;
-}
-
-/** The locals that outlive a round, and that it may change. */
-export function carriedBy(body: Body): Set<Local> {
-  const own = localsIn(body, 'declare');
-  return new Set([...localsIn(body, 'set')].filter((local) => !own.has(local)));
 }
 
 /**

@@ -4,8 +4,9 @@
 // the accesses against it.
 import type { Builder } from '../ir/builder.ts';
 import type { Access, Body, For, Statement, Value } from '../ir/nodes.ts';
+import { DIVISIONS } from '../ir/operators.ts';
 import { ELEMENT_BYTES } from '../ir/types.ts';
-import { constant, int, keyOf, match, TRUE } from '../ir/values.ts';
+import { i32, int, keyOf, match, TRUE } from '../ir/values.ts';
 import { accessesIn, definedIn, dependsOn, exitsOf, findAll, freeValues, isParallel } from '../ir/walk.ts';
 import { Query, type Side, SymbolicBounds } from './bounds.ts';
 import { ANYTHING, between, EXACT, type Interval, meet, SAFE } from './interval.ts';
@@ -31,9 +32,7 @@ interface Reach {
 
 /** What is taken for granted of the host's integers. */
 function hopesFor(body: Body): Map<Value, Interval> {
-  const divisors = new Set(
-    findAll(body, 'operation').flatMap((each) => match(each, 'rem', 'divFloor', 'divCeil', 'divTrunc')?.args[1] ?? []),
-  );
+  const divisors = new Set(findAll(body, 'operation').flatMap((each) => match(each, ...DIVISIONS)?.args[1] ?? []));
   const integers = freeValues(body).filter(({ type }) => type === 'int');
   return new Map(integers.map((value) => [value, divisors.has(value) ? between(1, EXACT.max) : EXACT]));
 }
@@ -125,10 +124,10 @@ export class Windows {
       ]),
       ...findAll([this.loop], 'for').flatMap(({ start, end }) => [start, end]),
     ];
-    return [...this.#hopes]
-      .filter(([value]) => grounds.some((ground) => dependsOn(ground, value)))
-      .flatMap(([value, { min, max }]) => [b.op('le', int(min), value), b.op('le', value, int(max))])
-      .reduce((all, each) => b.op('and', all, each), TRUE);
+    const relevant = [...this.#hopes].filter(([value]) => grounds.some((ground) => dependsOn(ground, value)));
+    return b.allOf(
+      relevant.flatMap(([value, { min, max }]) => [b.op('le', int(min), value), b.op('le', value, int(max))]),
+    );
   }
 
   /** Of `x - y`. */
@@ -158,7 +157,7 @@ export class Windows {
     const isNatural = b.op('le', int(0), least);
     const periods = [least, most].map((end) => b.op(isMask ? 'divFloor' : 'divTrunc', end, period));
     const isRegular = isMask
-      ? b.op('eq', b.op('and', y, b.op('wrap', period)), constant('i32', 0))
+      ? b.op('eq', b.op('and', y, b.op('wrap', period)), i32(0))
       : b.op('or', isNatural, b.op('le', most, int(0)));
     const last = b.op('sub', period, int(1));
     const anywhere = side === 'max' ? last : isMask ? int(0) : b.select(isNatural, int(0), b.op('neg', last));

@@ -22,7 +22,7 @@ import type {
 } from './nodes.ts';
 import { isComparison, type Operator } from './operators.ts';
 import { registerType, type ScalarType, type Type } from './types.ts';
-import { constant, freshId, isConstant, keyOf, newIndex, newLabel, newLocal, scalarTypeOf } from './values.ts';
+import { FALSE, freshId, i32, isConstant, keyOf, newIndex, newLabel, newLocal, scalarTypeOf, TRUE } from './values.ts';
 
 /** A body that is still being built. */
 export interface OpenBody {
@@ -131,6 +131,14 @@ export class Builder {
     return this.op('select', condition, ifTrue, ifFalse);
   }
 
+  allOf(conditions: readonly Value[]): Value {
+    return conditions.reduce((all, condition) => this.op('and', all, condition), TRUE);
+  }
+
+  anyOf(conditions: readonly Value[]): Value {
+    return conditions.reduce((any, condition) => this.op('or', any, condition), FALSE);
+  }
+
   declare(type: Type, name: string, initial?: Value): Local {
     const local = newLocal(type, name);
     this.add({ kind: 'declare', local });
@@ -200,7 +208,7 @@ export class Builder {
   /** A loop over the i32s below `width`, whose iterations are independent and become the lanes of vectors. */
   lanes(width: number, fill: (lane: Value) => void): void {
     const [label, index] = [newLabel(), newIndex('i32')];
-    const [start, end] = [constant('i32', 0), constant('i32', width)];
+    const [start, end] = [i32(0), i32(width)];
     const body = this.body(() => fill(index), true);
     this.add({ kind: 'for', label, index, start, end, body, order: 'serial', reductions: [], inLanes: true });
   }

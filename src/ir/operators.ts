@@ -28,6 +28,9 @@ export const LIBRARY_FUNCTIONS = [
 
 export type LibraryFunction = (typeof LIBRARY_FUNCTIONS)[number];
 
+/** Of `int`s. */
+export const DIVISIONS = ['rem', 'divFloor', 'divCeil', 'divTrunc'] as const;
+
 export type Comparison = 'lt' | 'le' | 'eq' | 'ne';
 
 /** What every emitter implements, on machine types. */

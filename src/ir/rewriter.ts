@@ -1,7 +1,7 @@
 import { Builder } from './builder.ts';
-import type { Access, Body, For, Label, Launch, Local, Program, Statement, Value } from './nodes.ts';
-import type { ScalarType } from './types.ts';
+import type { Access, Body, For, Label, Launch, Local, Program, Reduction, Statement, Value } from './nodes.ts';
 import { constant, newIndex, newLabel, scalarTypeOf } from './values.ts';
+import { memoized } from './walk.ts';
 
 type Placement = Pick<Launch, 'extents' | 'shape' | 'overwrites'>;
 
@@ -122,17 +122,19 @@ export class Rewriter {
 
   /** Copies a loop, between bounds that are already copied. */
   for(loop: For, start: Value, end: Value, fill: () => void = () => this.inline(loop.body)): void {
-    const type: ScalarType = scalarTypeOf(start);
-    const index = newIndex(type);
+    const index = newIndex(scalarTypeOf(start));
     const label = newLabel();
     this.values.set(loop.index, index);
     this.labels.set(loop.label, label);
     const body = this.b.body(fill, true);
-    const reductions = loop.reductions.map(({ operator, accumulator }) => ({
+    this.b.add({ ...loop, label, index, start, end, body, reductions: this.reductions(loop.reductions) });
+  }
+
+  reductions(originals: readonly Reduction[]): Reduction[] {
+    return originals.map(({ operator, accumulator }) => ({
       operator,
       accumulator: accumulator.flatMap((local) => this.accumulator(local)),
     }));
-    this.b.add({ ...loop, label, index, start, end, body, reductions });
   }
 
   /** Copies a loop's body once for each of these values of its index. */
@@ -164,4 +166,18 @@ export class Rewriter {
       overwrites: overwrites.map(({ array, bytes }) => ({ array: this.value(array), bytes: this.value(bytes) })),
     };
   }
+}
+
+/** Computes a value again by the same operations, from other values where `replacement` gives them. */
+export function recompute(
+  b: Builder,
+  value: Value,
+  replacement: (part: Value) => Value | undefined = () => undefined,
+): Value {
+  const copy: (part: Value) => Value = memoized(
+    (part) =>
+      replacement(part) ??
+      (part.kind === 'operation' ? b.operation(part.operator, part.type, part.args.map(copy)) : part),
+  );
+  return copy(value);
 }

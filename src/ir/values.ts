@@ -1,7 +1,7 @@
 // Making and recognising values.
-import type { Constant, Index, Input, Label, Local, Operation, Value } from './nodes.ts';
+import type { Allocate, Constant, Index, Input, Label, Local, Operation, Value } from './nodes.ts';
 import type { Operator } from './operators.ts';
-import { isWide, type Literal, type ScalarType, type Space, type Type } from './types.ts';
+import { ELEMENT_BYTES, isWide, type Literal, type ScalarType, type Space, type Type } from './types.ts';
 
 let lastId = 0;
 
@@ -21,6 +21,12 @@ export const FALSE = constant('bool', false);
 export function int(value: number): Constant {
   return constant('int', value);
 }
+
+export const i32 = (value: number | bigint): Constant => constant('i32', value);
+export const u32 = (value: number | bigint): Constant => constant('u32', value);
+export const i64 = (value: number | bigint): Constant => constant('i64', value);
+export const f32 = (value: number | bigint): Constant => constant('f32', value);
+export const f64 = (value: number | bigint): Constant => constant('f64', value);
 
 export function input(type: Type, slot: number, name: string, bounds?: Input['bounds']): Input {
   return { kind: 'input', id: freshId(), type, slot, name, bounds };
@@ -80,6 +86,11 @@ export function scalarTypeOf(value: Value | Local): ScalarType {
 export function arrayName(array: Value): string {
   if (array.kind === 'get') return array.local.name;
   return array.kind === 'input' || array.kind === 'allocate' ? array.name : 'array';
+}
+
+/** The size of an array, rounded up to a multiple of `alignment`. Infinite unless its length is a constant. */
+export function allocatedBytes({ length, element }: Allocate, alignment: number = 1): number {
+  return Math.ceil(((numberOf(length) ?? Infinity) * ELEMENT_BYTES[element]) / alignment) * alignment;
 }
 
 export const STACK_NAME = 'stack';

@@ -6,7 +6,7 @@ import { isComparison, isLibraryFunction } from './operators.ts';
 import { printBody } from './print.ts';
 import { isFloat, isHostOnly, isMachineInteger, registerType, type Type } from './types.ts';
 import { isConstant } from './values.ts';
-import { bodiesOf, definitionOf, findAll, flatten, operandsOf } from './walk.ts';
+import { bodiesOf, definitionOf, flatten, holdsAny, operandsOf } from './walk.ts';
 
 function isWellTyped({ operator, type, args }: Operation): boolean {
   const [first, second] = args;
@@ -63,7 +63,7 @@ export function typeFault(statement: Statement): string | undefined {
     case 'shuffle':
       return statement.value.type === 'u32' ? undefined : 'a shuffle is not of a u32';
     case 'phase':
-      return findAll(statement.body, 'barrier', 'phase').length === 0 ? undefined : 'threads meet within a phase';
+      return holdsAny(statement.body, 'barrier', 'phase') ? 'threads meet within a phase' : undefined;
     case 'if':
     case 'check':
       return statement.condition.type === 'bool' ? undefined : 'a condition is not a bool';

@@ -1,6 +1,7 @@
 // Reading the tree.
-import type { Access, Body, For, Label, Local, Statement, Store, Value } from './nodes.ts';
-import { isConstant, numberOf, same } from './values.ts';
+import type { Access, Allocate, Body, For, Label, Local, Operation, Statement, Store, Value } from './nodes.ts';
+import type { Space } from './types.ts';
+import { allocatedBytes, isConstant, numberOf, same } from './values.ts';
 
 /** The values that a statement itself needs, without those of the statements in it. */
 export function operandsOf(statement: Statement): readonly Value[] {
@@ -51,6 +52,11 @@ export function operandsOf(statement: Statement): readonly Value[] {
   }
 }
 
+/** The same, with the local that a `get` reads. */
+export function sourcesOf(statement: Statement): readonly (Value | Local)[] {
+  return statement.kind === 'get' ? [statement.local] : operandsOf(statement);
+}
+
 const NO_BODIES: readonly Body[] = [];
 
 export function bodiesOf(statement: Statement): readonly Body[] {
@@ -91,6 +97,10 @@ export function contains(body: Body, test: (statement: Statement) => boolean): b
   return body.some((statement) => test(statement) || bodiesOf(statement).some((inner) => contains(inner, test)));
 }
 
+export function holdsAny(body: Body, ...kinds: Statement['kind'][]): boolean {
+  return contains(body, ({ kind }) => kinds.includes(kind));
+}
+
 export function definedIn(body: Body): Set<Value> {
   const defined = new Set<Value>();
   for (const statement of flatten(body)) {
@@ -109,8 +119,47 @@ export function freeValues(body: Body): Value[] {
   return [...free];
 }
 
+/** The values that the code defines at its top level, and that the later code uses. */
+export function resultsOf(code: Body, later: Body): Value[] {
+  const usedLater = new Set(flatten(later).flatMap(operandsOf));
+  return code.flatMap((statement) => definitionOf(statement) ?? []).filter((value) => usedLater.has(value));
+}
+
+/** The statements that read each value and local. */
+export function usersIn(body: Body): Map<Value | Local, Set<Statement>> {
+  const users = new Map<Value | Local, Set<Statement>>();
+  for (const statement of flatten(body))
+    for (const source of sourcesOf(statement))
+      users.set(source, (users.get(source) ?? new Set<Statement>()).add(statement));
+  return users;
+}
+
 export function localsIn(body: Body, ...kinds: ('get' | 'set' | 'declare')[]): Set<Local> {
   return new Set(findAll(body, ...kinds).map(({ local }) => local));
+}
+
+/** The locals that outlive the body, and that it may change. */
+export function carriedBy(body: Body): Local[] {
+  const own = localsIn(body, 'declare');
+  return [...localsIn(body, 'set')].filter((local) => !own.has(local));
+}
+
+/** The values that each local is set to. */
+export function assignmentsIn(body: Body): Map<Local, Value[]> {
+  const assigned = new Map<Local, Value[]>();
+  for (const { local, value } of findAll(body, 'set')) {
+    if (!assigned.has(local)) assigned.set(local, []);
+    assigned.get(local)!.push(value);
+  }
+  return assigned;
+}
+
+export function arraysIn(body: Body, space: Space): Allocate[] {
+  return findAll(body, 'allocate').filter((array) => array.space === space);
+}
+
+export function privateBytes(body: Body): number {
+  return arraysIn(body, 'private').reduce((sum, array) => sum + allocatedBytes(array), 0);
 }
 
 export function accessesIn(body: Body): (Statement & Access)[] {
@@ -132,6 +181,12 @@ export function exitsOf(body: Body): Set<Label> {
   const exits = new Set(findAll(body, 'break').map(({ label }) => label));
   for (const { label } of findAll(body, 'block', 'loop', 'for')) exits.delete(label);
   return exits;
+}
+
+/** The statements ahead of the first that may fail or leave. A later access may rely on that one to be in bounds. */
+export function certainHead(body: Body): Body {
+  const stop = body.findIndex((statement) => holdsAny([statement], 'check') || exitsOf([statement]).size > 0);
+  return stop < 0 ? body : body.slice(0, stop);
 }
 
 /** Whether control never reaches the end of the body. */
@@ -180,4 +235,25 @@ export function updatedLoad(store: Store): Value | undefined {
       same(load.index, store.index) &&
       dependsOn(store.value, load),
   );
+}
+
+/** What a value is computed from, each once, looking through the operations that `opens` accepts. */
+export function leavesOf(value: Value, opens: (operation: Operation) => boolean = () => true): Value[] {
+  const [pending, seen, leaves]: [Value[], Set<Value>, Value[]] = [[value], new Set(), []];
+  for (let part = pending.pop(); part; part = pending.pop()) {
+    if (seen.has(part)) continue;
+    seen.add(part);
+    if (part.kind === 'operation' && opens(part)) pending.push(...part.args.toReversed());
+    else leaves.push(part);
+  }
+  return leaves;
+}
+
+/** For a function that follows operands. Operations share those, so without a memory it may take exponential time. */
+export function memoized<T>(compute: (value: Value) => T): (value: Value) => T {
+  const known = new Map<Value, T>();
+  return (value) => {
+    if (!known.has(value)) known.set(value, compute(value));
+    return known.get(value)!;
+  };
 }

@@ -53,7 +53,7 @@ function sineAndCosine(b: Builder, { parameters, body }: Routine, angle: Value):
   });
 }
 
-class Expander extends Rewriter {
+class OperatorExpander extends Rewriter {
   /** For a sine, the cosine of the same angle in the same body, and the reverse. */
   readonly #partners = new Map<Statement, Value>();
 
@@ -104,11 +104,11 @@ class Expander extends Rewriter {
 }
 
 export function expandBody(body: Body, routine: PassContext['routine']): Body {
-  return new Expander(routine, false, false).body(body);
+  return new OperatorExpander(routine, false, false).body(body);
 }
 
 export function expandOperators(program: Program, { routine, target }: PassContext): Program {
   return mapDeviceCode(program, (body) =>
-    new Expander(routine, !target.f64, target.singleExtremes ?? false).body(body),
+    new OperatorExpander(routine, !target.f64, target.singleExtremes ?? false).body(body),
   );
 }

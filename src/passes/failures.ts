@@ -18,20 +18,15 @@ import type {
 import { MAILBOX_OPERANDS, MAILBOX_RESULTS, MAILBOX_SITE, MAILBOX_TOKEN, STATUS_FAILED } from '../ir/protocol.ts';
 import { Rewriter } from '../ir/rewriter.ts';
 import { isWide } from '../ir/types.ts';
-import { constant, scalarTypeOf, TRUE } from '../ir/values.ts';
-import { bodiesOf, findAll, neverFinishes } from '../ir/walk.ts';
+import { f64, i32, scalarTypeOf, TRUE } from '../ir/values.ts';
+import { bodiesOf, findAll, holdsAny, neverFinishes } from '../ir/walk.ts';
 import { compileError } from '../source/diagnostics.ts';
 import { replaceLaunches } from './pass.ts';
-
-const i32 = (value: number): Value => constant('i32', value);
 
 /** A scalar as the word that carries it to the host: a 64-bit integer as it is, anything else as an f64. */
 export function toWord(b: Builder, value: Value): Value {
   if (isWide(value.type)) return b.convert('u64', value);
-  return b.bitcast(
-    'u64',
-    value.type === 'bool' ? b.select(value, constant('f64', 1), constant('f64', 0)) : b.convert('f64', value),
-  );
+  return b.bitcast('u64', value.type === 'bool' ? b.select(value, f64(1), f64(0)) : b.convert('f64', value));
 }
 
 export function mailboxWord(array: Value, word: number): Access {
@@ -132,7 +127,7 @@ function guardLaunch(launch: Launch, b: Builder, sites: FailureSite[]): void {
   const claim: Access = { array: status, element: 'i32', index: i32(STATUS_FAILED) };
 
   const work = launch.body.find(({ kind }) => kind === 'block') as Labelled | undefined;
-  const meets = checks.length > 0 && findAll(work!.body, 'barrier').length > 0;
+  const meets = checks.length > 0 && holdsAny(work!.body, 'barrier');
   const stamp = meets ? b.ask('launchNumber', 'i32') : i32(1);
   const writer = new CheckWriter(b, sites, { claim, stamp, mailbox, token });
   const guarded = (): void =>

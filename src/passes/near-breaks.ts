@@ -2,7 +2,6 @@
 //
 // Most far breaks need nothing: where a construct is the last thing in a block, or is followed by a `break`, leaving
 // either leads to the same place. The rest set a flag, which is tested after each construct on the way out.
-import type { Builder } from '../ir/builder.ts';
 import type { Body, Label, Local, Program, Statement, Value } from '../ir/nodes.ts';
 import { Rewriter } from '../ir/rewriter.ts';
 import { TRUE } from '../ir/values.ts';
@@ -67,7 +66,7 @@ class Flagger extends Rewriter {
     this.#enclosing.push({ label: statement.label, flag, passing });
     super.statement(statement);
     this.#enclosing.pop();
-    if (passing.size > 0) b.breakIf(anyOf(b, passing), this.#innermost());
+    if (passing.size > 0) b.breakIf(b.anyOf([...passing].map((each) => b.get(each))), this.#innermost());
   }
 
   #break(label: Label): void {
@@ -84,10 +83,6 @@ class Flagger extends Rewriter {
   #innermost(): Label {
     return this.labels.get(this.#enclosing.at(-1)!.label)!;
   }
-}
-
-function anyOf(b: Builder, flags: ReadonlySet<Local>): Value {
-  return [...flags].map((flag) => b.get(flag)).reduce((any, value) => b.op('or', any, value));
 }
 
 export function withNearBreaks(body: Body): Body {

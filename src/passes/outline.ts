@@ -5,9 +5,9 @@ import { Builder } from '../ir/builder.ts';
 import type { Dispatch, Input, Kernel, Launch, Local, Operation, Program, Statement, Value } from '../ir/nodes.ts';
 import { MAILBOX_RESULTS, MAILBOX_WORDS } from '../ir/protocol.ts';
 import { Rewriter } from '../ir/rewriter.ts';
-import { ELEMENT_BYTES, isHostOnly, isWide, type Type } from '../ir/types.ts';
-import { arrayName, constant, input, isGlobal, keyOf, numberOf, scalarTypeOf } from '../ir/values.ts';
-import { definedIn, findAll, freeValues, localsIn, writtenArrays } from '../ir/walk.ts';
+import { isHostOnly, isWide, type Type } from '../ir/types.ts';
+import { arrayName, f64, input, isGlobal, keyOf, numberOf, scalarTypeOf } from '../ir/values.ts';
+import { definedIn, freeValues, localsIn, privateBytes, writtenArrays } from '../ir/walk.ts';
 import { compileError } from '../source/diagnostics.ts';
 import { eliminateDeadCode } from './dead-code.ts';
 import { mailboxWord, toWord } from './failures.ts';
@@ -16,6 +16,11 @@ import type { Target } from './target.ts';
 
 /** What a thread's stack is sure to hold on every device. */
 const PRIVATE_BYTES = 192 * 1024;
+
+function nameOf(hosted: Value): string {
+  if (hosted.kind === 'ask') return hosted.query;
+  return hosted.type === 'array' || hosted.kind === 'input' ? arrayName(hosted) : 'value';
+}
 
 class Outliner extends Rewriter {
   /** The host's value for each parameter. */
@@ -77,15 +82,7 @@ class Outliner extends Rewriter {
     const key = `${keyOf(hosted)} ${type}`;
     let parameter = this.#parameters.get(key);
     if (!parameter) {
-      const name =
-        hosted.kind === 'ask'
-          ? hosted.query
-          : type === 'array'
-            ? arrayName(hosted)
-            : hosted.kind === 'input'
-              ? hosted.name
-              : 'value';
-      this.#parameters.set(key, (parameter = input(type, -1, name)));
+      this.#parameters.set(key, (parameter = input(type, -1, nameOf(hosted))));
       this.args.set(parameter, hosted);
     }
     return parameter;
@@ -111,7 +108,7 @@ class Outliner extends Rewriter {
     const type = scalarTypeOf(value);
     return () => {
       const number = host.load({ ...word, element: isWide(type) ? type : 'f64' });
-      return type === 'bool' ? host.op('ne', number, constant('f64', 0)) : host.convert(type, number);
+      return type === 'bool' ? host.op('ne', number, f64(0)) : host.convert(type, number);
     };
   }
 }
@@ -140,13 +137,10 @@ function outline(launch: Launch, host: Builder, name: string, { target }: PassCo
   }
   if (used.length > target.parameters || outliner.words > MAILBOX_WORDS) throw tooManyParameters(launch, target);
 
-  const privateBytes = findAll(draft, 'allocate').reduce(
-    (sum, { space, length, element }) => sum + (space === 'private' ? numberOf(length)! * ELEMENT_BYTES[element] : 0),
-    0,
-  );
-  if (privateBytes > PRIVATE_BYTES) {
+  const ownBytes = privateBytes(draft);
+  if (ownBytes > PRIVATE_BYTES) {
     throw compileError(
-      `The arrays that one iteration makes may take ${PRIVATE_BYTES} bytes in all, and these take ${privateBytes}.`,
+      `The arrays that one iteration makes may take ${PRIVATE_BYTES} bytes in all, and these take ${ownBytes}.`,
       launch.position,
       'Make one large array before the loop.',
     );

@@ -1,8 +1,9 @@
 // What a pass is, and how it reaches the device code of a program.
 import { Builder } from '../ir/builder.ts';
-import type { Body, Launch, Program, Routine } from '../ir/nodes.ts';
+import type { Body, Dispatch, Launch, Program, Routine, Value } from '../ir/nodes.ts';
 import type { LibraryFunction } from '../ir/operators.ts';
 import type { Float } from '../ir/types.ts';
+import { mayOverlap } from '../ir/values.ts';
 import { isParallel, mapBodies } from '../ir/walk.ts';
 import { choosesVariant, deferRefusal } from './deferred-refusals.ts';
 import type { Target } from './target.ts';
@@ -46,4 +47,28 @@ export function isMapped({ shape, body }: Launch): boolean {
 /** Replaces the body of each launch. */
 export function mapDeviceCode(program: Program, rewrite: (body: Body, launch: Launch) => Body): Program {
   return replaceLaunches(program, (launch, b) => b.add<Launch>({ ...launch, body: rewrite(launch.body, launch) }));
+}
+
+/** Replaces each dispatch with what `rewrite` appends. */
+export function replaceDispatches(program: Program, rewrite: (dispatch: Dispatch, host: Builder) => void): Program {
+  const visit = (body: Body): Body =>
+    body.flatMap((statement) => {
+      if (statement.kind !== 'dispatch') return [mapBodies(statement, visit)];
+      const host = new Builder();
+      host.position = statement.position;
+      return host.body(() => rewrite(statement, host));
+    });
+  return { ...program, body: visit(program.body) };
+}
+
+/** Replaces the body of each kernel. */
+export function mapKernels(program: Program, rewrite: (body: Body) => Body): Program {
+  return replaceDispatches(program, (dispatch, host) =>
+    host.add<Dispatch>({ ...dispatch, kernel: { ...dispatch.kernel, body: rewrite(dispatch.kernel.body) } }),
+  );
+}
+
+/** Tells whether two of a launch's arrays might share a byte. The fast variant's guard keeps different ones apart. */
+export function overlapIn({ variant }: Launch): (a: Value, b: Value) => boolean {
+  return variant === 'fast' ? Object.is : mayOverlap;
 }

@@ -2,7 +2,7 @@
 import { Expander } from '../analysis/polynomial.ts';
 import type { Body, For, Load, Program, Statement, Store, Value } from '../ir/nodes.ts';
 import { arrayName, numberOf } from '../ir/values.ts';
-import { definedIn, exitsOf, findAll, flatten, isPromised, operandsOf, updatedLoad } from '../ir/walk.ts';
+import { definedIn, exitsOf, findAll, flatten, isPromised, sourcesOf, updatedLoad, writtenArrays } from '../ir/walk.ts';
 import { compileError } from '../source/diagnostics.ts';
 
 /** The accesses that every iteration makes, if any does. */
@@ -18,14 +18,13 @@ function certainAccesses(body: Body, mayDiffer: ReadonlySet<unknown>): (Load | S
 /** The values that are computed from the loop's index, or with `mayDiffer` those that are not sure to be free of it. */
 function dependents(loop: For, mayDiffer: boolean): Set<unknown> {
   const found = new Set<unknown>([loop.index]);
-  const written = new Set(findAll(loop.body, 'store', 'atomic').map(({ array }) => array));
+  const written = writtenArrays(loop.body);
   const isOpaque = (statement: Statement): boolean =>
     statement.kind === 'get' ||
     statement.kind === 'atomic' ||
     (statement.kind === 'load' && written.has(statement.array));
   for (const statement of flatten(loop.body)) {
-    const inputs = statement.kind === 'get' ? [statement.local] : operandsOf(statement);
-    if (!inputs.some((input) => found.has(input)) && !(mayDiffer && isOpaque(statement))) continue;
+    if (!sourcesOf(statement).some((input) => found.has(input)) && !(mayDiffer && isOpaque(statement))) continue;
     found.add(statement.kind === 'for' ? statement.index : statement.kind === 'set' ? statement.local : statement);
   }
   return found;

@@ -3,7 +3,7 @@
 import type { Builder } from '../ir/builder.ts';
 import type { Body, For, Local, Program, Statement, Value } from '../ir/nodes.ts';
 import { Rewriter } from '../ir/rewriter.ts';
-import { constant } from '../ir/values.ts';
+import { constant, i32 } from '../ir/values.ts';
 import { contains } from '../ir/walk.ts';
 
 const GOLDEN_RATIO = constant('u64', 0x9e37_79b9_7f4a_7c15n);
@@ -12,7 +12,7 @@ const drawsNumbers = (body: Body): boolean =>
   contains(body, (statement) => statement.kind === 'ask' && statement.query === 'random');
 
 function scramble(b: Builder, word: Value): Value {
-  const fold = (x: Value, shift: number): Value => b.op('xor', x, b.op('shr', x, constant('i32', shift)));
+  const fold = (x: Value, shift: number): Value => b.op('xor', x, b.op('shr', x, i32(shift)));
   const first = b.op('mul', fold(word, 30), constant('u64', 0xbf58_476d_1ce4_e5b9n));
   return fold(b.op('mul', fold(first, 27), constant('u64', 0x94d0_49bb_1331_11ebn)), 31);
 }
@@ -31,7 +31,7 @@ class Generator extends Rewriter {
     if (statement.kind !== 'ask' || statement.query !== 'random') return super.statement(statement);
     const { b } = this;
     const [type, digits] = statement.type === 'f32' ? (['f32', 24] as const) : (['f64', 53] as const);
-    const bits = b.op('shr', this.#next(), constant('i32', 64 - digits));
+    const bits = b.op('shr', this.#next(), i32(64 - digits));
     return b.op('mul', b.convert(type, b.convert(type === 'f32' ? 'i32' : 'i64', bits)), constant(type, 2 ** -digits));
   }
 

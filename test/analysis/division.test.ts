@@ -34,7 +34,8 @@ for (const [type, limits] of Object.entries({ i32: INT32, u32: UINT32, i64: EXAC
           const divisor = isConstant ? constant(type, y) : input(type, 1, 'y');
           const b = new Builder();
           b.body(() => {
-            const result = divideIntegers(b, operator, input(type, 0, 'x'), divisor, intervalOf(x), intervalOf(y));
+            const known = { dividend: intervalOf(x), divisor: intervalOf(y) };
+            const result = divideIntegers(b, { operator, x: input(type, 0, 'x'), y: divisor, ...known });
             const inputs = [x, y].map((value) => constant(type, value).value);
             assert.equal(Number(interpret(result, inputs)), divide(x, y) + 0);
           });
@@ -63,8 +64,8 @@ for (const [type, most, isShort] of [
           const x = sign * (beside === undefined ? near : Math.max(near - (near % y) + beside, 0)) + 0;
           const b = new Builder();
           b.body(() => {
-            const operands = [input(type, 0, 'x'), input('int', 1, 'y')];
-            const result = divideByHost(b, b, operator, ...operands, between(x, x), isShort ? INT32 : EXACT);
+            const known = { dividend: between(x, x), divisor: isShort ? INT32 : EXACT };
+            const result = divideByHost(b, b, { operator, x: input(type, 0, 'x'), y: input('int', 1, 'y'), ...known });
             assert.equal(Number(interpret(result, [constant(type, x).value, y])) + 0, divide(x, y) + 0);
           });
         }),

@@ -212,3 +212,9 @@ for (const [name, fn] of Object.entries(throughVariables)) {
     assertMatchesJavaScript(fn, makeArgs);
   });
 }
+
+testMatchesJavaScript(
+  'a tally whose bins move with an ordinary loop around the parallel one',
+  program('for (let t = 0; t < n; t++) for (const i of parallel(x.length)) a[t * 8 + (x[i] & 7)]++;'),
+  () => [someIntegers(), new Int32Array(24), undefined, 3],
+);

@@ -12,6 +12,7 @@ import { bodiesOf } from '../../src/ir/walk.ts';
 import { settleMeaning } from '../../src/passes/pipeline.ts';
 import { inspectorReader } from '../../src/source/inspector-reader.ts';
 import { assertRefused } from '../support/compare.ts';
+import { compileFor } from '../support/ir.ts';
 
 const options = checkOptions({});
 const data = () => [new Float64Array(8), new Float64Array(8), 8];
@@ -72,6 +73,19 @@ test('a deep nest of short loops does not double the work with each level', () =
 test('a long sum is lowered without recursion, and one that doubles without a walk of each path', () => {
   for (const body of [repeat(4000, () => 'v += v0;'), repeat(60, () => 'v += v;')])
     assert.ok(lower(inLoop(`const v0 = v; y[i] = (() => { ${body} return v; })()`)).body.length > 0);
+});
+
+test('bounds, indices and conditions that use each step twice are not walked along each path', () => {
+  const hashOf = (seed) => `let h = ${seed}; ${repeat(40, (k) => `h ^= h >>> ${1 + (k % 7)};`)}`;
+  const flags = repeat(30, (k) => `{ const r = p && q && i !== ${k}; q = q && p; p = r; }`);
+  for (const [body, remark] of [
+    [`${hashOf('i')} for (let k = h & 7; k < (h & 255); k++) v += x[i * 256 + k]`, /team of threads/],
+    [`${hashOf('n')} v = x[i + (h & 255)]`, /gives each thread \d+ iterations/],
+    [`let p = i > 3, q = i < n - 3; ${flags} if (p) v = x[i + 1]`, /proves \d+ checks/],
+  ]) {
+    const [{ remarks }] = compileFor('cuda', inLoop(body), data()).launches;
+    assert.match(remarks.map(({ text }) => text).join(), remark);
+  }
 });
 
 const doubling = (depth, call) =>

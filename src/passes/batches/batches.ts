@@ -8,13 +8,13 @@ import type { Builder } from '../../ir/builder.ts';
 import type { Body, For, Label, Launch, Program, Remark, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { ELEMENT_BYTES } from '../../ir/types.ts';
-import { constant, int, isGlobal } from '../../ir/values.ts';
-import { accessesIn, changesIn, definedIn, findAll } from '../../ir/walk.ts';
+import { i32, int, isGlobal } from '../../ir/values.ts';
+import { accessesIn, changesIn, definedIn, holdsAny, memoized } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
 import { BUDGET, Lockstep, oneByOne, togetherOrApart, weightOf } from '../loops/lockstep.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
 import { freeGrid, gridLoops } from '../variants/nests.ts';
-import { type UsualPath, usualPath } from './usual-path.ts';
+import { usualPath, type UsualPath } from './usual-path.ts';
 import { WideAccesses, WIDEST_BYTES } from './wide-accesses.ts';
 
 const ITERATIONS = 4;
@@ -23,8 +23,6 @@ const COMBINING_BYTES = 64;
 const MOST_ITERATIONS = 32;
 /** So many threads read one stretch of memory together. */
 const LANES = 32;
-
-const i32 = (value: number): Value => constant('i32', value);
 
 /**
  * A batch is `repeats` runs of `run` iterations of one loop of the grid. Between its runs lie those of the other
@@ -51,7 +49,7 @@ function chooseBatching(grid: readonly For[], { approach, work }: UsualPath): Ba
   );
   const narrowest = Math.min(WIDEST_BYTES, ...steps.filter((step) => step > 0));
   const run = Math.min(room, 2 ** Math.floor(Math.log2(WIDEST_BYTES / narrowest)));
-  const combines = last.reductions.length > 0 || findAll(work, 'atomic').length > 0;
+  const combines = last.reductions.length > 0 || holdsAny(work, 'atomic');
   const repeats = combines ? COMBINING_BYTES / WIDEST_BYTES : Math.max(ITERATIONS / run, 2);
   return { loop: last, run, repeats: Math.min(room / run, repeats), lanes: LANES };
 }
@@ -132,8 +130,10 @@ class Batcher extends Rewriter {
       for (const run of runs) run.inline(fold);
     });
     const made = definedIn(code);
-    const isUniform = (value: Value): boolean =>
-      !made.has(value) && (value.kind === 'operation' ? value.args.every(isUniform) : value.kind !== 'index');
+    const isUniform = memoized(
+      (value): boolean =>
+        !made.has(value) && (value.kind === 'operation' ? value.args.every(isUniform) : value.kind !== 'index'),
+    );
     const wide = new WideAccesses(b, code, isUniform);
     b.breakIf(b.op('not', wide.isAligned()), retreat);
     wide.write();
@@ -157,7 +157,7 @@ function batchLaunch(launch: Launch, b: Builder): Launch {
   const grid = freeGrid(launch);
   if (!grid) return launch;
   const iteration = grid.at(-1)!.body;
-  if (findAll(iteration, 'for', 'loop', 'allocate').length > 0 || accessesIn(iteration).length === 0) return launch;
+  if (holdsAny(iteration, 'for', 'loop', 'allocate') || accessesIn(iteration).length === 0) return launch;
   const path = usualPath(iteration);
   const batching = chooseBatching(grid, path);
   if (!batching) return launch;

@@ -4,12 +4,10 @@ import type { Builder } from '../../ir/builder.ts';
 import type { Body, Load, Statement, Store, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { type Element, ELEMENT_BYTES, isSigned } from '../../ir/types.ts';
-import { constant, isGlobal, keyOf, TRUE } from '../../ir/values.ts';
+import { i32, isGlobal, keyOf, u32 } from '../../ir/values.ts';
 import { contains } from '../../ir/walk.ts';
 
 export const WIDEST_BYTES = 8;
-
-const i32 = (value: number): Value => constant('i32', value);
 
 interface Unit {
   /** In the order of memory. */
@@ -75,7 +73,7 @@ function extract(b: Builder, bits: Value, element: Element, place: number): Valu
   if (width === 32) return element === 'f32' ? b.bitcast(element, word) : b.convert(element as 'i32', word);
   if (isSigned(element))
     return b.op('shr', b.convert('i32', b.op('shl', word, i32(32 - width - low))), i32(32 - width));
-  return b.convert('i32', b.op('and', b.op('shr', word, i32(low)), constant('u32', 2 ** width - 1)));
+  return b.convert('i32', b.op('and', b.op('shr', word, i32(low)), u32(2 ** width - 1)));
 }
 
 function pack(b: Builder, values: readonly Value[], element: Element): Value {
@@ -88,7 +86,7 @@ function pack(b: Builder, values: readonly Value[], element: Element): Value {
   }
   const fields = values.map((value, place) => {
     const bits = element === 'f32' ? b.bitcast('u32', value) : b.convert('u32', value);
-    return width === 32 ? bits : b.op('shl', b.op('and', bits, constant('u32', 2 ** width - 1)), i32(place * width));
+    return width === 32 ? bits : b.op('shl', b.op('and', bits, u32(2 ** width - 1)), i32(place * width));
   });
   return fields.reduce((all, field) => b.op('or', all, field));
 }
@@ -111,24 +109,20 @@ export class WideAccesses extends Rewriter {
   /** The condition under which `write` is right. */
   isAligned(): Value {
     const { b } = this;
-    const isMultiple = (value: Value, of: number): Value =>
-      b.op('eq', b.op('and', value, constant('u32', of - 1)), constant('u32', 0));
+    const isMultiple = (value: Value, of: number): Value => b.op('eq', b.op('and', value, u32(of - 1)), u32(0));
     const conditions = this.units.flatMap(({ members, element, shift }) => {
       const products = shift.map(({ coefficient, atoms }) =>
-        atoms.reduce<Value>(
-          (all, atom) => b.op('mul', all, b.convert('u32', atom)),
-          constant('u32', coefficient >>> 0),
-        ),
+        atoms.reduce<Value>((all, atom) => b.op('mul', all, b.convert('u32', atom)), u32(coefficient >>> 0)),
       );
       return [
         isMultiple(b.operation('misalignment', 'u32', [members[0].array]), ELEMENT_BYTES[element]),
         isMultiple(
-          products.reduce((sum, product) => b.op('add', sum, product), constant('u32', 0)),
+          products.reduce((sum, product) => b.op('add', sum, product), u32(0)),
           members.length,
         ),
       ];
     });
-    return [...new Set(conditions)].reduce((all, condition) => b.op('and', all, condition), TRUE);
+    return b.allOf([...new Set(conditions)]);
   }
 
   write(): void {

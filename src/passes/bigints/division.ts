@@ -7,8 +7,8 @@
 import { bitLength } from '../../analysis/big-interval.ts';
 import type { Builder } from '../../ir/builder.ts';
 import type { Value } from '../../ir/nodes.ts';
-import { constant } from '../../ir/values.ts';
-import { add, bit, equal, i32, isZero, type Limbs, multiply, ONE, pad, subtract, u64, ZERO } from './limbs.ts';
+import { i32, u32 } from '../../ir/values.ts';
+import { add, bit, equal, isZero, type Limbs, multiply, ONE, pad, subtract, u64, ZERO } from './limbs.ts';
 import { leadingZeros, shiftLeft, shiftRight } from './shifts.ts';
 
 interface Divided<T> {
@@ -24,7 +24,7 @@ function reciprocalOf(b: Builder, d: Value): Value {
   const odd = b.op('and', d, ONE);
   const top40 = b.op('add', right(d, 24), ONE);
   const top63 = b.op('add', right(d, 1), odd);
-  const v0 = b.convert('u64', b.op('div', constant('u32', 2 ** 19 - 3 * 2 ** 8), b.convert('u32', right(d, 55))));
+  const v0 = b.convert('u64', b.op('div', u32(2 ** 19 - 3 * 2 ** 8), b.convert('u32', right(d, 55))));
   const v1 = b.op('sub', b.op('sub', left(v0, 11), right(times(times(v0, v0), top40), 40)), ONE);
   const v2 = b.op('add', left(v1, 13), right(times(v1, b.op('sub', u64(1n << 60n), times(v1, top40))), 47));
   const error = b.op('sub', b.op('and', right(v2, 1), b.op('sub', ZERO, odd)), times(v2, top63));

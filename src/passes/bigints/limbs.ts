@@ -4,7 +4,7 @@
 // a compare-and-exchange loop. Limbs that are constant zeros cost nothing.
 import type { Builder } from '../../ir/builder.ts';
 import type { Value } from '../../ir/nodes.ts';
-import { constant, FALSE, isConstant, same } from '../../ir/values.ts';
+import { constant, FALSE, i32, i64, isConstant, same } from '../../ir/values.ts';
 
 export type Limbs = readonly Value[];
 
@@ -15,7 +15,6 @@ export interface Wide {
 }
 
 export const u64 = (value: bigint): Value => constant('u64', BigInt.asUintN(64, value));
-export const i32 = (value: number): Value => constant('i32', value);
 export const ZERO = u64(0n);
 export const ONE = u64(1n);
 
@@ -104,7 +103,7 @@ export function multiply(b: Builder, x: Limbs, y: Limbs): Limbs {
 }
 
 export function isNegative(b: Builder, { limbs, signed }: Wide): Value {
-  return signed ? b.op('lt', b.convert('i64', limbs.at(-1)!), constant('i64', 0)) : FALSE;
+  return signed ? b.op('lt', b.convert('i64', limbs.at(-1)!), i64(0)) : FALSE;
 }
 
 export function negateIf(b: Builder, condition: Value, x: Limbs): Limbs {
@@ -117,7 +116,7 @@ export function magnitude(b: Builder, x: Wide): Limbs {
 }
 
 export function equal(b: Builder, x: Limbs, y: Limbs): Value {
-  return x.map((limb, at) => b.op('eq', limb, y[at])).reduce((all, one) => b.op('and', all, one));
+  return b.allOf(x.map((limb, at) => b.op('eq', limb, y[at])));
 }
 
 export function less(b: Builder, operator: 'lt' | 'le', x: Limbs, y: Limbs, signed: boolean): Value {

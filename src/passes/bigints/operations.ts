@@ -4,7 +4,7 @@ import { InternalError } from '../../errors.ts';
 import type { Builder } from '../../ir/builder.ts';
 import type { Value } from '../../ir/nodes.ts';
 import type { Comparison, Operator } from '../../ir/operators.ts';
-import { constant } from '../../ir/values.ts';
+import { i32, u32 } from '../../ir/values.ts';
 import { divide } from './division.ts';
 import {
   add,
@@ -12,7 +12,6 @@ import {
   bitwise,
   choose,
   equal,
-  i32,
   isNegative,
   less,
   type Limbs,
@@ -52,7 +51,7 @@ export function toNumber(b: Builder, x: Operand): Value {
   const bits = bitsOf(x.interval);
   if (bits <= 32) {
     const word = b.convert(signed ? 'i32' : 'u32', limbs[0]);
-    return b.convert('int', signed || bits === 32 ? word : b.op('and', word, constant('u32', 2 ** bits - 1)));
+    return b.convert('int', signed || bits === 32 ? word : b.op('and', word, u32(2 ** bits - 1)));
   }
   if (limbs.length === 1) return b.convert('int', b.convert(signed ? 'i64' : 'u64', limbs[0]));
 

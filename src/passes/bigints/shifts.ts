@@ -1,8 +1,8 @@
 // Shifts of limbs. Each count is an i32 from 0 to `most`, and the smaller that is, the less code it takes.
 import type { Builder } from '../../ir/builder.ts';
 import type { Value } from '../../ir/nodes.ts';
-import { constant } from '../../ir/values.ts';
-import { choose, fillOf, i32, isZero, type Limbs, shiftSigned, type Wide, ZERO } from './limbs.ts';
+import { constant, i32, u32 } from '../../ir/values.ts';
+import { choose, fillOf, isZero, type Limbs, shiftSigned, type Wide, ZERO } from './limbs.ts';
 
 /** Moves whole limbs, in one stage for each bit of the count above the sixth. */
 function moveLimbs(b: Builder, x: Limbs, count: Value, most: number, direction: 1 | -1, fill: Value): Limbs {
@@ -53,7 +53,7 @@ export function leadingZeros(b: Builder, x: Limbs): Value {
   ]);
   const zerosOf = (half: Value): Value => b.convert('i32', b.op('clz', half));
   return halves.reduce(
-    (lower, half) => b.select(b.op('eq', half, constant('u32', 0)), b.op('add', lower, i32(32)), zerosOf(half)),
+    (lower, half) => b.select(b.op('eq', half, u32(0)), b.op('add', lower, i32(32)), zerosOf(half)),
     zerosOf(lowest),
   );
 }

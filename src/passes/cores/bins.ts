@@ -2,8 +2,8 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Access, Atomic, Launch, Value } from '../../ir/nodes.ts';
 import type { Element } from '../../ir/types.ts';
-import { constant, int, numberOf, scalarTypeOf } from '../../ir/values.ts';
-import { findAll } from '../../ir/walk.ts';
+import { i32, int, numberOf, scalarTypeOf, u32 } from '../../ir/values.ts';
+import { arraysIn, findAll } from '../../ir/walk.ts';
 import { findTallies } from '../threads/bins.ts';
 
 /** For all the arrays of a task. Updates beyond an array's bins go straight to the array. */
@@ -14,16 +14,16 @@ const STATEMENTS_PER_BIN = 8;
 const FEW_BINS = 1024;
 const MAX_DEPTH = 6;
 
-const i32 = (value: number): Value => constant('i32', value);
-const ZERO = constant('u32', 0);
+const ZERO = u32(0);
 
 /** The most that an integer can be, if it is plainly small and not negative. Otherwise NaN. */
 function greatest(value: Value, launch: Launch, depth: number = 0): number {
   if (value.kind === 'constant') return Number(value.value) >= 0 ? Number(value.value) : NaN;
   if (value.kind === 'load') return value.element === 'u8' ? 255 : NaN;
   if (value.kind === 'index') {
-    const { start, end } = findAll(launch.body, 'for').find(({ index }) => index === value)!;
-    return numberOf(start)! >= 0 ? (numberOf(end) ?? NaN) - 1 : NaN;
+    // The loop may be the host's.
+    const loop = findAll(launch.body, 'for').find(({ index }) => index === value);
+    return loop && numberOf(loop.start)! >= 0 ? (numberOf(loop.end) ?? NaN) - 1 : NaN;
   }
   if (value.kind !== 'operation' || depth === MAX_DEPTH) return NaN;
   const [x, y] = value.args.map((arg) => greatest(arg, launch, depth + 1));
@@ -51,7 +51,7 @@ interface Tally {
 export function planBins(host: Builder, launch: Launch, work: Value): Map<Value, Tally> {
   const tallies = [...findTallies(launch)];
   // The bins count against the room that a thread has for its own arrays.
-  const hasArrays = findAll(launch.body, 'allocate').some(({ space }) => space === 'private');
+  const hasArrays = arraysIn(launch.body, 'private').length > 0;
   const room = hasArrays ? FEW_BINS : Math.floor(MAX_BINS / tallies.length);
   return new Map(
     tallies.map(([array, element]): [Value, Tally] => {

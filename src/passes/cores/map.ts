@@ -2,10 +2,11 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { For, Launch, Remark } from '../../ir/nodes.ts';
 import { arrayName, int } from '../../ir/values.ts';
-import { accumulatorsOf } from '../lanes/spread.ts';
+import { Accumulators } from '../reductions/accumulators.ts';
 import { GroupResults } from '../reductions/grid-reductions.ts';
 import type { Target } from '../target.ts';
 import { workGroup } from '../threads/work-group.ts';
+import { counted } from '../wording.ts';
 import { planBins, TaskBins } from './bins.ts';
 import { Planner } from './plan.ts';
 import { divideIntoTasks, TASKS_PER_CORE, workOf } from './tasks.ts';
@@ -31,7 +32,7 @@ export function mapToCores(launch: Launch, grid: readonly For[], b: Builder, tar
   const body = b.body(() => {
     writer.bins = new TaskBins(b, tallies);
     writer.inline(launch.body.slice(0, place));
-    const totals = accumulatorsOf(writer, top.reductions);
+    const totals = new Accumulators(writer, top.reductions);
     writer.open(top);
     b.labelled('block', () => writer.walk(grid, runs, iteration, plan));
     writer.bins.flush();
@@ -39,9 +40,8 @@ export function mapToCores(launch: Launch, grid: readonly For[], b: Builder, tar
     if (top.reductions.length > 0) results.postAndGather(totals, workGroup(b, threads, 1, 1), epilogue);
   });
 
-  const dimensions = `${grid.length} ${grid.length === 1 ? 'dimension' : 'dimensions'}`;
   const remarks: Remark[] = [
-    { kind: 'grid', text: `${dimensions}, up to ${TASKS_PER_CORE} tasks for each core` },
+    { kind: 'grid', text: `${counted(grid.length, 'dimension')}, up to ${TASKS_PER_CORE} tasks for each core` },
     ...launch.remarks,
     ...planner.remarks,
     ...[...tallies.keys()].map((array): Remark => ({

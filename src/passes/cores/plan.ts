@@ -1,7 +1,7 @@
 // Chooses the loops of a launch whose iterations become lanes, and the order of a task's loops.
 import { LaneShapes } from '../../analysis/lanes.ts';
 import type { Body, For, Local, Remark } from '../../ir/nodes.ts';
-import { findAll, localsIn } from '../../ir/walk.ts';
+import { carriedBy, findAll } from '../../ir/walk.ts';
 import { type LanePlan, LEFT_TO_COMPILER, planInnerLanes, planLanes, type Refusal } from '../lanes/plan.ts';
 import { rowsOf, STRIP } from '../lanes/rows.ts';
 
@@ -65,8 +65,7 @@ export class Planner {
   /** For a parallel loop within an iteration, which may fold into these accumulators. */
   inner(loop: For, accumulators: readonly Local[]): LanePlan | undefined {
     if (!this.vectorBytes) return undefined;
-    const own = new Set([...accumulators, ...localsIn(loop.body, 'declare')]);
-    const carries = [...localsIn(loop.body, 'set')].some((local) => !own.has(local));
+    const carries = carriedBy(loop.body).some((local) => !accumulators.includes(local));
     const outcome = carries ? 'its iterations update one element' : planInnerLanes(loop, this.vectorBytes);
     this.#outcomes.set(loop, outcome);
     return typeof outcome === 'string' ? undefined : outcome;

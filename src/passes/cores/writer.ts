@@ -1,7 +1,7 @@
 // Writes the loops of one task. Lanes go to an axis of the grid, or else to parallel loops that run within an iteration.
 import type { Builder } from '../../ir/builder.ts';
 import type { Axis, Body, For, Statement, Value } from '../../ir/nodes.ts';
-import { Rewriter } from '../../ir/rewriter.ts';
+import { recompute, Rewriter } from '../../ir/rewriter.ts';
 import { isConstant, scalarTypeOf } from '../../ir/values.ts';
 import { localsIn } from '../../ir/walk.ts';
 import { OpenReduction, type Run, spreadOverLanes } from '../lanes/spread.ts';
@@ -65,12 +65,12 @@ export class TaskWriter extends Rewriter {
 
   #runOf(loop: For, axis: Axis, length: Value, iteration: Body): Run {
     const { b } = this;
-    const invariant = (value: Value): Value =>
-      value.kind === 'operation' && iteration.includes(value)
-        ? b.operation(value.operator, value.type, value.args.map(invariant))
-        : this.value(value);
+    const count = (): Value =>
+      recompute(b, loop.end, (part) =>
+        part.kind === 'operation' && iteration.includes(part) ? undefined : this.value(part),
+      );
     const first = b.op('mul', b.convert('i64', b.ask(`group${axis}`, 'u32')), b.convert('i64', length));
-    const end = b.op('min', b.op('add', first, b.convert('i64', length)), b.convert('i64', invariant(loop.end)));
+    const end = b.op('min', b.op('add', first, b.convert('i64', length)), b.convert('i64', count()));
     return { first: b.convert(scalarTypeOf(loop.index), first), end: b.convert(scalarTypeOf(loop.index), end) };
   }
 

@@ -4,7 +4,7 @@ import type { Program, Statement, Value } from '../../ir/nodes.ts';
 import type { Operator } from '../../ir/operators.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { isFloat } from '../../ir/types.ts';
-import { constant, match } from '../../ir/values.ts';
+import { f64, match } from '../../ir/values.ts';
 import { mapDeviceCode, type PassContext } from '../pass.ts';
 import type { DriverFaults } from '../target.ts';
 import { disguised, hiddenZero } from './hidden.ts';
@@ -23,7 +23,7 @@ function rounded(b: Builder, operator: 'trunc' | 'roundEven', x: Value): Value {
   const size = b.op('abs', x);
   if (operator === 'trunc') return b.op('copySign', b.op('floor', size), x);
   // From here up all doubles are whole, so the sum rounds as wanted.
-  const whole = constant('f64', 2 ** 52);
+  const whole = f64(2 ** 52);
   const nearest = b.op('sub', b.op('add', size, whole), whole);
   return b.select(b.op('lt', size, whole), b.op('copySign', nearest, x), x);
 }
@@ -54,10 +54,11 @@ class ArithmeticWriter extends Rewriter {
   }
 }
 
-export function avoidArithmeticFaults(program: Program, { target: { faults, f64 } }: PassContext): Program {
+export function avoidArithmeticFaults(program: Program, { target }: PassContext): Program {
+  const { faults } = target;
   if (!faults?.foldsZeros && !faults?.misroundsDoubles && !faults?.miscomparesWidened) return program;
   const b = new Builder();
   return mapDeviceCode(program, (body) =>
-    b.body(() => new ArithmeticWriter(b, hiddenZero(b), faults, f64).inline(body)),
+    b.body(() => new ArithmeticWriter(b, hiddenZero(b), faults, target.f64).inline(body)),
   );
 }

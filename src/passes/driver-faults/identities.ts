@@ -4,7 +4,7 @@ import type { Body, Launch, Local, Operation, Program, Statement, Value } from '
 import { isComparison } from '../../ir/operators.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { isFloat } from '../../ir/types.ts';
-import { constant, isConstant, match, numberOf, spaceOf } from '../../ir/values.ts';
+import { isConstant, match, numberOf, spaceOf, u32 } from '../../ir/values.ts';
 import { findAll } from '../../ir/walk.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
 import type { DriverFaults } from '../target.ts';
@@ -87,7 +87,7 @@ class Hider extends Rewriter {
     const { b } = this;
     const { operator, type, args } = operation;
     if (this.#magnitudes.has(operation))
-      return b.bitcast('f32', b.op('and', b.bitcast('u32', this.value(args[0])), constant('u32', 2 ** 31 - 1)));
+      return b.bitcast('f32', b.op('and', b.bitcast('u32', this.value(args[0])), u32(2 ** 31 - 1)));
     if (this.faults.widensLowBit && operator === 'and' && type !== 'bool' && args.some((arg) => isConstant(arg, 1)))
       return b.op('and', ...args.map((arg) => (isConstant(arg, 1) ? disguised(b, arg, this.zero) : this.value(arg))));
     const operands = args.map((arg) => (match(operation, 'lt', 'le') ? this.#comparand(arg) : this.value(arg)));

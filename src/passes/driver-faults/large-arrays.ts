@@ -5,8 +5,8 @@ import { Builder } from '../../ir/builder.ts';
 import type { Access, Allocate, Body, Launch, Program, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { ELEMENT_BYTES, type Literal, registerType } from '../../ir/types.ts';
-import { constant, int, keyOf, numberOf } from '../../ir/values.ts';
-import { findAll } from '../../ir/walk.ts';
+import { allocatedBytes, constant, i64, int, keyOf } from '../../ir/values.ts';
+import { arraysIn } from '../../ir/walk.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
 import type { Target } from '../target.ts';
 import { usualGroupSize } from '../threads/distribution.ts';
@@ -17,15 +17,12 @@ const BUDGET_BYTES = 2 ** 27;
 /** Each thread's part suits elements of any size. */
 const ALIGNMENT = 8;
 
-function bytesOf({ length, element }: Allocate): number {
-  return Math.ceil((numberOf(length)! * ELEMENT_BYTES[element]) / ALIGNMENT) * ALIGNMENT;
-}
+const bytesOf = (array: Allocate): number => allocatedBytes(array, ALIGNMENT);
 
 /** Keeps the smallest arrays of the space while they fit, and gives the others. */
 function excessOf(body: Body, space: 'private' | 'constant', { faults }: Target): Allocate[] {
   let room = faults?.arrayBytes?.[space] ?? Infinity;
-  return findAll(body, 'allocate')
-    .filter((array) => array.space === space)
+  return arraysIn(body, space)
     .toSorted((a, b) => bytesOf(a) - bytesOf(b))
     .filter((array) => (room -= bytesOf(array)) < 0);
 }
@@ -70,7 +67,7 @@ class ArrayMover extends Rewriter {
     const bytes = this.#parts.get(original.array);
     if (bytes === undefined) return access;
     const { b } = this;
-    const first = b.op('mul', b.convert('i64', this.#thread()), constant('i64', bytes / ELEMENT_BYTES[access.element]));
+    const first = b.op('mul', b.convert('i64', this.#thread()), i64(bytes / ELEMENT_BYTES[access.element]));
     return { ...access, index: b.op('add', first, b.convert('i64', access.index)) };
   }
 

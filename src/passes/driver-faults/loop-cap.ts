@@ -7,14 +7,14 @@
 // could leave a wild index, and skip to that one.
 import { DeviceError } from '../../errors.ts';
 import type { Builder } from '../../ir/builder.ts';
-import type { Body, FailureSite, Label, Launch, Local, Program, Query, Statement, Value } from '../../ir/nodes.ts';
+import type { Body, FailureSite, Label, Launch, Program, Query, Statement, Value } from '../../ir/nodes.ts';
 import { isComparison } from '../../ir/operators.ts';
 import { MAILBOX_SITE, MAILBOX_TOKEN, STATUS_FAILED } from '../../ir/protocol.ts';
 import { raising } from '../../ir/recipes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { isFloat, type Type } from '../../ir/types.ts';
-import { constant } from '../../ir/values.ts';
-import { bodiesOf, findAll, flatten, freeValues, localsIn } from '../../ir/walk.ts';
+import { i32, u32 } from '../../ir/values.ts';
+import { assignmentsIn, bodiesOf, findAll, flatten, freeValues, localsIn } from '../../ir/walk.ts';
 import { describePosition } from '../../source/diagnostics.ts';
 import { mailboxWord, toWord } from '../failures.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
@@ -24,8 +24,6 @@ import { hiddenZero } from './hidden.ts';
 const INNER_CANARY_ROUNDS = 2;
 /** Enough to die even if the driver has moved some rounds out of the loop. */
 const LAST_CANARY_ROUNDS = 8;
-
-const u32 = (value: number): Value => constant('u32', value);
 
 function roundsOf(statement: Statement): number {
   if (statement.kind !== 'for') return statement.kind === 'loop' ? Infinity : 1;
@@ -46,8 +44,7 @@ function costOf(body: Body): number {
 /** The reads of locals on which an index depends, or a test of integers that may be what keeps one in bounds. */
 function decisiveReads(body: Body): (Value & { kind: 'get' })[] {
   const statements = flatten(body);
-  const assigned = new Map<Local, Value[]>();
-  for (const { local, value } of findAll(body, 'set')) assigned.set(local, [...(assigned.get(local) ?? []), value]);
+  const assigned = assignmentsIn(body);
   const decisive = new Set<Value>(
     statements.flatMap((statement) => {
       if (statement.kind === 'for') return [statement.start, statement.end];
@@ -120,9 +117,9 @@ function watch(launch: Launch, b: Builder, site: number): void {
     });
     // This overrides any failure of the launch, which the unfinished work may have caused.
     b.if(budgetIsSpent(b, LAST_CANARY_ROUNDS), () => {
-      b.store({ array: status, element: 'i32', index: constant('i32', STATUS_FAILED) }, constant('i32', 1));
+      b.store({ array: status, element: 'i32', index: i32(STATUS_FAILED) }, i32(1));
       b.store(mailboxWord(mailbox, MAILBOX_TOKEN), toWord(b, token));
-      b.store(mailboxWord(mailbox, MAILBOX_SITE), toWord(b, constant('i32', site)));
+      b.store(mailboxWord(mailbox, MAILBOX_SITE), toWord(b, i32(site)));
     });
   });
   b.add<Launch>({

@@ -6,16 +6,15 @@
 // same for all threads, so each loop gets an exit that depends on the thread and is never taken.
 import type { Body, For, Label, Local, Program, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
-import { constant, scalarTypeOf } from '../../ir/values.ts';
-import { bodiesOf, contains, definitionOf, findAll, mapBodies } from '../../ir/walk.ts';
+import { constant, i32, scalarTypeOf } from '../../ir/values.ts';
+import { bodiesOf, definitionOf, findAll, holdsAny } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
-import type { PassContext } from '../pass.ts';
+import { mapKernels, type PassContext } from '../pass.ts';
 
-const i32 = (value: number): Value => constant('i32', value);
 /** Otherwise the place is the number of the barrier to skip to, counted from 1. */
 const [RUNNING, FINISHED] = [i32(0), i32(-1)];
 
-const holdsBarrier = (body: Body): boolean => contains(body, ({ kind }) => kind === 'barrier');
+const holdsBarrier = (body: Body): boolean => holdsAny(body, 'barrier');
 
 class LoopVarier extends Rewriter {
   override statement(statement: Statement): Value | void {
@@ -137,11 +136,6 @@ function withOneBarrier(body: Body): Body {
 }
 
 export function keepOneBarrier(program: Program, { target }: PassContext): Program {
-  const visit = (statement: Statement): Statement => {
-    if (statement.kind !== 'dispatch') return mapBodies(statement, (body) => body.map(visit));
-    const { kernel } = statement;
-    if (!holdsBarrier(kernel.body)) return statement;
-    return { ...statement, kernel: { ...kernel, body: new LoopVarier().body(withOneBarrier(kernel.body)) } };
-  };
-  return target.faults?.conditionalBarriers ? { ...program, body: program.body.map(visit) } : program;
+  if (!target.faults?.conditionalBarriers) return program;
+  return mapKernels(program, (body) => (holdsBarrier(body) ? new LoopVarier().body(withOneBarrier(body)) : body));
 }

@@ -3,15 +3,12 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Program, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
-import { constant, match } from '../../ir/values.ts';
+import { f64, i32, match, u32 } from '../../ir/values.ts';
 import { mapDeviceCode, type PassContext } from '../pass.ts';
 
 const LEAST = 2 ** -149;
 const LEAST_NORMAL = 2 ** -126;
 const SIGN = 2 ** 31;
-
-const u32 = (value: number): Value => constant('u32', value);
-const f64 = (value: number): Value => constant('f64', value);
 
 function widened(b: Builder, x: Value): Value {
   const bits = b.bitcast('u32', x);
@@ -26,7 +23,7 @@ function narrowed(b: Builder, x: Value): Value {
   const bits = b.bitcast('u32', b.convert('f32', x));
   // Whole doubles start at 2^52, so this sum holds the rounded count of units in its low bits.
   const units = b.convert('u32', b.bitcast('u64', b.op('add', size, f64(2 ** 52 * LEAST))));
-  const sign = b.op('and', b.convert('u32', b.op('shr', b.bitcast('u64', x), constant('i32', 32))), u32(SIGN));
+  const sign = b.op('and', b.convert('u32', b.op('shr', b.bitcast('u64', x), i32(32))), u32(SIGN));
   return b.bitcast('f32', b.select(b.op('lt', size, f64(LEAST_NORMAL)), b.op('or', units, sign), bits));
 }
 

@@ -7,9 +7,9 @@ import { raising } from '../../ir/recipes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import type { Precision } from '../../ir/types.ts';
 import { match } from '../../ir/values.ts';
-import { findAll, localsIn } from '../../ir/walk.ts';
-import { describePosition } from '../../source/diagnostics.ts';
+import { findAll, localsIn, memoized } from '../../ir/walk.ts';
 import { mapDeviceCode, type PassContext } from '../pass.ts';
+import { placeLine } from '../wording.ts';
 import { notation } from './notation.ts';
 
 const STEP = between(-(2 ** 32), 2 ** 32);
@@ -17,12 +17,7 @@ const STEP = between(-(2 ** 32), 2 ** 32);
 /** The additions and subtractions that move the local, if it is a counter. */
 function stepsOf(local: Local, body: Body, ranges: Ranges, precision: Precision): Operation[] {
   const steps: Operation[] = [];
-  const known = new Map<Value, boolean>();
-
-  function isCount(value: Value): boolean {
-    if (!known.has(value)) known.set(value, decide(value));
-    return known.get(value)!;
-  }
+  const isCount = memoized(decide);
 
   function decide(value: Value): boolean {
     const interval = ranges.of(value);
@@ -40,11 +35,13 @@ function stepsOf(local: Local, body: Body, ranges: Ranges, precision: Precision)
 }
 
 function overflowOf({ position }: Operation): Failure {
-  const place = position ? `\n  at ${describePosition(position)}` : '';
   return {
     reason: 'limit',
     description: 'integer sum',
-    raise: raising(RangeError, `A sum of integers has passed 2^53, which needs a device with f64.${place}`),
+    raise: raising(
+      RangeError,
+      `A sum of integers has passed 2^53, which needs a device with f64.${placeLine(position)}`,
+    ),
   };
 }
 

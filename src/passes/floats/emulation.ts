@@ -6,25 +6,14 @@
 import { InternalError } from '../../errors.ts';
 import { Builder } from '../../ir/builder.ts';
 import { implementation } from '../../ir/evaluate.ts';
-import type {
-  Access,
-  Body,
-  Dispatch,
-  For,
-  Kernel,
-  Operation,
-  Program,
-  Remark,
-  Statement,
-  Value,
-} from '../../ir/nodes.ts';
+import type { Access, Dispatch, For, Kernel, Operation, Program, Remark, Statement, Value } from '../../ir/nodes.ts';
 import { isComparison } from '../../ir/operators.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import type { Element, Literal, Type } from '../../ir/types.ts';
 import { constant, input, isConstant, match } from '../../ir/values.ts';
-import { findAll, mapBodies } from '../../ir/walk.ts';
+import { findAll } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
-import { mapDeviceCode, type PassContext } from '../pass.ts';
+import { mapDeviceCode, type PassContext, replaceDispatches } from '../pass.ts';
 import { notation } from './notation.ts';
 import { softAdd, softDivide, softFma, softMultiply, softRemainder, softRoot } from './soft-arithmetic.ts';
 import { fromInteger, fromSingle, softCompare, softRound, toInteger, toSingle } from './soft-conversions.ts';
@@ -130,18 +119,12 @@ function emulateIn(dispatch: Dispatch, host: Builder): void {
     kernel.parameters[slot].type === 'f64' ? host.convert('f64', arg) : arg,
   );
   const emulated: Kernel = { ...kernel, parameters, body: eliminateDeadCode(emulator.body(kernel.body)) };
-  host.position = dispatch.position;
+
   host.add<Dispatch>({ ...dispatch, kernel: emulated, args, remarks: [...dispatch.remarks, ...remarksOn(kernel)] });
 }
 
 export function emulateDoubles(program: Program, { target }: PassContext): Program {
-  const visit = (body: Body): Body =>
-    body.flatMap((statement) => {
-      if (statement.kind !== 'dispatch') return [mapBodies(statement, visit)];
-      const host = new Builder();
-      return host.body(() => emulateIn(statement, host));
-    });
-  return target.f64 ? program : { ...program, body: visit(program.body) };
+  return target.f64 ? program : replaceDispatches(program, emulateIn);
 }
 
 class LoopWriter extends Rewriter {

@@ -4,7 +4,7 @@ import type { Builder } from '../../ir/builder.ts';
 import type { Operation, Program, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { isFloat } from '../../ir/types.ts';
-import { constant, isConstant, match } from '../../ir/values.ts';
+import { f32, isConstant, match } from '../../ir/values.ts';
 import { bodiesOf, flatten, operandsOf } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
 import { mapDeviceCode, type PassContext } from '../pass.ts';
@@ -15,11 +15,11 @@ import { mapDeviceCode, type PassContext } from '../pass.ts';
  */
 function exponential(b: Builder, x: Value): Value {
   const ln2 = Math.fround(Math.LN2);
-  const exponent = b.op('mul', x, constant('f32', Math.LOG2E));
+  const exponent = b.op('mul', x, f32(Math.LOG2E));
   const power = b.op('approxExp2', exponent);
-  const rest = [ln2, Math.LN2 - ln2].reduce((sum, part) => b.op('fma', exponent, constant('f32', -part), sum), x);
+  const rest = [ln2, Math.LN2 - ln2].reduce((sum, part) => b.op('fma', exponent, f32(-part), sum), x);
   // Of a power that has overflowed or underflowed, the correction could only make NaN.
-  const inRange = b.op('and', b.op('lt', constant('f32', 0), power), b.op('lt', power, constant('f32', Infinity)));
+  const inRange = b.op('and', b.op('lt', f32(0), power), b.op('lt', power, f32(Infinity)));
   return b.select(inRange, b.op('fma', power, rest, power), power);
 }
 
@@ -32,7 +32,7 @@ class Approximator extends Rewriter {
     if (statement.kind !== 'operation' || statement.type !== 'f32') return super.statement(statement);
     const { b } = this;
     const [x, y] = this.all(statement.args);
-    const scaled = (value: Value, factor: number): Value => b.op('mul', value, constant('f32', factor));
+    const scaled = (value: Value, factor: number): Value => b.op('mul', value, f32(factor));
     if (!this.fastMath) return statement.operator === 'exp' ? exponential(b, x) : super.statement(statement);
     switch (statement.operator) {
       case 'div': {

@@ -1,19 +1,19 @@
 // A long f32 sum without f64: a float and what it lacks of the true sum, packed into one i64 accumulator.
 import type { Builder } from '../../ir/builder.ts';
 import type { Value } from '../../ir/nodes.ts';
-import { constant } from '../../ir/values.ts';
+import { f32, i32, i64 } from '../../ir/values.ts';
 import { notation } from './notation.ts';
 import { sumError } from './rounding-errors.ts';
 
 /** The pair of -0 and nothing. */
-export const EMPTY_PAIR = constant('i64', 2 ** 31);
+export const EMPTY_PAIR = i64(2 ** 31);
 
 function partsOf(b: Builder, pair: Value): [leading: Value, trailing: Value] {
   const part = (word: Value): Value => b.bitcast('f32', b.convert('u32', word));
-  return [part(pair), part(b.op('shr', pair, constant('i32', 32)))];
+  return [part(pair), part(b.op('shr', pair, i32(32)))];
 }
 
-export function addToPair(b: Builder, pair: Value, term: Value, tail: Value = constant('f32', -0)): Value {
+export function addToPair(b: Builder, pair: Value, term: Value, tail: Value = f32(-0)): Value {
   const { abs, add, lt, or, select, shl, sub } = notation(b);
   const [leading, trailing] = partsOf(b, pair);
   const sum = add(leading, term);

@@ -4,12 +4,10 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Program, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
-import { constant, isConstant, match } from '../../ir/values.ts';
+import { f32, isConstant, match } from '../../ir/values.ts';
 import { contains } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
 import { mapDeviceCode, type PassContext } from '../pass.ts';
-
-const f32 = (value: number): Value => constant('f32', value);
 
 /** Below this, the root's residual would be subnormal. */
 const TINY = 2 ** -100;

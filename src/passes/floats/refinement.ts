@@ -2,7 +2,7 @@
 // hair of half an ulp, so a result that is a float comes out exactly. Scaling keeps the residual in the normal range.
 import type { Builder } from '../../ir/builder.ts';
 import type { Value } from '../../ir/nodes.ts';
-import { constant } from '../../ir/values.ts';
+import { f32 } from '../../ir/values.ts';
 import { notation } from './notation.ts';
 import { productError } from './rounding-errors.ts';
 
@@ -20,7 +20,7 @@ function improve(b: Builder, goal: Value, estimate: Value, factor: Value, slope:
 
 export function refinedQuotient(b: Builder, x: Value, y: Value, hasFma: boolean): Value {
   const { abs, add, div, lt, mul, select } = notation(b);
-  const scale = select(lt(add(abs(x), abs(y)), GROWTH), constant('f32', GROWTH), 1 / SHRINKAGE);
+  const scale = select(lt(add(abs(x), abs(y)), GROWTH), f32(GROWTH), 1 / SHRINKAGE);
   const [dividend, divisor] = [mul(x, scale), mul(y, scale)];
   return improve(b, dividend, div(dividend, divisor), divisor, divisor, hasFma);
 }
@@ -28,8 +28,8 @@ export function refinedQuotient(b: Builder, x: Value, y: Value, hasFma: boolean)
 export function refinedRoot(b: Builder, x: Value, hasFma: boolean): Value {
   const { add, lt, mul, select } = notation(b);
   const isSmall = lt(x, 1);
-  const square = mul(x, select(isSmall, constant('f32', GROWTH), 1 / SHRINKAGE));
+  const square = mul(x, select(isSmall, f32(GROWTH), 1 / SHRINKAGE));
   const root = b.op('sqrt', square);
-  const unscale = select(isSmall, constant('f32', 1 / Math.sqrt(GROWTH)), Math.sqrt(SHRINKAGE));
+  const unscale = select(isSmall, f32(1 / Math.sqrt(GROWTH)), Math.sqrt(SHRINKAGE));
   return mul(improve(b, square, root, root, add(root, root), hasFma), unscale);
 }

@@ -3,7 +3,7 @@ import type { Builder } from '../../ir/builder.ts';
 import type { Value } from '../../ir/nodes.ts';
 import type { Comparison } from '../../ir/operators.ts';
 import { isSigned, isWide } from '../../ir/types.ts';
-import { constant } from '../../ir/values.ts';
+import { constant, i32 } from '../../ir/values.ts';
 import { notation } from './notation.ts';
 import { INFINITY, magnitudeOf, NAN, ONE, roundTo, SIGN, signOf, unpack } from './soft-format.ts';
 
@@ -65,7 +65,7 @@ export function fromInteger(b: Builder, x: Value): Value {
   const isNegative = isSigned(x.type) ? lt(x, 0) : constant('bool', false);
   const bits = b.convert(isWide(x.type) ? 'u64' : 'u32', x);
   const significand = select(isNegative, sub(0, bits), bits);
-  const exponent = constant('i32', 0);
+  const exponent = i32(0);
   const size = isWide(x.type) ? roundTo(b, 'f64', { significand, exponent }) : fromWord(b, significand, exponent);
   return or(size, select(isNegative, constant('u64', SIGN), 0));
 }

@@ -2,7 +2,7 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Value } from '../../ir/nodes.ts';
 import type { Float } from '../../ir/types.ts';
-import { constant } from '../../ir/values.ts';
+import { constant, i32 } from '../../ir/values.ts';
 import { notation } from './notation.ts';
 import { FORMATS } from './rounding-errors.ts';
 
@@ -36,7 +36,7 @@ export function leadingZeros(b: Builder, word: Value): Value {
   const high = b.convert('u32', shr(word, 32));
   const isShort = eq(high, 0);
   const count = b.op('clz', select(isShort, or(b.convert('u32', word), 1), high));
-  return add(b.convert('i32', count), select(isShort, constant('i32', 32), 0));
+  return add(b.convert('i32', count), select(isShort, i32(32), 0));
 }
 
 /** The size of a double, with a significand of up to 53 bits. */

@@ -5,6 +5,7 @@ import { Rewriter } from '../../ir/rewriter.ts';
 import { ELEMENT_BYTES } from '../../ir/types.ts';
 import { same, splitConstant } from '../../ir/values.ts';
 import { bodiesOf, findAll, mapBodies, writtenArrays } from '../../ir/walk.ts';
+import { counted } from '../wording.ts';
 import type { Fusion } from './proof.ts';
 
 interface Known extends Access {
@@ -75,10 +76,6 @@ function withoutStores(body: Body, isNeedless: (store: Store, later: Body) => bo
     .map((statement) => mapBodies(statement, (inner) => withoutStores(inner, isNeedless)));
 }
 
-function count(number: number, noun: string): string {
-  return `${number} ${noun}${number === 1 ? '' : 's'}`;
-}
-
 /** `isTemporary` says that nothing outside the fused loops uses an array. */
 export function forward(fusion: Fusion, isTemporary: (array: Value) => boolean): Body {
   const { loop, loopCount, owned } = fusion;
@@ -87,8 +84,8 @@ export function forward(fusion: Fusion, isTemporary: (array: Value) => boolean):
   const stillRead = new Set(findAll(copy, 'load').map(({ array }) => array));
   const dead = [...owned].filter((array) => !stillRead.has(array) && isTemporary(array));
   const savings = [
-    ...(forwarder.forwarded > 0 ? [count(forwarder.forwarded, 'load')] : []),
-    ...(dead.length > 0 ? [count(dead.length, 'temporary array')] : []),
+    ...(forwarder.forwarded > 0 ? [counted(forwarder.forwarded, 'load')] : []),
+    ...(dead.length > 0 ? [counted(dead.length, 'temporary array')] : []),
   ];
   const remark: Remark = {
     kind: 'fused',

@@ -12,11 +12,11 @@ import { Rewriter } from '../../ir/rewriter.ts';
 import { arrayName, int, isConstant, isGlobal, newIndex, newLabel, same } from '../../ir/values.ts';
 import {
   accessesIn,
-  contains,
   definedIn,
   findAll,
   flatten,
   freeValues,
+  holdsAny,
   isParallel,
   writtenArrays,
 } from '../../ir/walk.ts';
@@ -50,7 +50,7 @@ function nestOf(loop: For, varying: ReadonlySet<Value> = definedIn([loop])): For
 
 /** Rows, folds and scratch arrays have passes of their own, which want them alone in their launch. */
 function isElementwise(nest: readonly For[]): boolean {
-  return !contains(nest.at(-1)!.body, ({ kind }) => kind === 'for' || kind === 'loop' || kind === 'allocate');
+  return !holdsAny(nest.at(-1)!.body, 'for', 'loop', 'allocate');
 }
 
 function mayBeEqual(a: Value, b: Value): boolean {

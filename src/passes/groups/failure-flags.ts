@@ -1,11 +1,11 @@
 // A thread that fails in a phase raises a flag in shared memory, on which its whole group gives up at the next barrier.
 import type { Builder } from '../../ir/builder.ts';
 import type { Label, Value } from '../../ir/nodes.ts';
-import { constant, FALSE, int, TRUE } from '../../ir/values.ts';
+import { FALSE, i32, int, TRUE } from '../../ir/values.ts';
 import { loadCell, newCells, storeCell } from '../threads/cells.ts';
 import { isLeader } from '../threads/work-group.ts';
 
-const ZERO = constant('i32', 0);
+const ZERO = i32(0);
 
 /** Writes a phase. `votes` says that it may fail, and that the group has more to do afterwards. */
 export type WritePhase = (votes: boolean, fill: () => void) => void;

@@ -8,7 +8,7 @@ import type { Access, Allocate, Body, For, Launch, Program, Remark, Statement, S
 import { Rewriter } from '../../ir/rewriter.ts';
 import type { Literal } from '../../ir/types.ts';
 import { int, match, numberOf, same } from '../../ir/values.ts';
-import { bodiesOf, constantRounds, definedIn, dependsOn, findAll, flatten } from '../../ir/walk.ts';
+import { bodiesOf, constantRounds, definedIn, dependsOn, findAll, flatten, memoized } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
 import { replaceLaunches } from '../pass.ts';
 import { isGroupLaunch, isThreadLoop } from './thread-loops.ts';
@@ -23,19 +23,15 @@ type Rounds = ReadonlyMap<Value, Value>;
 
 /** The index for each of the first `count` threads, if the loops' indices decide it. */
 function rowOf(index: Value, thread: Value, count: number, rounds: Rounds): readonly Literal[] | undefined {
-  const rows = new Map<Value, readonly Literal[] | undefined>([[thread, Array.from({ length: count }, (_, t) => t)]]);
-  function compute(value: Value): readonly Literal[] | undefined {
+  const row = memoized((value): readonly Literal[] | undefined => {
+    if (value === thread) return Array.from({ length: count }, (_, t) => t);
     const fixed = value.kind === 'index' ? rounds.get(value) : value;
     if (fixed?.kind === 'constant') return Array.from({ length: count }, () => fixed.value);
     if (value.kind !== 'operation') return undefined;
     const [apply, args] = [implementation(value.operator, value.args[0].type, value.type), value.args.map(row)];
     if (!apply || !args.every((arg) => arg !== undefined)) return undefined;
     return args[0].map((first, t) => apply(first, args[1]?.[t], args[2]?.[t]));
-  }
-  function row(value: Value): readonly Literal[] | undefined {
-    if (!rows.has(value)) rows.set(value, compute(value));
-    return rows.get(value);
-  }
+  });
   return row(index);
 }
 

@@ -6,18 +6,18 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Body, For, Label, Launch, Local, Program, Remark, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
-import { constant, int, isGlobal, mayOverlap, numberOf, scalarTypeOf } from '../../ir/values.ts';
-import { contains, definitionOf, exitsOf, flatten, localsIn, operandsOf, writtenArrays } from '../../ir/walk.ts';
-import { type PassContext, replaceLaunches } from '../pass.ts';
-import { Accumulators, Scratch } from '../reductions/accumulators.ts';
+import { i32, int, isGlobal, numberOf, scalarTypeOf } from '../../ir/values.ts';
+import { carriedBy, contains, exitsOf, holdsAny, localsIn, resultsOf, writtenArrays } from '../../ir/walk.ts';
+import { overlapIn, type PassContext, replaceLaunches } from '../pass.ts';
+import { Accumulators, SharedRows } from '../reductions/accumulators.ts';
 import { loadCell, newCells, storeCell } from '../threads/cells.ts';
 import { usualGroupSize } from '../threads/distribution.ts';
-import { isLeader, strideThrough, type WorkGroup, workGroup } from '../threads/work-group.ts';
+import { isLeader, strideThrough, workGroup, type WorkGroup } from '../threads/work-group.ts';
 import { gridLoops } from '../variants/nests.ts';
 import { withFailureFlags, type WritePhase } from './failure-flags.ts';
 import { isGroupLaunch, isThreadLoop, threadLoops } from './thread-loops.ts';
 
-const ZERO = constant('i32', 0);
+const ZERO = i32(0);
 
 const holdsThreads = (statement: Statement): boolean => contains([statement], isThreadLoop);
 
@@ -33,7 +33,7 @@ class PhaseWriter extends Rewriter {
   readonly #last: ReadonlySet<Statement>;
   readonly #changes: (array: Value) => boolean;
   #group!: WorkGroup;
-  #scratch!: Scratch;
+  #shared!: SharedRows;
   /** Set within the iteration of a group. */
   #writePhase: WritePhase | undefined;
   #inPhase = false;
@@ -48,7 +48,7 @@ class PhaseWriter extends Rewriter {
     this.#grid = gridLoops(original.body);
     this.#last = new Set(lastStatements(this.#grid.at(-1)!.body));
     const written = [...writtenArrays(original.body)];
-    const overlap = original.variant === 'fast' ? Object.is : mayOverlap;
+    const overlap = overlapIn(original);
     this.#changes = (array) => isGlobal(array) && written.some((other) => overlap(array, other));
   }
 
@@ -84,7 +84,7 @@ class PhaseWriter extends Rewriter {
     const { b } = this;
     const threads = this.original.shape.slice(3);
     const group = (this.#group = workGroup(b, threads, numberOf(threads[0]), this.subgroupSize));
-    this.#scratch = new Scratch(b);
+    this.#shared = new SharedRows(b);
     withFailureFlags(b, group.thread, this.labels.get(this.#grid[0].label)!, (phase) => {
       this.#writePhase = phase;
       this.inline(body);
@@ -94,18 +94,14 @@ class PhaseWriter extends Rewriter {
 
   #phase(code: Body, isLast: boolean, fill: () => void): void {
     this.#inPhase = true;
-    this.#writePhase!(!isLast && contains(code, ({ kind }) => kind === 'check'), fill);
+    this.#writePhase!(!isLast && holdsAny(code, 'check'), fill);
     this.#inPhase = false;
   }
 
   #spread(loop: For, count: Value): void {
     const { b } = this;
     const { thread, size } = this.#group;
-    const reductions = loop.reductions.map(({ operator, accumulator }) => ({
-      operator,
-      accumulator: accumulator.map((local) => this.local(local)),
-    }));
-    const accumulators = new Accumulators(b, reductions);
+    const accumulators = new Accumulators(this, loop.reductions);
     const visit = (index: Value): void => {
       this.values.set(loop.index, index);
       this.inline(loop.body);
@@ -114,7 +110,7 @@ class PhaseWriter extends Rewriter {
     this.#phase(loop.body, this.#last.has(loop), () =>
       isEveryThread ? visit(b.convert(scalarTypeOf(count), thread)) : strideThrough(b, thread, size, count, visit),
     );
-    if (reductions.length > 0) accumulators.foldGroup(this.#group, this.#scratch);
+    if (loop.reductions.length > 0) accumulators.foldGroup(this.#group, this.#shared);
   }
 
   #needsLeader(statement: Statement): boolean {
@@ -144,20 +140,16 @@ class PhaseWriter extends Rewriter {
 
   #lead(code: Body, later: Body): void {
     const { b } = this;
-    const usedLater = new Set(flatten(later).flatMap(operandsOf));
-    const results = code.flatMap((statement) => definitionOf(statement) ?? []).filter((value) => usedLater.has(value));
+    const results = resultsOf(code, later);
     const holders = results.map(({ type }) => b.declare(type, 'result'));
     const exits = [...exitsOf(code)];
-    const taken = b.declare('i32', 'exit', constant('i32', -1));
-    const own = localsIn(code, 'declare');
-    const changed = [...localsIn(code, 'set')].filter((local) => !own.has(local)).map((local) => this.local(local));
+    const taken = b.declare('i32', 'exit', i32(-1));
+    const changed = carriedBy(code).map((local) => this.local(local));
     const told = [...changed, ...holders, taken];
     const cells = told.map((local) => newCells(b, 'shared', scalarTypeOf(local), int(1), local.name));
 
     const run = (done: Label): void => {
-      this.#exits = new Map(
-        exits.map((label, number) => [label, () => (b.set(taken, constant('i32', number)), b.break(done))]),
-      );
+      this.#exits = new Map(exits.map((label, number) => [label, () => (b.set(taken, i32(number)), b.break(done))]));
       this.inline(code);
       this.#exits = new Map();
       results.forEach((value, position) => b.set(holders[position], this.value(value)));
@@ -169,9 +161,7 @@ class PhaseWriter extends Rewriter {
       }),
     );
     told.forEach((local, position) => b.set(local, loadCell(b, cells[position], ZERO, scalarTypeOf(local))));
-    exits.forEach((label, number) =>
-      b.breakIf(b.op('eq', b.get(taken), constant('i32', number)), this.labels.get(label)!),
-    );
+    exits.forEach((label, number) => b.breakIf(b.op('eq', b.get(taken), i32(number)), this.labels.get(label)!));
     results.forEach((value, position) => this.values.set(value, b.get(holders[position])));
   }
 }

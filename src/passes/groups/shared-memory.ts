@@ -20,9 +20,10 @@ import { Rewriter } from '../../ir/rewriter.ts';
 import { sharedArraysOf } from '../../ir/shared-arrays.ts';
 import { ELEMENT_BYTES, MAX_LENGTH, SHARED_ALIGNMENT } from '../../ir/types.ts';
 import { FALSE, int } from '../../ir/values.ts';
-import { compileError, describePosition } from '../../source/diagnostics.ts';
+import { compileError } from '../../source/diagnostics.ts';
 import type { Position } from '../../source/position.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
+import { placeLine } from '../wording.ts';
 
 const ADVICE = 'Make the arrays in the `groups` body smaller, and use more groups.';
 
@@ -30,11 +31,10 @@ const shortage = (need: Phrase, limit: number): Recipe =>
   spell`A work-group needs ${need} bytes of shared memory, but the limit on this device is ${limit}.`;
 
 function failure(position: Position | undefined, message: Recipe): Failure {
-  const where = position ? `\n  at ${describePosition(position)}` : '';
   return {
     reason: 'limit',
     description: 'shared memory',
-    raise: raising(OutOfMemoryError, spell`${message} ${ADVICE}${where}`),
+    raise: raising(OutOfMemoryError, spell`${message} ${ADVICE}${placeLine(position)}`),
   };
 }
 

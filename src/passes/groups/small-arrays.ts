@@ -2,10 +2,10 @@
 // every index is a constant.
 import type { Allocate, Body, Constant, Local, Program, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
-import { type Element, ELEMENT_BYTES, isSigned, registerType } from '../../ir/types.ts';
-import { constant } from '../../ir/values.ts';
+import { registerType } from '../../ir/types.ts';
 import { accessesIn, findAll } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
+import { cut } from '../integers/cut.ts';
 import { mapDeviceCode } from '../pass.ts';
 import { isGroupLaunch } from './thread-loops.ts';
 
@@ -25,7 +25,7 @@ class Dissolver extends Rewriter {
     if (!locals || (statement.kind !== 'load' && statement.kind !== 'store')) return super.statement(statement);
     const local = statement.index.kind === 'constant' ? locals.get(Number(statement.index.value)) : undefined;
     if (statement.kind === 'load') return b.get(local!);
-    return local && b.set(local, this.#cut(this.value(statement.value), statement.element));
+    return local && b.set(local, cut(b, statement.element, this.value(statement.value)));
   }
 
   #declare(array: Allocate): void {
@@ -33,15 +33,6 @@ class Dissolver extends Rewriter {
       .get(array)!
       .map((index) => [index, this.b.declare(registerType(array.element), 'part')] as const);
     this.#elements.set(array, new Map(locals));
-  }
-
-  /** What an element keeps of a value. */
-  #cut(value: Value, element: Element): Value {
-    const { b } = this;
-    const spare = 32 - 8 * ELEMENT_BYTES[element];
-    if (spare <= 0) return value;
-    if (!isSigned(element)) return b.op('and', value, constant('i32', 2 ** (32 - spare) - 1));
-    return b.op('shr', b.op('shl', value, constant('i32', spare)), constant('i32', spare));
   }
 }
 

@@ -2,9 +2,17 @@
 import type { Interval } from '../../analysis/interval.ts';
 import type { Builder } from '../../ir/builder.ts';
 import type { Value } from '../../ir/nodes.ts';
-import { constant, scalarTypeOf } from '../../ir/values.ts';
+import { DIVISIONS } from '../../ir/operators.ts';
+import { constant, i32, scalarTypeOf } from '../../ir/values.ts';
 
-export type Division = 'rem' | 'divFloor' | 'divCeil' | 'divTrunc';
+/** `x` and `y`, with what is known of each. */
+export interface Division {
+  readonly operator: (typeof DIVISIONS)[number];
+  readonly x: Value;
+  readonly y: Value;
+  readonly dividend: Interval;
+  readonly divisor: Interval;
+}
 
 function exponentOf(divisor: Value): number | undefined {
   const exponent = divisor.kind === 'constant' ? Math.round(Math.log2(Number(divisor.value))) : NaN;
@@ -14,7 +22,7 @@ function exponentOf(divisor: Value): number | undefined {
 /** For operands that are not negative. GPUs have no divider, and their assemblers do not replace constant divisors. */
 function naturalQuotient(b: Builder, x: Value, y: Value): Value {
   const exponent = exponentOf(y);
-  if (exponent !== undefined) return b.op('shr', x, constant('i32', exponent));
+  if (exponent !== undefined) return b.op('shr', x, i32(exponent));
   const unsigned = x.type === 'i64' ? 'u64' : 'u32';
   if (y.kind !== 'constant' || x.type === 'u32')
     return b.convert(scalarTypeOf(x), b.op('div', b.convert(unsigned, x), b.convert(unsigned, y)));
@@ -24,21 +32,14 @@ function naturalQuotient(b: Builder, x: Value, y: Value): Value {
   const bits = BigInt(divisor.toString(2).length);
   const reciprocal = (1n << (width - 1n + bits)) / divisor + 1n;
   const product = b.op('mulHigh', b.convert(unsigned, x), constant(unsigned, reciprocal));
-  return b.convert(scalarTypeOf(x), b.op('shr', product, constant('i32', bits - 1n)));
+  return b.convert(scalarTypeOf(x), b.op('shr', product, i32(bits - 1n)));
 }
 
-export function divideIntegers(
-  b: Builder,
-  operator: Division,
-  x: Value,
-  y: Value,
-  dividend: Interval,
-  divisor: Interval,
-): Value {
+export function divideIntegers(b: Builder, { operator, x, y, dividend, divisor }: Division): Value {
   const number = (value: number): Value => constant(scalarTypeOf(x), value);
   const natural = dividend.min >= 0 && divisor.min > 0;
   const exponent = exponentOf(y);
-  if (exponent !== undefined && operator === 'divFloor') return b.op('shr', x, constant('i32', exponent));
+  if (exponent !== undefined && operator === 'divFloor') return b.op('shr', x, i32(exponent));
   if (exponent !== undefined && operator === 'rem' && natural) return b.op('and', x, number(2 ** exponent - 1));
 
   const quotient = natural ? naturalQuotient(b, x, y) : b.op('div', x, y);

@@ -33,7 +33,7 @@ import type {
 import { applied, operand as operandAt, withOperands } from '../../ir/recipes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { isFloat, type Precision, type ScalarType } from '../../ir/types.ts';
-import { constant } from '../../ir/values.ts';
+import { constant, f64 } from '../../ir/values.ts';
 import { definedIn, updatedLoad } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
@@ -150,7 +150,7 @@ class Narrower extends Rewriter {
       return this.for(loop, this.#as(loop.start, common), this.#as(loop.end, common));
     }
     const [first, limit] = [this.#as(loop.start, 'f64'), this.#as(loop.end, 'f64')];
-    const cap = constant('f64', index.max + 1);
+    const cap = f64(index.max + 1);
     const clamped = b.select(b.op('lt', first, limit), b.select(b.op('lt', limit, cap), limit, cap), first);
     const type = counted === 'u32' ? 'i64' : counted;
     return this.for(loop, this.#as(loop.start, type), b.convert(type, clamped));
@@ -177,10 +177,7 @@ class Narrower extends Rewriter {
         if (!within(intervals[0], between(-(2 ** 62), 2 ** 62))) return b.op('wrap', this.#as(x, 'f64'));
         return b.convert(
           'i32',
-          this.#as(
-            x,
-            isFloat(this.value(x).type) || !this.inside.has(x) ? 'i64' : (this.value(x).type as Representation),
-          ),
+          isFloat(this.value(x).type) || !this.inside.has(x) ? this.#as(x, 'i64') : this.value(x),
         );
       case 'inBounds':
         return this.#inBounds(operandsAs(covering(...intervals)), intervals);
@@ -218,7 +215,7 @@ class Narrower extends Rewriter {
   }
 
   #divide(
-    operator: Division,
+    operator: Division['operator'],
     x: Value,
     y: Value,
     [dividend, divisor]: readonly Interval[],
@@ -233,9 +230,10 @@ class Narrower extends Rewriter {
     }
     const common = covering(dividend, divisor, ...(divisor.min < 0 ? [between(0, -dividend.min)] : []));
     const hasMagnitude = common === 'i64' || (common === 'i32' && dividend.min > INT32.min);
+    const division = { operator, x: this.#as(x, common), y, dividend, divisor };
     if (this.host && hasMagnitude && divisor.min > 0 && y.kind !== 'constant' && !this.inside.has(y))
-      return divideByHost(this.host, b, operator, this.#as(x, common), y, dividend, divisor);
-    return divideIntegers(b, operator, this.#as(x, common), this.#as(y, common), dividend, divisor);
+      return divideByHost(this.host, b, division);
+    return divideIntegers(b, { ...division, y: this.#as(y, common) });
   }
 }
 

@@ -1,9 +1,9 @@
 // Divides by multiplying, where the host knows the divisor and can work out its reciprocal. A GPU has no divider:
 // a quotient takes it about 20 instructions in 32 bits, and 70 in 64.
-import { INT32, type Interval, within } from '../../analysis/interval.ts';
+import { INT32, within } from '../../analysis/interval.ts';
 import type { Builder } from '../../ir/builder.ts';
 import type { Value } from '../../ir/nodes.ts';
-import { constant, FALSE, int, scalarTypeOf } from '../../ir/values.ts';
+import { constant, FALSE, i32, int, scalarTypeOf, u32 } from '../../ir/values.ts';
 import type { Division } from './division.ts';
 
 interface Divided {
@@ -23,11 +23,11 @@ function divideSmall(host: Builder, b: Builder, x: Value, divisor: Value): Divid
   // With 2^l >= d, 2^(31+l) / d rounded up errs by less than one part in d over the dividend's range.
   const zeros = host.op('clz', host.convert('u32', host.op('sub', divisor, int(1))));
   const bits = host.op('sub', int(32), host.convert('int', zeros));
-  const power = host.convert('int', host.op('shl', constant('u32', 1), host.convert('i32', bits)));
+  const power = host.convert('int', host.op('shl', u32(1), host.convert('i32', bits)));
   const [high, low] = twoDigits(host, host.op('mul', power, int(2 ** 15)), 2 ** 16, divisor, 2 ** 16);
   const reciprocal = host.op('add', host.op('add', host.op('mul', high, int(2 ** 16)), low), int(1));
 
-  const doubled = b.op('shl', b.convert('u32', x), constant('i32', 1));
+  const doubled = b.op('shl', b.convert('u32', x), i32(1));
   const product = b.op('mulHigh', doubled, b.convert('u32', reciprocal));
   const quotient = b.convert('i32', b.op('shr', product, b.convert('i32', bits)));
   return { quotient, remainder: b.op('sub', x, b.op('mul', quotient, b.convert('i32', divisor))) };
@@ -40,7 +40,7 @@ function divideLarge(host: Builder, b: Builder, x: Value, divisor: Value, isShor
   const low = host.op('max', host.op('sub', rounded, int(1)), int(0));
 
   const digit = (value: Value): Value => b.convert('u64', b.convert('u32', value));
-  const reciprocal = b.op('or', b.op('shl', digit(high), constant('i32', 32)), digit(low));
+  const reciprocal = b.op('or', b.op('shl', digit(high), i32(32)), digit(low));
   const estimate = b.op('mulHigh', b.convert('u64', x), reciprocal);
   const type = isShort ? 'u32' : 'u64';
   const by = b.convert(type, b.convert(isShort ? 'i32' : 'i64', divisor));
@@ -53,15 +53,7 @@ function divideLarge(host: Builder, b: Builder, x: Value, divisor: Value, isShor
 }
 
 /** `x` is an i32 or an i64 whose magnitude fits its type, and `y` the host's positive `int`. */
-export function divideByHost(
-  host: Builder,
-  b: Builder,
-  operator: Division,
-  x: Value,
-  y: Value,
-  dividend: Interval,
-  divisor: Interval,
-): Value {
+export function divideByHost(host: Builder, b: Builder, { operator, x, y, dividend, divisor }: Division): Value {
   const number = (value: number): Value => constant(scalarTypeOf(x), value);
   const isNegative = dividend.min < 0 ? b.op('lt', x, number(0)) : FALSE;
   const signed = (value: Value): Value => b.select(isNegative, b.op('neg', value), value);

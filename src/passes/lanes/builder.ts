@@ -3,7 +3,7 @@ import { Builder } from '../../ir/builder.ts';
 import { lanesOf, resultLanes } from '../../ir/lanes.ts';
 import type { Access, Instruction, Load, Local, Operation, Store, Value } from '../../ir/nodes.ts';
 import { registerType, type Type } from '../../ir/types.ts';
-import { constant, isConstant, newLocal, scalarTypeOf, TRUE } from '../../ir/values.ts';
+import { i32, isConstant, newLocal, scalarTypeOf, TRUE } from '../../ir/values.ts';
 
 export interface VectorAccess extends Access {
   readonly lanes: number;
@@ -34,7 +34,7 @@ export class VectorBuilder extends Builder {
       args: [],
       lanes,
     });
-    return this.op('add', first, this.convert(scalarTypeOf(first), this.op('mul', numbers, constant('i32', stride))));
+    return this.op('add', first, this.convert(scalarTypeOf(first), this.op('mul', numbers, i32(stride))));
   }
 
   any(mask: Value): Value {

@@ -1,11 +1,21 @@
 // Estimates what one iteration of a loop costs as scalar code and as a lane, in instructions of the simplest kind.
 import { LaneShapes } from '../../analysis/lanes.ts';
 import { UsualStrides } from '../../analysis/usual-strides.ts';
-import type { Body, For, Labelled, Load, Local, Operation, Statement, Store, Value } from '../../ir/nodes.ts';
+import type { Body, For, Labelled, Load, Operation, Statement, Store, Value } from '../../ir/nodes.ts';
 import { isLibraryFunction } from '../../ir/operators.ts';
 import { type Element, ELEMENT_BYTES, isFloat, isWide, registerType, type Type } from '../../ir/types.ts';
 import { isConstant, numberOf } from '../../ir/values.ts';
-import { accessesIn, bodiesOf, contains, dependsOn, findAll, flatten, localsIn, operandsOf } from '../../ir/walk.ts';
+import {
+  accessesIn,
+  bodiesOf,
+  carriedBy,
+  contains,
+  dependsOn,
+  findAll,
+  flatten,
+  holdsAny,
+  operandsOf,
+} from '../../ir/walk.ts';
 import { rowsOf } from './rows.ts';
 
 /** The guess at how often a loop of unknown length runs. It only has to outweigh the code around the loop. */
@@ -58,11 +68,6 @@ function expansionOf({ operator, type }: Operation): number {
   return operator === 'div' || operator === 'rem' ? (isWide(type) ? 3 : 4) : operator === 'mul' && isWide(type) ? 6 : 1;
 }
 
-function carried(body: Body): Local[] {
-  const declared = localsIn(body, 'declare');
-  return [...localsIn(body, 'set')].filter((local) => !declared.has(local));
-}
-
 function roundsOf(loop: For | Labelled): number {
   const rounds = loop.kind === 'for' ? (numberOf(loop.end) ?? NaN) - (numberOf(loop.start) ?? NaN) : NaN;
   return Number.isNaN(rounds) ? TYPICAL_ROUNDS : Math.min(rounds, TYPICAL_ROUNDS);
@@ -70,7 +75,7 @@ function roundsOf(loop: For | Labelled): number {
 
 /** Whether each round depends on a float from the round before. */
 function carriesFloat(body: Body): boolean {
-  return carried(body).some(({ type }) => isFloat(type));
+  return carriedBy(body).some(({ type }) => isFloat(type));
 }
 
 const isLight = (statement: Statement): boolean =>
@@ -123,7 +128,7 @@ export class Costs {
     const scans = findAll(body, 'store').some(
       (store) =>
         this.shapes.isUniform(store.index) ||
-        carried(body).length > 0 ||
+        carriedBy(body).length > 0 ||
         accesses.some(({ array, index }) => array === store.array && index !== store.index),
     );
     return !carriesFloat(body) && !scans && !contains(body, isHard);
@@ -142,7 +147,7 @@ export class Costs {
   /** Whether a lane may hold the others up with long work of its own, which is likelier the more lanes there are. */
   get hasDetours(): boolean {
     const branches = findAll(this.loop.body, 'if').filter(({ condition }) => !this.shapes.isUniform(condition));
-    return branches.flatMap(bodiesOf).some((arm) => findAll(arm, 'for', 'loop').length > 0);
+    return branches.flatMap(bodiesOf).some((arm) => holdsAny(arm, 'for', 'loop'));
   }
 
   /** The size of most of the values that vary. */

@@ -4,12 +4,10 @@ import { lanesOf } from '../../ir/lanes.ts';
 import type { Access, Body, Local, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import type { Element } from '../../ir/types.ts';
-import { constant, int, scalarTypeOf } from '../../ir/values.ts';
+import { i32, int, scalarTypeOf } from '../../ir/values.ts';
 import { freeValues, localsIn } from '../../ir/walk.ts';
 import { loadCell, storeCell } from '../threads/cells.ts';
 import type { VectorBuilder } from './builder.ts';
-
-const i32 = (value: number): Value => constant('i32', value);
 
 /** An array with a cell for each lane. */
 function cellsFor(b: VectorBuilder, { type }: Value | Local, lanes: number): Access {

@@ -3,11 +3,8 @@ import type { Builder } from '../../ir/builder.ts';
 import { lanesOf } from '../../ir/lanes.ts';
 import type { Operation, Value } from '../../ir/nodes.ts';
 import { isFloat, isWide } from '../../ir/types.ts';
-import { constant, scalarTypeOf } from '../../ir/values.ts';
+import { constant, f64, i32, scalarTypeOf } from '../../ir/values.ts';
 import type { VectorBuilder } from './builder.ts';
-
-const i32 = (value: number): Value => constant('i32', value);
-const f64 = (value: number): Value => constant('f64', value);
 
 function withSign(b: Builder, magnitude: Value, sign: Value | undefined): Value {
   const type = scalarTypeOf(magnitude);

@@ -3,15 +3,11 @@ import type { Builder } from '../../ir/builder.ts';
 import type { Access, Allocate, For, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { ELEMENT_BYTES } from '../../ir/types.ts';
-import { constant, int, numberOf } from '../../ir/values.ts';
-import { accessesIn, findAll } from '../../ir/walk.ts';
-
-const i32 = (value: number): Value => constant('i32', value);
+import { allocatedBytes, i32, int, numberOf } from '../../ir/values.ts';
+import { accessesIn, arraysIn } from '../../ir/walk.ts';
 
 /** Rounded up, so that every lane's part suits every element. */
-function bytesOf({ length, element }: Allocate): number {
-  return Math.ceil((numberOf(length)! * ELEMENT_BYTES[element]) / 8) * 8;
-}
+const bytesOf = (array: Allocate): number => allocatedBytes(array, 8);
 
 class PartWriter extends Rewriter {
   /** Whether the lanes' elements alternate, so that a uniform index reaches one vector. Not if it is viewed at two sizes. */
@@ -52,7 +48,7 @@ class PartWriter extends Rewriter {
 
 /** Appends the arrays, and gives the loop that uses them. */
 export function separateOwnArrays(b: Builder, loop: For): For {
-  const arrays = findAll(loop.body, 'allocate').filter(({ space }) => space === 'private');
+  const arrays = arraysIn(loop.body, 'private');
   if (arrays.length === 0) return loop;
   return new PartWriter(b, loop, arrays).body([loop])[0] as For;
 }

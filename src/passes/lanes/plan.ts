@@ -1,9 +1,8 @@
 // Decides whether the iterations of a parallel loop become lanes, and how many at a time.
 import { LaneShapes } from '../../analysis/lanes.ts';
-import type { Body, For, Remark, Statement } from '../../ir/nodes.ts';
-import { ELEMENT_BYTES } from '../../ir/types.ts';
+import type { Body, For, Remark } from '../../ir/nodes.ts';
 import { arrayName, numberOf, same } from '../../ir/values.ts';
-import { accessesIn, contains, definedIn, findAll, localsIn } from '../../ir/walk.ts';
+import { accessesIn, arraysIn, contains, definedIn, findAll, holdsAny, localsIn, privateBytes } from '../../ir/walk.ts';
 import { Costs, sizeOf } from './costs.ts';
 import { keepLowBits } from './low-bits.ts';
 import { isLaneLoop } from './vectorize.ts';
@@ -30,21 +29,14 @@ export type Refusal = string;
 
 export const LEFT_TO_COMPILER: Refusal = "the C compiler's own vectors suit its narrow or interleaved elements better";
 
-const isAtomic = ({ kind }: Statement): boolean => kind === 'atomic';
-
 function obstacleIn(body: Body): Refusal | undefined {
   if (contains(body, isLaneLoop)) return 'its iterations have lanes of their own';
   // A lane that waits for another, as for a lock, would wait for ever.
-  if (findAll(body, 'loop').some((loop) => contains(loop.body, isAtomic)))
+  if (findAll(body, 'loop').some((loop) => holdsAny(loop.body, 'atomic')))
     return 'it repeats an atomic operation until that succeeds';
-  if (findAll(body, 'allocate').some(({ space }) => space === 'shared')) return 'it makes a shared array';
+  if (arraysIn(body, 'shared').length > 0) return 'it makes a shared array';
   if ([...localsIn(body, 'declare')].some(({ type }) => type === 'array')) return 'it chooses between arrays';
   return sizeOf(body) > MAX_STATEMENTS ? 'its code is too long' : undefined;
-}
-
-function ownBytes(body: Body): number {
-  const arrays = findAll(body, 'allocate').filter(({ space }) => space === 'private');
-  return arrays.reduce((sum, { length, element }) => sum + numberOf(length)! * ELEMENT_BYTES[element], 0);
 }
 
 function remarksOn({ position }: For, width: number, { alongRows }: Costs): Remark[] {
@@ -104,7 +96,7 @@ export function planLanes(loop: For, vectorBytes: number, isTransposition: boole
   const wanted = sizeOf(body) <= DOUBLED_STATEMENTS && !streams && !costs.hasDetours ? 2 * register : register;
   const width = Math.min(Math.max(wanted, FEWEST_LANES), 2 ** Math.floor(Math.log2(count)));
   if (!(width >= FEWEST_LANES)) return 'it has too few iterations';
-  return width * ownBytes(body) > MAX_OWN_BYTES
+  return width * privateBytes(body) > MAX_OWN_BYTES
     ? 'each iteration makes large arrays'
     : { width, cost, remarks: remarksOn(loop, width, costs) };
 }

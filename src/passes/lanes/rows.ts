@@ -5,8 +5,8 @@
 import { LaneShapes } from '../../analysis/lanes.ts';
 import type { Access, For, Load, Store, Value } from '../../ir/nodes.ts';
 import { ELEMENT_BYTES, registerType } from '../../ir/types.ts';
-import { constant, int, numberOf } from '../../ir/values.ts';
-import { accessesIn, contains, definedIn, exitsOf, findAll } from '../../ir/walk.ts';
+import { i32, int, numberOf } from '../../ir/values.ts';
+import { accessesIn, certainHead, definedIn, exitsOf, findAll, holdsAny } from '../../ir/walk.ts';
 import type { VectorBuilder } from './builder.ts';
 import { spill } from './one-by-one.ts';
 
@@ -17,8 +17,6 @@ const SIDE_BYTES = 16;
 const FEWEST_ROUNDS = 8;
 const MAX_ROWS = 6;
 
-const i32 = (value: number): Value => constant('i32', value);
-
 /** Accesses of one element in each round, which the next round's follows. */
 export type Row = readonly (Load | Store)[];
 
@@ -26,7 +24,7 @@ export type Row = readonly (Load | Store)[];
 export function rowsOf(loop: For, shapes: LaneShapes): Row[] {
   const { index, start, end, body } = loop;
   if (index.type !== 'i32' || !shapes.isUniform(start) || !shapes.isUniform(end)) return [];
-  if (numberOf(end)! - numberOf(start)! < FEWEST_ROUNDS || contains(body, ({ kind }) => kind === 'atomic')) return [];
+  if (numberOf(end)! - numberOf(start)! < FEWEST_ROUNDS || holdsAny(body, 'atomic')) return [];
   // Every round must run, unless the call fails.
   if ([...exitsOf(body)].some((label) => label === loop.label || shapes.holds(label))) return [];
   const [along, inside, accesses] = [new LaneShapes(index, body), definedIn(body), accessesIn(body)];
@@ -34,13 +32,9 @@ export function rowsOf(loop: For, shapes: LaneShapes): Row[] {
   for (const operation of findAll(body, 'operation'))
     if (operation.args.every((arg) => !inside.has(arg) || fixed.has(arg))) fixed.add(operation);
 
-  // A load may rely on an earlier check to be in bounds.
-  const firstCheck = body.findIndex(
-    (each) => contains([each], ({ kind }) => kind === 'check') || exitsOf([each]).size > 0,
-  );
+  const { length: certainLength } = certainHead(body);
   const certain = body.filter(
-    (each, place): each is Load | Store =>
-      each.kind === 'store' || (each.kind === 'load' && (firstCheck < 0 || place < firstCheck)),
+    (each, place): each is Load | Store => each.kind === 'store' || (each.kind === 'load' && place < certainLength),
   );
   const rows: Row[] = [];
   for (const access of certain) {

@@ -3,24 +3,13 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Reduction, Value } from '../../ir/nodes.ts';
 import type { Rewriter } from '../../ir/rewriter.ts';
-import { constant, int, scalarTypeOf } from '../../ir/values.ts';
+import { i32, int, scalarTypeOf } from '../../ir/values.ts';
 import { Accumulators } from '../reductions/accumulators.ts';
 import { newCells } from '../threads/cells.ts';
 
 export interface Run {
   readonly first: Value;
   readonly end: Value;
-}
-
-const i32 = (value: number): Value => constant('i32', value);
-
-/** As the writer has copied them. */
-export function accumulatorsOf(writer: Rewriter, reductions: readonly Reduction[]): Accumulators {
-  const copies = reductions.map(({ operator, accumulator }) => ({
-    operator,
-    accumulator: accumulator.map((local) => writer.local(local)),
-  }));
-  return new Accumulators(writer.b, copies);
 }
 
 /** A reduction of the code that a writer copies. */
@@ -33,7 +22,7 @@ export class OpenReduction {
     readonly writer: Rewriter,
     readonly original: Reduction,
   ) {
-    this.#total = accumulatorsOf(writer, [original]);
+    this.#total = new Accumulators(writer, [original]);
     this.#identity = original.accumulator.map((local) => writer.b.get(writer.local(local)));
   }
 
@@ -48,7 +37,7 @@ export class OpenReduction {
         original.accumulator.forEach((local, at) =>
           writer.locals.set(local, b.declare(local.type, local.name, this.#identity[at])),
         ),
-      end: (lane) => accumulatorsOf(writer, [original]).write(columns, lane),
+      end: (lane) => new Accumulators(writer, [original]).write(columns, lane),
       finish: () => {
         original.accumulator.forEach((local, at) => writer.locals.set(local, totals[at]));
         this.#total.foldRows(columns, i32(0), i32(1), i32(width));

@@ -2,7 +2,7 @@
 // rounds it counts the lanes that are left, and hands the last of them to a scalar copy of the loop. However uneven the
 // iterations are, lanes then lose little.
 import type { Body, For, Label, Labelled, Local, Statement, Value } from '../../ir/nodes.ts';
-import { constant, newLocal, TRUE } from '../../ir/values.ts';
+import { i32, newLocal, TRUE, u32 } from '../../ir/values.ts';
 import { mapBodies } from '../../ir/walk.ts';
 import type { VectorBuilder } from './builder.ts';
 
@@ -11,14 +11,12 @@ export const ROUNDS_BETWEEN_COUNTS = 8;
 /** Lanes straggle once only one in so many is left. */
 const STRAGGLING = 4;
 
-const u32 = (value: number): Value => constant('u32', value);
-
 /** To be called as each round starts. `rounds` counts them. */
 export function ifStraggling(b: VectorBuilder, rounds: Local, mask: Value, lanes: number, finish: () => void): void {
   const round = b.op('add', b.get(rounds), u32(1));
   b.set(rounds, round);
   b.if(b.op('eq', b.op('and', round, u32(ROUNDS_BETWEEN_COUNTS - 1)), u32(0)), () =>
-    b.if(b.op('le', b.operation('countLanes', 'i32', [mask]), constant('i32', Math.ceil(lanes / STRAGGLING))), finish),
+    b.if(b.op('le', b.operation('countLanes', 'i32', [mask]), i32(Math.ceil(lanes / STRAGGLING))), finish),
   );
 }
 

@@ -5,14 +5,12 @@ import { UsualStrides } from '../../analysis/usual-strides.ts';
 import { lanesOf } from '../../ir/lanes.ts';
 import type { For, Load, Operation, Statement, Store, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
-import { constant, isConstant, scalarTypeOf, TRUE } from '../../ir/values.ts';
-import { definedIn } from '../../ir/walk.ts';
+import { constant, i32, isConstant, scalarTypeOf, TRUE } from '../../ir/values.ts';
+import { definedIn, memoized } from '../../ir/walk.ts';
 import type { VectorAccess, VectorBuilder } from './builder.ts';
 import { oneByOne } from './one-by-one.ts';
 import { vectorOperation } from './operators.ts';
 import { type Row, STRIP, Strip } from './rows.ts';
-
-const i32 = (value: number): Value => constant('i32', value);
 
 export class VectorWriter extends Rewriter {
   declare readonly b: VectorBuilder;
@@ -72,12 +70,11 @@ export class VectorWriter extends Rewriter {
     const { b, lanes } = this;
     const [start, end] = [this.value(loop.start), this.value(loop.end)];
     const inside = definedIn(loop.body);
-    const atStart = (value: Value): Value =>
-      value.kind === 'operation' && inside.has(value)
-        ? vectorOperation(b, value, value.args.map(atStart), TRUE)
-        : value === loop.index
-          ? start
-          : this.value(value);
+    const atStart = memoized((value): Value => {
+      if (value.kind === 'operation' && inside.has(value))
+        return vectorOperation(b, value, value.args.map(atStart), TRUE);
+      return value === loop.index ? start : this.value(value);
+    });
     b.if(b.op('lt', start, end), () => {
       const strips = rows.map(
         (row) => new Strip(b, row, lanes, { ...this.access(row[0]), index: atStart(row[0].index) }),

@@ -4,7 +4,7 @@
 import type { Body, Program, Statement } from '../../ir/nodes.ts';
 import { contains, mapBodies } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
-import type { PassContext } from '../pass.ts';
+import { mapKernels, type PassContext } from '../pass.ts';
 import { VectorBuilder } from './builder.ts';
 import { keepLowBits } from './low-bits.ts';
 import { MaskWriter } from './masks.ts';
@@ -16,10 +16,6 @@ export function isLaneLoop(statement: Statement): boolean {
 
 function vectorized(body: Body): Body {
   return body.flatMap((statement) => {
-    if (statement.kind === 'dispatch' && contains(statement.kernel.body, isLaneLoop)) {
-      const { kernel } = statement;
-      return [{ ...statement, kernel: { ...kernel, body: eliminateDeadCode(vectorized(kernel.body)) } }];
-    }
     if (statement.kind !== 'for' || !statement.inLanes) return [mapBodies(statement, vectorized)];
     const b = new VectorBuilder();
     return b.body(() => new MaskWriter(b, keepLowBits(separateOwnArrays(b, statement))).write());
@@ -27,5 +23,6 @@ function vectorized(body: Body): Body {
 }
 
 export function vectorize(program: Program, { target }: PassContext): Program {
-  return target.vectorBytes ? { ...program, body: vectorized(program.body) } : program;
+  if (!target.vectorBytes) return program;
+  return mapKernels(program, (body) => (contains(body, isLaneLoop) ? eliminateDeadCode(vectorized(body)) : body));
 }

@@ -4,7 +4,7 @@
 // The base is computed modulo 2^32. It is an index less a small displacement, so it fits an i32 all the same.
 import type { Access, Body, Program, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
-import { constant, isGlobal, keyOf, match, numberOf, splitConstant } from '../../ir/values.ts';
+import { i32, isGlobal, keyOf, match, numberOf, splitConstant, u32 } from '../../ir/values.ts';
 import { accessesIn } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
 import { mapDeviceCode, type PassContext } from '../pass.ts';
@@ -87,14 +87,14 @@ class Displacer extends Rewriter {
     const sum = this.sums.get(access);
     if (!sum) return super.access(access);
     const { b } = this;
-    const base = sum.terms.reduce<Value>((total, term) => b.op('add', total, this.#term(term)), constant('u32', 0));
-    return { ...super.access(access), index: b.op('add', b.convert('i32', base), constant('i32', sum.offset)) };
+    const base = sum.terms.reduce<Value>((total, term) => b.op('add', total, this.#term(term)), u32(0));
+    return { ...super.access(access), index: b.op('add', b.convert('i32', base), i32(sum.offset)) };
   }
 
   #term({ factor, value, cut }: Term): Value {
     const { b } = this;
-    const part = cut ? b.op(cut[0], this.value(value), constant('i32', cut[1])) : this.value(value);
-    return b.op('mul', b.convert('u32', part), constant('u32', factor >>> 0));
+    const part = cut ? b.op(cut[0], this.value(value), i32(cut[1])) : this.value(value);
+    return b.op('mul', b.convert('u32', part), u32(factor >>> 0));
   }
 }
 

@@ -4,8 +4,8 @@ import type { Builder } from '../../ir/builder.ts';
 import type { Access, Body, For, Launch, Local, Program, Statement, Store, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { ELEMENT_BYTES, isSigned, registerType } from '../../ir/types.ts';
-import { constant, isGlobal, keyOf, splitConstant } from '../../ir/values.ts';
-import { accessesIn, contains, definedIn, exitsOf, findAll } from '../../ir/walk.ts';
+import { i32, isGlobal, keyOf, splitConstant } from '../../ir/values.ts';
+import { accessesIn, certainHead, definedIn, exitsOf, findAll } from '../../ir/walk.ts';
 import { isGroupLaunch } from '../groups/thread-loops.ts';
 import { isMapped, replaceLaunches } from '../pass.ts';
 
@@ -23,7 +23,7 @@ export function areApartOrSame(x: Access, y: Access): boolean {
 /** What the element keeps of a value. */
 function cut(b: Builder, { element }: Access, value: Value): Value {
   if (ELEMENT_BYTES[element] >= 4) return value;
-  const spare = constant('i32', 32 - 8 * ELEMENT_BYTES[element]);
+  const spare = i32(32 - 8 * ELEMENT_BYTES[element]);
   const top = b.convert(isSigned(element) ? 'i32' : 'u32', b.op('shl', value, spare));
   return b.convert('i32', b.op('shr', top, spare));
 }
@@ -54,10 +54,9 @@ function updatedElements(loop: For): Store[] {
   if (loop.order !== 'serial' || loop.inLanes || stores.length === 0 || exitsOf(body).size > 0) return [];
   const varying = definedIn([loop]);
   const accesses = accessesIn(body);
-  // An access may rely on an earlier check to be in bounds.
-  const stop = body.findIndex((statement) => contains([statement], ({ kind }) => kind === 'check'));
-  const head = stop < 0 ? body : body.slice(0, stop);
-  const read = new Set(head.flatMap((statement) => (statement.kind === 'load' ? keyOfElement(statement) : [])));
+  const read = new Set(
+    certainHead(body).flatMap((statement) => (statement.kind === 'load' ? keyOfElement(statement) : [])),
+  );
   const elements = new Map(
     stores
       .filter((store) => !varying.has(store.index) && !varying.has(store.array) && read.has(keyOfElement(store)))

@@ -2,18 +2,15 @@
 // Assemblers leave such loads in place, because the loop might not run at all.
 import type { Body, For, Launch, Program, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
-import { mayOverlap } from '../../ir/values.ts';
-import { contains, definedIn, exitsOf, operandsOf, writtenArrays } from '../../ir/walk.ts';
-import { isMapped, replaceLaunches } from '../pass.ts';
+import { certainHead, definedIn, operandsOf, writtenArrays } from '../../ir/walk.ts';
+import { isMapped, overlapIn, replaceLaunches } from '../pass.ts';
 
 /** The loads at the start of the loop that do not vary, with the operations that they need. */
 function invariantHead(loop: For, overlap: (a: Value, b: Value) => boolean): Body {
   const varying = definedIn([loop]);
   const written = [...writtenArrays(loop.body)];
   const head: Statement[] = [];
-  for (const statement of loop.body) {
-    // An access may rely on an earlier exit or check to be in bounds.
-    if (exitsOf([statement]).size > 0 || contains([statement], ({ kind }) => kind === 'check')) break;
+  for (const statement of certainHead(loop.body)) {
     const isFixed = statement.kind === 'load' && !written.some((array) => overlap(array, statement.array));
     if ((!isFixed && statement.kind !== 'operation') || operandsOf(statement).some((value) => varying.has(value)))
       continue;
@@ -44,7 +41,7 @@ class LoadHoister extends Rewriter {
 export function hoistInvariantLoads(program: Program): Program {
   return replaceLaunches(program, (launch, b) => {
     if (isMapped(launch)) return void b.add(launch);
-    const hoister = new LoadHoister(launch.variant === 'fast' ? (x, y) => x === y : mayOverlap);
+    const hoister = new LoadHoister(overlapIn(launch));
     const body = hoister.body(launch.body);
     const remarks = hoister.hoisted
       ? [{ kind: 'applied', text: 'reads what does not change once, ahead of a loop' } as const]

@@ -6,8 +6,8 @@ import type { Body, Label, Load, Operation, Statement, Value } from '../../ir/no
 import { isLibraryFunction } from '../../ir/operators.ts';
 import type { Rewriter } from '../../ir/rewriter.ts';
 import { isMachineInteger } from '../../ir/types.ts';
-import { constant, keyOf, match } from '../../ir/values.ts';
-import { contains, flatten } from '../../ir/walk.ts';
+import { i32, keyOf, match } from '../../ir/values.ts';
+import { flatten, holdsAny } from '../../ir/walk.ts';
 
 /** The most statements to write in lockstep. */
 export const BUDGET = 800;
@@ -48,9 +48,9 @@ export function oneByOne(b: Builder, runs: number, visit: (number: Value, done: 
   const next = b.declare('i32', 'run');
   b.labelled('loop', (done) => {
     const number = b.get(next);
-    b.breakIf(b.op('eq', number, constant('i32', runs)), done);
+    b.breakIf(b.op('eq', number, i32(runs)), done);
     visit(number, done);
-    b.set(next, b.op('add', number, constant('i32', 1)));
+    b.set(next, b.op('add', number, i32(1)));
   });
 }
 
@@ -77,7 +77,7 @@ export class Lockstep {
       this.b.position = statement.position ?? this.b.position;
       if (statement.kind === 'check' && !this.#hasActed) this.expect(statement.condition, true, runs);
       else for (const run of runs) this.#statement(run, statement);
-      this.#hasActed ||= contains([statement], ({ kind }) => kind === 'store' || kind === 'atomic');
+      this.#hasActed ||= holdsAny([statement], 'store', 'atomic');
     }
   }
 
@@ -85,8 +85,7 @@ export class Lockstep {
   expect(condition: Value, truth: boolean, runs: readonly Rewriter[]): void {
     const { b } = this;
     const agree = runs.map((run) => (truth ? run.value(condition) : b.op('not', run.value(condition))));
-    const all = [...new Set(agree)].reduce((others, each) => b.op('and', others, each));
-    b.breakIf(b.op('not', all), this.retreat);
+    b.breakIf(b.op('not', b.allOf([...new Set(agree)])), this.retreat);
   }
 
   /** An i32 as an earlier one plus a constant, if it is that. Accesses then share an address. */
@@ -98,9 +97,7 @@ export class Lockstep {
     if (!this.#sums.has(key)) this.#sums.set(key, { value, offset });
     const first = this.#sums.get(key)!;
     const displacement = offset - first.offset;
-    return Math.abs(displacement) < MAX_DISPLACEMENT
-      ? this.b.op('add', first.value, constant('i32', displacement))
-      : value;
+    return Math.abs(displacement) < MAX_DISPLACEMENT ? this.b.op('add', first.value, i32(displacement)) : value;
   }
 
   #statement(run: Rewriter, statement: Statement): void {

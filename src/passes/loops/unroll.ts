@@ -4,7 +4,7 @@ import { type Split, splitTerms } from '../../analysis/terms.ts';
 import type { Access, Body, For, Label, Launch, Local, Program, Value } from '../../ir/nodes.ts';
 import { isLibraryFunction } from '../../ir/operators.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
-import { constant, match, scalarTypeOf, splitConstant } from '../../ir/values.ts';
+import { constant, i32, i64, match, scalarTypeOf, splitConstant } from '../../ir/values.ts';
 import {
   accessesIn,
   changesIn,
@@ -28,9 +28,6 @@ const LIBRARY_STATEMENTS = 24;
 /** A thread loop is written for one thread's registers, so its short inner loops are written out in full. */
 const WHOLE_ROUNDS = 32;
 const WHOLE_STATEMENTS = 4096;
-
-const i32 = (value: number): Value => constant('i32', value);
-const i64 = (value: number): Value => constant('i64', value);
 
 /** Of a loop's body. Infinite unless it is innermost. */
 function sizeOf(body: Body): number {

@@ -3,9 +3,19 @@
 // The host keeps the scalars, and the control flow around the launches. A reduction takes its tail along.
 import type { Body, For, Label, Launch, Local, Program, SetLocal, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
-import { ELEMENT_BYTES, registerType } from '../../ir/types.ts';
-import { constant, int, numberOf } from '../../ir/values.ts';
-import { bodiesOf, contains, definitionOf, exitsOf, flatten, isPromised, localsIn, operandsOf } from '../../ir/walk.ts';
+import { registerType } from '../../ir/types.ts';
+import { allocatedBytes, constant, i32, int, numberOf } from '../../ir/values.ts';
+import {
+  bodiesOf,
+  carriedBy,
+  exitsOf,
+  flatten,
+  holdsAny,
+  isPromised,
+  localsIn,
+  operandsOf,
+  resultsOf,
+} from '../../ir/walk.ts';
 import { divideTail, isTail } from './tails.ts';
 
 /** Up to this size, a scratch array or a `fill` is not worth leaving a serial loop for. */
@@ -20,7 +30,7 @@ export function isSpread(statement: Statement): boolean {
 
 function needsHost(statement: Statement, nested: boolean = false): boolean {
   if (statement.kind === 'allocate' && statement.space === 'global') {
-    return !nested || (numberOf(statement.length) ?? Infinity) * ELEMENT_BYTES[statement.element] > SMALL;
+    return !nested || allocatedBytes(statement) > SMALL;
   }
   if (
     isSpread(statement) ||
@@ -32,10 +42,7 @@ function needsHost(statement: Statement, nested: boolean = false): boolean {
 }
 
 function needsDevice(statement: Statement): boolean {
-  return contains(
-    [statement],
-    (inner) => inner.kind === 'load' || inner.kind === 'store' || inner.kind === 'atomic' || inner.kind === 'allocate',
-  );
+  return holdsAny([statement], 'load', 'store', 'atomic', 'allocate');
 }
 
 /** Of the serial code from `start` on that one launch can hold. */
@@ -44,11 +51,6 @@ function endOfRun(body: Body, start: number): number {
   for (let ahead = start; ahead < body.length && !needsHost(body[ahead]); ahead++)
     if (needsDevice(body[ahead])) end = ahead + 1;
   return end;
-}
-
-function resultsOf(code: Body, later: Body): Value[] {
-  const usedLater = new Set(flatten(later).flatMap(operandsOf));
-  return code.flatMap((statement) => definitionOf(statement) ?? []).filter((value) => usedLater.has(value));
 }
 
 /** Copies code into a launch. */
@@ -151,7 +153,7 @@ class Placer extends Rewriter {
     const { b } = this;
     const device = new DeviceCode(this, !code.some(isSpread));
     const declared = localsIn(code, 'declare');
-    const changed = [...localsIn(code, 'set')].filter((local) => !declared.has(local));
+    const changed = carriedBy(code);
     const initial = new Map(
       [...localsIn(code, 'get', 'set')]
         .filter((local) => !declared.has(local))
@@ -173,11 +175,9 @@ class Placer extends Rewriter {
       if (!taken) run();
       else {
         // The host takes every assignment to its locals as having happened, so there is one, at the end.
-        const exit = b.declare('i32', 'exit', constant('i32', -1));
+        const exit = b.declare('i32', 'exit', i32(-1));
         b.labelled('block', (done) => {
-          exits.forEach((label, number) =>
-            device.exits.set(label, () => (b.set(exit, constant('i32', number)), b.break(done))),
-          );
+          exits.forEach((label, number) => device.exits.set(label, () => (b.set(exit, i32(number)), b.break(done))));
           run();
         });
         b.set(taken, b.get(exit));
@@ -188,9 +188,7 @@ class Placer extends Rewriter {
     const remarks = code.flatMap((statement) => (statement.kind === 'for' ? (statement.remarks ?? []) : []));
     b.add<Launch>({ kind: 'launch', variant: 'general', extents: [], shape: [], overwrites: [], remarks, body });
 
-    exits.forEach((label, number) =>
-      b.breakIf(b.op('eq', b.get(taken!), constant('i32', number)), this.labels.get(label)!),
-    );
+    exits.forEach((label, number) => b.breakIf(b.op('eq', b.get(taken!), i32(number)), this.labels.get(label)!));
     results.forEach((value, position) => this.values.set(value, b.get(holders[position])));
   }
 }

@@ -4,7 +4,7 @@
 import type { Access, Body, Launch, Local, Program, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import type { Type } from '../../ir/types.ts';
-import { constant, int, scalarTypeOf } from '../../ir/values.ts';
+import { f64, int, scalarTypeOf } from '../../ir/values.ts';
 import { bodiesOf, flatten, freeValues, localsIn, operandsOf } from '../../ir/walk.ts';
 
 type Holder = Value | Local;
@@ -155,7 +155,7 @@ class Relocator extends Rewriter {
     const value = this.value(statement.value);
     return b.store(
       this.#cell(statement.local),
-      value.type === 'bool' ? b.select(value, constant('f64', 1), constant('f64', 0)) : b.convert('f64', value),
+      value.type === 'bool' ? b.select(value, f64(1), f64(0)) : b.convert('f64', value),
     );
   }
 
@@ -182,7 +182,7 @@ class Relocator extends Rewriter {
       const number = b.load(this.#cell(value.local));
       this.values.set(
         value,
-        value.type === 'bool' ? b.op('ne', number, constant('f64', 0)) : b.convert(scalarTypeOf(value), number),
+        value.type === 'bool' ? b.op('ne', number, f64(0)) : b.convert(scalarTypeOf(value), number),
       );
     } else if (value.kind === 'operation') {
       for (const arg of value.args) this.#compute(arg, computed);

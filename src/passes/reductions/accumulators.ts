@@ -1,8 +1,9 @@
 // The accumulators of a loop's reductions as one thread holds them, and how a work-group folds them into one.
 import type { Builder, OpenBody } from '../../ir/builder.ts';
 import type { Reduction, Value } from '../../ir/nodes.ts';
+import type { Rewriter } from '../../ir/rewriter.ts';
 import { isWide, type ScalarType } from '../../ir/types.ts';
-import { constant, int, numberOf, scalarTypeOf } from '../../ir/values.ts';
+import { i32, int, numberOf, scalarTypeOf, u32 } from '../../ir/values.ts';
 import { combineLimbs } from '../bigints/accumulators.ts';
 import { loadCell, newCells, storeCell } from '../threads/cells.ts';
 import { strideThrough, type WorkGroup } from '../threads/work-group.ts';
@@ -13,9 +14,6 @@ type Row = readonly Value[];
 
 /** Without shuffles, so many threads each fold a share of the group's results first. */
 const FOLDERS = 16;
-
-const i32 = (value: number): Value => constant('i32', value);
-const u32 = (value: number): Value => constant('u32', value);
 
 function shuffled(b: Builder, value: Value, mask: number): Value {
   const type: ScalarType = scalarTypeOf(value);
@@ -29,7 +27,7 @@ function shuffled(b: Builder, value: Value, mask: number): Value {
 }
 
 /** Shared rows for folding, which all the reductions of a kernel use in turn. They are made where this is. */
-export class Scratch {
+export class SharedRows {
   readonly #home: OpenBody;
   readonly #columns = new Map<string, Value>();
 
@@ -52,13 +50,14 @@ export class Scratch {
 }
 
 export class Accumulators {
+  readonly b: Builder;
+  readonly reductions: readonly Reduction[];
   readonly #identity: Row;
 
-  /** To be made while the accumulators still hold their identities. */
-  constructor(
-    readonly b: Builder,
-    readonly reductions: readonly Reduction[],
-  ) {
+  /** To be made once the writer has copied the accumulators, and while they still hold their identities. */
+  constructor(writer: Rewriter, originals: readonly Reduction[]) {
+    this.b = writer.b;
+    this.reductions = writer.reductions(originals);
     this.#identity = this.#held();
   }
 
@@ -79,12 +78,12 @@ export class Accumulators {
    * Leaves the group's total with every thread, folded in a fixed order. All threads finish from the same partial
    * results, so they agree even where an operator has to choose between equals.
    */
-  foldGroup({ thread, size, maxSize, lanes }: WorkGroup, scratch: Scratch = new Scratch(this.b)): void {
+  foldGroup({ thread, size, maxSize, lanes }: WorkGroup, shared: SharedRows = new SharedRows(this.b)): void {
     if (maxSize === 1) return;
     const { b } = this;
     const laneBits = i32(Math.log2(lanes));
     const count = lanes > 1 ? b.op('shr', size, laneBits) : b.op('min', size, i32(FOLDERS));
-    const partials = scratch.rows(
+    const partials = shared.rows(
       'partial results',
       this.#identity,
       numberOf(count) ?? (lanes > 1 ? maxSize / lanes : FOLDERS),
@@ -97,7 +96,7 @@ export class Accumulators {
         b.if(isFirstLane, () => this.write(partials, b.op('shr', thread, laneBits)));
       });
     } else {
-      const all = scratch.rows('results', this.#identity, maxSize);
+      const all = shared.rows('results', this.#identity, maxSize);
       b.phase(() => this.write(all, thread));
       b.phase(() =>
         b.if(b.op('lt', thread, count), () => {
@@ -111,10 +110,10 @@ export class Accumulators {
   }
 
   /**
-   * The same for each team of `size` threads, a power of two, which are neighbours or lie `spacing` apart. Partners fold in the same order, so they
-   * agree even where an operator has to choose between equals.
+   * The same for each team of `size` threads, a power of two, which are neighbours or lie `spacing` apart. Partners
+   * fold in the same order, so they agree even where an operator has to choose between equals.
    */
-  foldTeam({ thread, size, maxSize, lanes }: WorkGroup, scratch: Scratch, spacing?: Value): void {
+  foldTeam({ thread, size, maxSize, lanes }: WorkGroup, shared: SharedRows, spacing?: Value): void {
     const { b } = this;
     const meet = (mask: Value, theirs: Row): void => {
       const [isFirst, own] = [b.op('eq', b.op('and', thread, mask), i32(0)), this.#held()];
@@ -127,7 +126,7 @@ export class Accumulators {
       const theirs = (): Row => this.#held().map((value) => shuffled(b, value, mask));
       b.if(b.op('lt', i32(mask), size), () => meet(i32(mask), theirs()));
     }
-    const all = scratch.rows('results', this.#identity, maxSize);
+    const all = shared.rows('results', this.#identity, maxSize);
     const gap = b.declare('i32', 'gap', spacing ?? i32(lanes));
     b.labelled('loop', (done) => {
       const mask = b.get(gap);

@@ -4,12 +4,10 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Access, Reduction, Value } from '../../ir/nodes.ts';
 import { STATUS_ARRIVED } from '../../ir/protocol.ts';
-import { constant, scalarTypeOf } from '../../ir/values.ts';
+import { i32, scalarTypeOf } from '../../ir/values.ts';
 import { newCells } from '../threads/cells.ts';
 import { askAxes, decideOnce, isLeader, linearNumber, type WorkGroup } from '../threads/work-group.ts';
 import type { Accumulators } from './accumulators.ts';
-
-const i32 = (value: number): Value => constant('i32', value);
 
 export class GroupResults {
   readonly #list: readonly Value[];

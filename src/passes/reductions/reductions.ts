@@ -8,7 +8,7 @@ import type { For, Local, Program, ReductionOperator, Statement, Value } from '.
 import { Rewriter } from '../../ir/rewriter.ts';
 import type { ScalarType } from '../../ir/types.ts';
 import { scalarTypeOf, TRUE } from '../../ir/values.ts';
-import { localsIn } from '../../ir/walk.ts';
+import { carriedBy } from '../../ir/walk.ts';
 import { compileError } from '../../source/diagnostics.ts';
 import { combine, identityOf } from './combine.ts';
 
@@ -69,10 +69,7 @@ class ReductionFinder extends Rewriter {
     const [settled, inGroupCode] = [this.#settled, this.#inGroupCode];
     // A group's threads hand it one total, so that they all go on with the same values.
     const isTeam = inGroupCode && loop.order !== 'groups';
-    const declared = localsIn(loop.body, 'declare');
-    const outer = [...localsIn(loop.body, 'set')].filter(
-      (local) => !declared.has(local) && (isTeam || !settled.has(local)),
-    );
+    const outer = carriedBy(loop.body).filter((local) => isTeam || !settled.has(local));
     const isShared = (local: Local): boolean =>
       settled.has(local) || liveness.exposed(loop).has(local) || liveness.after.get(loop)!.has(local);
     const retyped = new Set(outer.filter((local) => this.#retyped.has(local)));

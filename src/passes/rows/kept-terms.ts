@@ -5,10 +5,9 @@ import type { Builder } from '../../ir/builder.ts';
 import type { For, Launch, Local, Statement, Value } from '../../ir/nodes.ts';
 import type { Rewriter } from '../../ir/rewriter.ts';
 import { isWide, type ScalarType } from '../../ir/types.ts';
-import { keyOf, same, scalarTypeOf } from '../../ir/values.ts';
-import { changesIn, definedIn, flatten, operandsOf } from '../../ir/walk.ts';
+import { i32, keyOf, same, scalarTypeOf } from '../../ir/values.ts';
+import { changesIn, definedIn, flatten, leavesOf, operandsOf } from '../../ir/walk.ts';
 import { BUDGET, weightOf } from '../loops/lockstep.ts';
-import { i32 } from './row-writer.ts';
 import type { TeamPlan } from './team-plan.ts';
 
 /** Half of a thread's registers. */
@@ -93,8 +92,7 @@ export class KeptTerms {
     const loops = plans.map(({ loop }) => loop);
     const [{ start, end }] = loops;
     const inside = definedIn(launch.body);
-    const isKnown = (value: Value): boolean =>
-      !inside.has(value) || (value.kind === 'operation' && value.args.every(isKnown));
+    const isKnown = (value: Value): boolean => leavesOf(value).every((leaf) => !inside.has(leaf));
     if (interleaved || plans.some(({ stage }) => stage) || !isKnown(start) || !isKnown(end)) return undefined;
     if (!loops.every((loop) => same(loop.start, start) && same(loop.end, end))) return undefined;
     const kept = new KeptTerms(loops, changesIn(launch.body));

@@ -4,10 +4,10 @@ import type { For, Launch, Operation, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { isMachineInteger } from '../../ir/types.ts';
 import { match } from '../../ir/values.ts';
-import { definedIn } from '../../ir/walk.ts';
+import { definedIn, leavesOf } from '../../ir/walk.ts';
 
 export function isRead(value: Value): boolean {
-  return value.kind === 'load' || (value.kind === 'operation' && value.args.some(isRead));
+  return leavesOf(value).some(({ kind }) => kind === 'load');
 }
 
 const unconverted = (value: Value): Value => {

@@ -6,8 +6,18 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Body, For, Label, Launch, Local, Statement, Value } from '../../ir/nodes.ts';
 import { isMachineInteger } from '../../ir/types.ts';
-import { constant, FALSE, int, scalarTypeOf, TRUE } from '../../ir/values.ts';
-import { accessesIn, changesIn, definedIn, dependsOn, exitsOf, flatten, localsIn, operandsOf } from '../../ir/walk.ts';
+import { constant, FALSE, i32, int, scalarTypeOf, TRUE } from '../../ir/values.ts';
+import {
+  accessesIn,
+  changesIn,
+  definedIn,
+  dependsOn,
+  exitsOf,
+  flatten,
+  holdsAny,
+  localsIn,
+  operandsOf,
+} from '../../ir/walk.ts';
 import { BUDGET, Lockstep, togetherOrApart, weightOf } from '../loops/lockstep.ts';
 import type { Target } from '../target.ts';
 import { loadCell, newCells, storeCell } from '../threads/cells.ts';
@@ -15,7 +25,7 @@ import { usualGroupSize } from '../threads/distribution.ts';
 import { isLeader } from '../threads/work-group.ts';
 import { gridLoops } from '../variants/nests.ts';
 import { isRead, withPositions } from './positions.ts';
-import { i32, mayFail, RowWriter } from './row-writer.ts';
+import { RowWriter } from './row-writer.ts';
 import { Stage } from './stage.ts';
 import { variesIn } from './walks.ts';
 
@@ -84,7 +94,7 @@ class RaggedWriter extends RowWriter {
         b.for(from, to, (index) => this.stage.take(this.fork(), index, b.convert('i32', b.op('sub', index, first))));
         b.set(next, b.op('max', from, to));
       };
-      this.phase(mayFail(this.stage.fold), () => b.if(hasRow, foldOwn));
+      this.phase(holdsAny(this.stage.fold, 'check'), () => b.if(hasRow, foldOwn));
       b.set(cursor, after);
     });
   }

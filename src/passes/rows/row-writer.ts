@@ -3,8 +3,8 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Body, For, Launch, Local, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
-import { constant, int } from '../../ir/values.ts';
-import { changesIn, contains, definedIn, definitionOf, flatten, operandsOf } from '../../ir/walk.ts';
+import { i32, i64, int } from '../../ir/values.ts';
+import { changesIn, definedIn, holdsAny, resultsOf } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
 import { withFailureFlags, type WritePhase } from '../groups/failure-flags.ts';
 import { mayTrap } from '../loops/lockstep.ts';
@@ -12,10 +12,6 @@ import { gridLoops } from '../variants/nests.ts';
 
 /** The threads that keep a multiprocessor's memory busy. */
 export const THREADS_PER_UNIT = 1024;
-
-export const i32 = (value: number): Value => constant('i32', value);
-
-export const mayFail = (code: Body): boolean => contains(code, ({ kind }) => kind === 'check');
 
 export abstract class RowWriter extends Rewriter {
   protected readonly grid: readonly For[];
@@ -69,7 +65,7 @@ export abstract class RowWriter extends Rewriter {
   override for(loop: For, start: Value, end: Value): void {
     if (loop !== this.grid.at(-1)) return super.for(loop, start, end);
     const { b } = this;
-    return super.for(loop, constant('i64', 0), b.convert('i64', this.#threads), () => {
+    return super.for(loop, i64(0), b.convert('i64', this.#threads), () => {
       const bits = b.convert('i32', this.teamBits);
       const rowBits = b.op('sub', i32(Math.log2(this.groupSize)), bits);
       const split = (low: Value): Value[] => [
@@ -98,10 +94,9 @@ export abstract class RowWriter extends Rewriter {
   protected section(code: Body, when: Value, later: Body): { results: readonly Local[]; receive(): void } {
     const { b } = this;
     const rest = code.filter((statement) => !this.#early.has(statement));
-    const usedLater = new Set(flatten(later).flatMap(operandsOf));
-    const results = rest.flatMap((statement) => definitionOf(statement) ?? []).filter((value) => usedLater.has(value));
+    const results = resultsOf(rest, later);
     const holders = results.map(({ type }) => b.declare(type, 'result'));
-    this.phase(later.length > 0 && mayFail(rest), () =>
+    this.phase(later.length > 0 && holdsAny(rest, 'check'), () =>
       b.if(when, () => {
         this.inline(rest);
         results.forEach((value, at) => b.set(holders[at], this.value(value)));

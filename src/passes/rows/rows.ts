@@ -2,7 +2,7 @@
 // leave a GPU idle. This lets the threads of a group work on the rows together.
 import type { Builder } from '../../ir/builder.ts';
 import type { Launch, Program } from '../../ir/nodes.ts';
-import { contains } from '../../ir/walk.ts';
+import { arraysIn } from '../../ir/walk.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
 import { freeGrid } from '../variants/nests.ts';
 import { writeRagged } from './ragged.ts';
@@ -13,7 +13,7 @@ import { writeTeams } from './teams.ts';
 function writeRows(b: Builder, launch: Launch, { target, groupSize }: PassContext): string | undefined {
   const rows = freeGrid(launch)?.at(-1);
   if (!rows) return '';
-  const hasArrays = contains(rows.body, (statement) => statement.kind === 'allocate' && statement.space === 'private');
+  const hasArrays = arraysIn(rows.body, 'private').length > 0;
   const obstacle = groupSize ? '`groupSize` is given' : hasArrays ? 'an iteration makes arrays' : undefined;
   if (!obstacle && writeRagged(b, launch, target)) return undefined;
   const plan = planTeam(launch, rows);

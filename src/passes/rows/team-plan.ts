@@ -1,7 +1,15 @@
 // Decides whether a team of threads can take an iteration's loops between them, and how.
-import { carriedBy } from '../../analysis/terms.ts';
 import type { Body, For, Launch, Local, Reduction, Statement, Value } from '../../ir/nodes.ts';
-import { changesIn, constantRounds, contains, definedIn, exitsOf, findAll } from '../../ir/walk.ts';
+import {
+  carriedBy,
+  changesIn,
+  constantRounds,
+  contains,
+  definedIn,
+  exitsOf,
+  findAll,
+  leavesOf,
+} from '../../ir/walk.ts';
 import { gridLoops } from '../variants/nests.ts';
 import { Stage } from './stage.ts';
 import { gainAlong, independentSteps, unorderedFolds } from './walks.ts';
@@ -37,7 +45,7 @@ function planLoop(loop: Statement, launch: Launch): TeamLoop | string {
   if (loop.kind !== 'for') return 'a loop stands under a condition, or is not counted';
   const [inside, indices] = [definedIn(launch.body), gridLoops(launch.body).map(({ index }): Value => index)];
   const isForeseen = (value: Value): boolean =>
-    !inside.has(value) || indices.includes(value) || (value.kind === 'operation' && value.args.every(isForeseen));
+    leavesOf(value).every((leaf) => !inside.has(leaf) || indices.includes(leaf));
   if (!isForeseen(loop.start) || !isForeseen(loop.end)) return 'the range of a loop is not known ahead';
   if (loop.index.type !== 'i32') return 'a loop may count past 2^31';
   if (exitsOf(loop.body).size > 0) return 'a loop may end early';
@@ -45,7 +53,7 @@ function planLoop(loop: Statement, launch: Launch): TeamLoop | string {
   if (!steps) return 'the rounds of a loop may meet in memory';
   const ofGrid = accumulatorsOf(gridLoops(launch.body)[0].reductions);
   const reductions = unorderedFolds(loop).filter(({ accumulator }) => !ofGrid.has(accumulator[0]));
-  const carried = [...carriedBy(loop.body)];
+  const carried = carriedBy(loop.body);
   if (carried.every((local) => ofGrid.has(local) || accumulatorsOf(reductions).has(local)))
     return { loop, steps, stage: undefined, reductions };
 

@@ -1,7 +1,8 @@
 // How many threads a group and a team have.
 import type { Builder } from '../../ir/builder.ts';
 import type { For, Launch, Value } from '../../ir/nodes.ts';
-import { constant, int } from '../../ir/values.ts';
+import { recompute } from '../../ir/rewriter.ts';
+import { i32, int } from '../../ir/values.ts';
 import { definedIn } from '../../ir/walk.ts';
 import { BUDGET, weightOf } from '../loops/lockstep.ts';
 import type { Target } from '../target.ts';
@@ -55,11 +56,10 @@ export function chooseShape({ loops, interleaved }: TeamPlan, target: Target): S
 function typicalLength(host: Builder, launch: Launch, { start, end }: For): Value {
   const inside = definedIn(launch.body);
   const indices: Value[] = gridLoops(launch.body).map(({ index }) => index);
-  const onHost = (value: Value): Value => {
-    if (!inside.has(value)) return value;
-    if (value.kind === 'operation') return host.operation(value.operator, value.type, value.args.map(onHost));
-    return host.op('shr', host.convert('i32', launch.extents[indices.indexOf(value)]), constant('i32', 1));
-  };
+  const inMiddle = (index: Value): Value =>
+    host.op('shr', host.convert('i32', launch.extents[indices.indexOf(index)]), i32(1));
+  const onHost = (bound: Value): Value =>
+    recompute(host, bound, (part) => (indices.includes(part) ? inMiddle(part) : inside.has(part) ? undefined : part));
   return host.op('sub', host.convert('int', onHost(end)), host.convert('int', onHost(start)));
 }
 

@@ -1,18 +1,18 @@
 // A team of threads for each row, whose size the host chooses. All of them run the row's own code, and the first alone
 // has its effects. They share out the rounds of its loops, so that they read neighbouring elements.
-import { carriedBy, splitTerms } from '../../analysis/terms.ts';
+import { splitTerms } from '../../analysis/terms.ts';
 import type { Builder } from '../../ir/builder.ts';
 import type { Access, Body, For, Label, Launch, Local, Reduction, Value } from '../../ir/nodes.ts';
 import type { Rewriter } from '../../ir/rewriter.ts';
-import { constant, int, scalarTypeOf, TRUE } from '../../ir/values.ts';
-import { contains, localsIn } from '../../ir/walk.ts';
+import { i32, int, scalarTypeOf, u32 } from '../../ir/values.ts';
+import { carriedBy, holdsAny, localsIn } from '../../ir/walk.ts';
 import { Lockstep, oneByOne, togetherOrApart } from '../loops/lockstep.ts';
-import { Accumulators, Scratch } from '../reductions/accumulators.ts';
+import { Accumulators, SharedRows } from '../reductions/accumulators.ts';
 import type { Target } from '../target.ts';
 import { loadCell, newCells, storeCell } from '../threads/cells.ts';
 import { isLeader, strideThrough } from '../threads/work-group.ts';
 import { KeptTerms } from './kept-terms.ts';
-import { i32, mayFail, RowWriter } from './row-writer.ts';
+import { RowWriter } from './row-writer.ts';
 import type { Stage } from './stage.ts';
 import { accumulatorsOf, type TeamLoop, type TeamPlan } from './team-plan.ts';
 import {
@@ -29,8 +29,6 @@ import { variesIn } from './walks.ts';
 
 /** Terms are taken so many at a time, which is one load. */
 const QUAD = 4;
-
-const u32 = (value: number): Value => constant('u32', value);
 
 class TeamWriter extends RowWriter {
   #size!: Value;
@@ -49,7 +47,7 @@ class TeamWriter extends RowWriter {
   protected row(body: Body): void {
     const { b } = this;
     this.#size = b.op('shl', i32(1), b.convert('i32', this.teamBits));
-    const scratch = new Scratch(b);
+    const shared = new SharedRows(b);
     this.kept?.declare(b);
     let next = 0;
     for (const { loop, stage, reductions } of this.loops) {
@@ -57,7 +55,7 @@ class TeamWriter extends RowWriter {
       this.#between(body.slice(next, at), body.slice(at));
       next = at + 1;
       if (stage) this.#foldInOrder(stage);
-      else this.#spread(loop, reductions, scratch, next < body.length);
+      else this.#spread(loop, reductions, shared, next < body.length);
     }
     this.#between(body.slice(next), []);
   }
@@ -65,7 +63,7 @@ class TeamWriter extends RowWriter {
   #between(code: Body, later: Body): void {
     const ofGrid = accumulatorsOf(this.grid[0].reductions);
     const changed = [...localsIn(code, 'set')];
-    const hasEffects = contains(code, ({ kind }) => kind === 'store' || kind === 'atomic');
+    const hasEffects = holdsAny(code, 'store', 'atomic');
     if (!hasEffects && !changed.some((local) => ofGrid.has(local)))
       return this.section(code, this.hasRow, later).receive();
 
@@ -162,22 +160,18 @@ class TeamWriter extends RowWriter {
     );
   }
 
-  #spread(loop: For, reductions: readonly Reduction[], scratch: Scratch, goesOn: boolean): void {
+  #spread(loop: For, reductions: readonly Reduction[], shared: SharedRows, goesOn: boolean): void {
     const { b, thread, kept } = this;
     const { terms, fold } = splitTerms(loop.body, this.changes);
-    const own = reductions.map(({ operator, accumulator }) => ({
-      operator,
-      accumulator: accumulator.map((local) => this.local(local)),
-    }));
-    const accumulators = new Accumulators(b, own);
+    const accumulators = new Accumulators(this, reductions);
     const share = (...stretch: Value[]): void => this.#share(loop, terms, stretch, 1, (round) => round.inline(fold));
     const walk = (): void =>
       kept ? kept.write(this, loop, this.lane, this.#size) : this.#stretches(loop, false, share);
-    this.phase(goesOn && mayFail(loop.body), () => b.if(this.hasRow, walk));
-    if (own.length === 0) return;
+    this.phase(goesOn && holdsAny(loop.body, 'check'), () => b.if(this.hasRow, walk));
+    if (reductions.length === 0) return;
     const { groupSize: maxSize, lanes, interleaved } = this.shape;
     const spacing = interleaved ? b.op('shr', i32(maxSize), b.convert('i32', this.teamBits)) : undefined;
-    accumulators.foldTeam({ thread, size: this.#size, maxSize, lanes }, scratch, spacing);
+    accumulators.foldTeam({ thread, size: this.#size, maxSize, lanes }, shared, spacing);
   }
 
   #foldInOrder(stage: Stage): void {
@@ -188,10 +182,12 @@ class TeamWriter extends RowWriter {
     const quads = b.op('add', b.op('mul', b.op('shr', this.#size, i32(2)), i32(rounds)), i32(PADDING / QUAD));
     const firstQuad = b.op('mul', this.team, quads);
     const slotOf = (place: Value): Value => b.op('add', b.op('mul', firstQuad, i32(QUAD)), place);
-    const run = contains(terms, ({ kind }) => kind === 'store') ? 1 : Math.min(QUAD, rounds);
+    const run = holdsAny(terms, 'store') ? 1 : Math.min(QUAD, rounds);
     const put = (round: Rewriter, place: Value): void => stage.put(round, slotOf(place));
     this.#stretches(loop, true, (first, count) => {
-      this.phase(mayFail(terms), () => b.if(this.hasRow, () => this.#share(loop, terms, [first, count], run, put)));
+      this.phase(holdsAny(terms, 'check'), () =>
+        b.if(this.hasRow, () => this.#share(loop, terms, [first, count], run, put)),
+      );
       const take = (place: Value, slot: Value): void => stage.take(this.fork(), b.op('add', first, place), slot);
       const takeAll = (): void => {
         const whole = b.op('shr', count, i32(2));
@@ -204,7 +200,7 @@ class TeamWriter extends RowWriter {
       b.phase(() => b.if(this.interleaved ? this.#isLeader() : this.hasRow, takeAll));
     });
     // Neighbours fold in step at no cost. Threads of different sub-groups would each take their own time over it.
-    if (this.interleaved) this.#tellTeam([...carriedBy(loop.body)].map((local) => this.local(local)));
+    if (this.interleaved) this.#tellTeam(carriedBy(loop.body).map((local) => this.local(local)));
   }
 }
 
@@ -213,9 +209,7 @@ export function writeTeams(b: Builder, launch: Launch, plan: TeamPlan, target: T
   const { loops } = plan;
   const shape = chooseShape(plan, target);
   if (!shape) return false;
-  const areApart = loops
-    .flatMap(({ steps }) => steps)
-    .reduce((all, step) => b.op('and', all, b.op('ne', step, int(0))), TRUE as Value);
+  const areApart = b.allOf(loops.flatMap(({ steps }) => steps).map((step) => b.op('ne', step, int(0))));
   const writeForm = ({ suits, bits }: TeamSize, more: string, otherwise: () => void, kept?: KeptTerms): void =>
     b.if(
       b.op('and', areApart, suits),

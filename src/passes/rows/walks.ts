@@ -1,10 +1,9 @@
 // What the loops in an iteration do to memory, and whether their rounds may be dealt out among threads.
 import { analyzeFold } from '../../analysis/folds.ts';
 import { Expander, type Polynomial } from '../../analysis/polynomial.ts';
-import { carriedBy } from '../../analysis/terms.ts';
 import type { Access, Body, For, Reduction, Statement, Value } from '../../ir/nodes.ts';
 import { hostInteger, isGlobal } from '../../ir/values.ts';
-import { accessesIn, definedIn, flatten, operandsOf, writtenArrays } from '../../ir/walk.ts';
+import { accessesIn, carriedBy, definedIn, flatten, operandsOf, writtenArrays } from '../../ir/walk.ts';
 import { mayTrap } from '../loops/lockstep.ts';
 
 /** Elements up to so far apart count as neighbours. */
@@ -83,7 +82,7 @@ export function independentSteps(loop: For): Value[] | undefined {
 /** The loop's own reductions, and the minima and maxima of a serial one, which are exact in any order. */
 export function unorderedFolds(loop: For): readonly Reduction[] {
   if (loop.promised) return loop.reductions;
-  return [...carriedBy(loop.body)].flatMap((local) => {
+  return carriedBy(loop.body).flatMap((local) => {
     const fold = analyzeFold(loop, local);
     const operator = 'operator' in fold && fold.operator;
     // The limbs of a BigInt are no numbers of their own.

@@ -2,8 +2,9 @@
 // needed before that.
 import type { Builder } from '../../ir/builder.ts';
 import type { Access, Local, Value } from '../../ir/nodes.ts';
-import { type Element, ELEMENT_BYTES, isSigned, registerType } from '../../ir/types.ts';
-import { arrayName, constant, FALSE, int, TRUE } from '../../ir/values.ts';
+import { type Element, registerType } from '../../ir/types.ts';
+import { arrayName, FALSE, i32, int, TRUE } from '../../ir/values.ts';
+import { cut } from '../integers/cut.ts';
 import type { Scratch } from './plan.ts';
 
 /** What an iteration has done with one element. */
@@ -22,15 +23,6 @@ export interface Copy {
   need(index: Value): void;
   /** Visits at least the elements that have been written or needed. */
   forEach(visit: (outcome: Outcome) => void): void;
-}
-
-/** What loading a narrow element gives, after the value has been stored in it. */
-export function cut(b: Builder, element: Element, value: Value): Value {
-  const unusedBits = 32 - 8 * ELEMENT_BYTES[element];
-  if (unusedBits <= 0) return value;
-  if (!isSigned(element)) return b.op('and', value, constant('i32', -1 >>> unusedBits));
-  const count = constant('i32', unusedBits);
-  return b.op('shr', b.op('shl', value, count), count);
 }
 
 /** Of one element. */
@@ -81,8 +73,6 @@ export class RegisterCopy implements Copy {
   }
 }
 
-const word = (value: number): Value => constant('i32', value);
-
 /** A private array of flags, 32 to a word. */
 class Bits {
   readonly #array: Value;
@@ -93,7 +83,7 @@ class Bits {
     name: string,
   ) {
     this.#array = b.allocate({ space: 'private', element: 'i32', length: int(words), contents: 'undefined', name });
-    this.forEachWord((position) => b.store(this.#at(position), word(0)));
+    this.forEachWord((position) => b.store(this.#at(position), i32(0)));
   }
 
   forEachWord(visit: (position: Value) => void): void {
@@ -107,7 +97,7 @@ class Bits {
 
   has(index: Value): Value {
     const { b } = this;
-    return b.op('ne', b.op('and', this.word(this.#positionOf(index)), this.#bitOf(index)), word(0));
+    return b.op('ne', b.op('and', this.word(this.#positionOf(index)), this.#bitOf(index)), i32(0));
   }
 
   add(index: Value): void {
@@ -121,12 +111,12 @@ class Bits {
 
   #positionOf(index: Value): Value {
     const { b } = this;
-    return this.words === 1 ? int(0) : b.convert('int', b.op('shr', b.op('wrap', index), word(5)));
+    return this.words === 1 ? int(0) : b.convert('int', b.op('shr', b.op('wrap', index), i32(5)));
   }
 
   #bitOf(index: Value): Value {
     const { b } = this;
-    return b.op('shl', word(1), b.op('and', b.op('wrap', index), word(31)));
+    return b.op('shl', i32(1), b.op('and', b.op('wrap', index), i32(31)));
   }
 }
 
@@ -169,7 +159,7 @@ export class ArrayCopy implements Copy {
     this.#written.forEachWord((position) => {
       const touched = b.op('or', this.#written.word(position), this.#needed.word(position));
       const first = b.op('mul', position, int(32));
-      b.if(b.op('ne', touched, word(0)), () =>
+      b.if(b.op('ne', touched, i32(0)), () =>
         b.for(first, b.op('min', b.op('add', first, int(32)), int(this.scratch.end)), (index) =>
           visit({ index, isWritten: this.#written.has(index), isNeeded: this.#needed.has(index) }),
         ),

@@ -1,3 +1,4 @@
+// What the passes on a lowered program get from the compiler around them.
 import type { Program, Value } from '../../ir/nodes.ts';
 import type { Rewriter } from '../../ir/rewriter.ts';
 

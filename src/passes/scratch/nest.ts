@@ -3,7 +3,17 @@ import { analyzePaths, type Path, stepsOf } from '../../analysis/paths.ts';
 import { updatedBy } from '../../analysis/updates.ts';
 import type { Access, Body, For, Load, Local, Statement, Value } from '../../ir/nodes.ts';
 import { match, numberOf } from '../../ir/values.ts';
-import { bodiesOf, definedIn, exitsOf, findAll, flatten, isPromised, localsIn, operandsOf } from '../../ir/walk.ts';
+import {
+  assignmentsIn,
+  bodiesOf,
+  definedIn,
+  exitsOf,
+  findAll,
+  flatten,
+  isPromised,
+  localsIn,
+  sourcesOf,
+} from '../../ir/walk.ts';
 
 export interface Use {
   readonly access: Statement & Access;
@@ -52,7 +62,7 @@ export class Nest {
   readonly uses: Use[] = [];
   /** The statements that every iteration reaches. */
   readonly certain = new Set<Statement>();
-  readonly #assigned = new Map<Local, Value[]>();
+  readonly #assigned: ReadonlyMap<Local, readonly Value[]>;
   readonly #peeks: ReadonlySet<unknown>;
   #varying: ReadonlySet<unknown> | undefined;
   #paths: ReadonlyMap<Statement, Path | undefined> | undefined;
@@ -61,10 +71,7 @@ export class Nest {
     readonly loop: For,
     program: Body,
   ) {
-    for (const { local, value } of findAll(program, 'set')) {
-      if (!this.#assigned.has(local)) this.#assigned.set(local, []);
-      this.#assigned.get(local)!.push(value);
-    }
+    this.#assigned = assignmentsIn(program);
     this.#peeks = new Set(findAll(loop.body, 'store').map(updatedBy));
     this.#collect([loop], [], true);
   }
@@ -165,8 +172,8 @@ export class Nest {
     return toFixedPoint(found, flatten([this.loop]), (statement) => {
       const { kind } = statement;
       if (kind === 'for') return (isPromised(statement.order) || found.has(statement.start)) && statement.index;
-      const sources = kind === 'get' ? [statement.local] : operandsOf(statement);
-      const varies = kind === 'atomic' || kind === 'ask' || sources.some((source) => found.has(source));
+
+      const varies = kind === 'atomic' || kind === 'ask' || sourcesOf(statement).some((source) => found.has(source));
       return varies && (kind === 'set' ? statement.local : kind === 'store' ? statement.array : statement);
     });
   }

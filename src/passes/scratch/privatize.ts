@@ -140,7 +140,7 @@ class Privatizer extends Rewriter {
   }
 
   #isOwn(index: Value, copies: readonly Copy[]): Value {
-    return copies.map((copy) => copy.isWritten(index)).reduce((any, next) => this.b.op('or', any, next));
+    return this.b.anyOf(copies.map((copy) => copy.isWritten(index)));
   }
 
   #finish(loop: For, copies: readonly Copy[]): void {
@@ -148,9 +148,9 @@ class Privatizer extends Rewriter {
     const always = copies.filter(({ scratch }) => isAlwaysWritten(scratch));
     if (always.length > 0) {
       const outer = this.#plan!.nest.certain.has(loop) ? (always[0].scratch.outer as For[]) : [];
-      const isLast = [...outer, loop]
-        .map(({ index, end }) => b.op('le', this.value(end), b.op('add', this.value(index), int(1))))
-        .reduce((all, next) => b.op('and', all, next));
+      const isLast = b.allOf(
+        [...outer, loop].map(({ index, end }) => b.op('le', this.value(end), b.op('add', this.value(index), int(1)))),
+      );
       b.if(isLast, () => always.forEach((copy) => writeBack(b, copy, int(copy.scratch.start))));
     }
     for (const copy of copies.filter((each) => needsMarks(each.scratch) || !always.includes(each))) {

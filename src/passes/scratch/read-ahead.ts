@@ -4,17 +4,14 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Check, For, Load, Local, Statement, Value } from '../../ir/nodes.ts';
 import { raising, spell } from '../../ir/recipes.ts';
-import { arrayName, constant, int, match } from '../../ir/values.ts';
-import { flatten, localsIn, operandsOf } from '../../ir/walk.ts';
-import { describePosition } from '../../source/diagnostics.ts';
+import { arrayName, i32, int, match } from '../../ir/values.ts';
+import { flatten, localsIn, operandsOf, sourcesOf, usersIn } from '../../ir/walk.ts';
+import { placeLine } from '../wording.ts';
 import type { Copy } from './copies.ts';
 
 /** An origin is one of these, or numbers an element that the iteration had not written. */
-const SOUND = constant('i32', 0);
-const OUTSIDE = constant('i32', -1);
-
-const sourcesOf = (statement: Statement): readonly (Value | Local)[] =>
-  statement.kind === 'get' ? [statement.local] : operandsOf(statement);
+const SOUND = i32(0);
+const OUTSIDE = i32(-1);
 
 export class ReadAhead {
   /** The loads that only fill variables of the iteration, each with the check of its bounds. */
@@ -22,7 +19,7 @@ export class ReadAhead {
   /** The checks that wait for a use. */
   readonly deferred = new Set<Statement | undefined>();
   readonly #declared: ReadonlySet<Local>;
-  readonly #users = new Map<Value | Local, Statement[]>();
+  readonly #users: ReadonlyMap<Value | Local, ReadonlySet<Statement>>;
   /** For each value and variable that may hold what such a load gave, the copies that it may come from. */
   readonly #holders = new Map<Value | Local, Set<Copy>>();
   readonly #firstOrigins = new Map<Copy, number>();
@@ -36,12 +33,7 @@ export class ReadAhead {
   ) {
     const statements = flatten(loop.body);
     this.#declared = localsIn(loop.body, 'declare');
-    for (const statement of statements) {
-      for (const source of sourcesOf(statement)) {
-        if (!this.#users.has(source)) this.#users.set(source, []);
-        this.#users.get(source)!.push(statement);
-      }
-    }
+    this.#users = usersIn(loop.body);
     let origin = 1;
     for (const copy of copies) {
       const { uses, written, end } = copy.scratch;
@@ -90,7 +82,7 @@ export class ReadAhead {
     const { b } = this;
     const { position } = b;
     const names = copies.map(({ scratch }) => `\`${arrayName(scratch.array)}\``).join(' or ');
-    const place = (): string => (position ? `\n  at ${describePosition(position)}` : '');
+    const place = (): string => placeLine(position);
     const raise = raising(RangeError, spell`A value is used that was read from outside ${names}.${place}`);
     b.if(b.op('ne', origin, SOUND), () => {
       b.check(b.op('ne', origin, OUTSIDE), { reason: 'other', description: 'bounds', raise }, []);
@@ -107,7 +99,7 @@ export class ReadAhead {
   }
 
   #isOnlyKept(value: Value): boolean {
-    return (this.#users.get(value) ?? []).every((user) => this.#handsOn(user) && this.#isOnlyKept(user as Value));
+    return [...(this.#users.get(value) ?? [])].every((user) => this.#handsOn(user) && this.#isOnlyKept(user as Value));
   }
 
   #spread(copy: Copy, holder: Value | Local): void {

@@ -5,13 +5,13 @@ import { RaceError } from '../../errors.ts';
 import type { Builder } from '../../ir/builder.ts';
 import type { Access, Failure, Statement, Value } from '../../ir/nodes.ts';
 import { operand, raising, spell } from '../../ir/recipes.ts';
-import { constant, int } from '../../ir/values.ts';
+import { i32, int } from '../../ir/values.ts';
 import { describePosition } from '../../source/diagnostics.ts';
 import type { Copy, Outcome } from './copies.ts';
 import type { HostArrays } from './host.ts';
 import { isRepeated, type Scratch } from './plan.ts';
 
-const [NONE, WRITTEN, NEEDED, BOTH] = [0, 1, 2, 3].map((bits) => constant('i32', bits));
+const [NONE, WRITTEN, NEEDED, BOTH] = [0, 1, 2, 3].map((bits) => i32(bits));
 
 const bookkeeping = new WeakSet<Statement | Value>();
 

@@ -3,8 +3,8 @@
 import type { Access, Load, Statement, Store, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { type Element, ELEMENT_BYTES, isFloat, registerType } from '../../ir/types.ts';
-import { constant, int } from '../../ir/values.ts';
-import { cut } from './copies.ts';
+import { i32, int } from '../../ir/values.ts';
+import { cut } from '../integers/cut.ts';
 import type { HostArrays } from './host.ts';
 import type { Nest } from './nest.ts';
 
@@ -61,7 +61,7 @@ export class ViewJoiner extends Rewriter {
     const element = count === 1 ? access.element : UNSIGNED[unit];
     const parts = Array.from({ length: count }, (_, part): [Access, Value] => [
       { array: cover, element, index: b.op('add', first, int(part)) },
-      constant('i32', 8 * unit * part),
+      i32(8 * unit * part),
     ]);
     if (count === 1) return super.statement({ ...access, ...parts[0][0] });
     const [type, bits] = [registerType(access.element), count * unit === 8 ? 'u64' : 'u32'] as const;

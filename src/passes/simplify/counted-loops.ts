@@ -6,8 +6,8 @@ import type { Body, Get, Labelled, Local, Statement, Value } from '../../ir/node
 import { operand, raising, spell } from '../../ir/recipes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { int, match, numberOf } from '../../ir/values.ts';
-import { definedIn, findAll, flatten, operandsOf } from '../../ir/walk.ts';
-import { describePosition } from '../../source/diagnostics.ts';
+import { definedIn, findAll, usersIn } from '../../ir/walk.ts';
+import { placeLine } from '../wording.ts';
 
 interface Counted {
   readonly exit: Statement;
@@ -64,23 +64,13 @@ function checkCounter(b: Builder, { step, inclusive }: Counted, start: Value, li
     b.op('not', enters),
   ];
   const { position } = b;
-  const place = (): string => (position ? `\n  at ${describePosition(position)}` : '');
+  const place = (): string => placeLine(position);
   const raise = raising(RangeError, spell`A loop counter cannot step exactly from ${operand(0)}.${place}`);
   b.check(
     cases.reduce((any, next) => b.op('or', any, next), isUpTo(start, EXACT.max)),
     { reason: 'limit', description: 'loop counter', raise },
     [start],
   );
-}
-
-/** The statements that read each value and local. */
-function usersIn(body: Body): Map<Value | Local, Set<Statement>> {
-  const users = new Map<Value | Local, Set<Statement>>();
-  for (const statement of flatten(body)) {
-    for (const used of statement.kind === 'get' ? [statement.local] : operandsOf(statement))
-      users.set(used, (users.get(used) ?? new Set<Statement>()).add(statement));
-  }
-  return users;
 }
 
 class LoopCounter extends Rewriter {

@@ -4,7 +4,7 @@
 import { Builder, type OpenBody } from '../../ir/builder.ts';
 import type { Body, For, If, Instruction, Local, Statement, Value } from '../../ir/nodes.ts';
 import { isLibraryFunction } from '../../ir/operators.ts';
-import { Rewriter } from '../../ir/rewriter.ts';
+import { recompute, Rewriter } from '../../ir/rewriter.ts';
 import type { ScalarType } from '../../ir/types.ts';
 import { constant, keyOf, mayOverlap } from '../../ir/values.ts';
 import { bodiesOf, definedIn, flatten, localsIn, neverFinishes, operandsOf, writtenArrays } from '../../ir/walk.ts';
@@ -99,7 +99,7 @@ class Simplifier extends Rewriter {
     switch (statement.kind) {
       case 'get': {
         const source = this.sources.get(statement.local);
-        return source ? this.#recompute(source) : this.#get(this.local(statement.local));
+        return source ? recompute(this.b, source) : this.#get(this.local(statement.local));
       }
       case 'set':
         return this.#set(this.local(statement.local), this.value(statement.value));
@@ -138,16 +138,6 @@ class Simplifier extends Rewriter {
       this.b.place(this.value(loop.index));
       this.inline(loop.body);
     });
-  }
-
-  #recompute(value: Value): Value {
-    return value.kind === 'operation'
-      ? this.b.operation(
-          value.operator,
-          value.type,
-          value.args.map((arg) => this.#recompute(arg)),
-        )
-      : value;
   }
 
   #get(local: Local): Value {

@@ -1,14 +1,14 @@
 // Resolves the marks of `slope` by forward-mode differentiation. Beside each float that varies with the `seed` stands
 // its tangent, beside each such local or array a second one for the tangents, and control flow stays as it is.
 import type { Local, Operation, Statement, Store, Value } from '../../ir/nodes.ts';
-import { Rewriter } from '../../ir/rewriter.ts';
+import { recompute, Rewriter } from '../../ir/rewriter.ts';
 import { constant, isStack, match, numberOf, scalarTypeOf } from '../../ir/values.ts';
 import { findAll } from '../../ir/walk.ts';
 import { type NamedLoops, rewritten } from '../scratch/host.ts';
 import { excuse, isBookkeeping } from '../scratch/settle.ts';
 import { findActive, isMark } from './activity.ts';
 import { type Tangent, tangentOf } from './rules.ts';
-import { recode, stackedFloat, stackOfFloat } from './stack-words.ts';
+import { stackedFloat, stackOfFloat } from './stack-words.ts';
 
 class Differentiator extends Rewriter {
   /** By the original values. */
@@ -61,7 +61,7 @@ class Differentiator extends Rewriter {
     const { b } = this;
     const { operator, type, args } = operation;
     if (isMark(operation, 'seed', this.mark)) return constant(type, 1);
-    if (stackOfFloat(operation)) return recode(b, operation, (part) => this.#tangents.get(part));
+    if (stackOfFloat(operation)) return recompute(b, operation, (part) => this.#tangents.get(part));
     const tangents = args.map((arg) => (this.active.has(arg) ? this.#tangents.get(arg) : undefined));
     return tangentOf(b, operator, copy, this.all(args), tangents);
   }
@@ -70,7 +70,7 @@ class Differentiator extends Rewriter {
     const { b } = this;
     const float = isStack(store.array) ? stackedFloat(store.value) : undefined;
     const tangent = float
-      ? recode(b, store.value, (part) => (part === float ? this.#tangentOrZero(part) : undefined))
+      ? recompute(b, store.value, (part) => (part === float ? this.#tangentOrZero(part) : undefined))
       : this.#tangentOrZero(store.value);
     const updates = store.updates.flatMap((load) => this.#tangents.get(load) ?? []);
     b.store({ ...this.access(store), array }, tangent, updates);

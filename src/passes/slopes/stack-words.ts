@@ -1,6 +1,5 @@
 // A recursion keeps floats on its stack as words; see `lower/recursion/encodings.ts`. Their tangents travel as the same
 // words of a second stack.
-import type { Builder } from '../../ir/builder.ts';
 import type { Operation, Value } from '../../ir/nodes.ts';
 import { isFloat } from '../../ir/types.ts';
 import { isStack, match } from '../../ir/values.ts';
@@ -17,12 +16,4 @@ export function stackOfFloat({ operator, type, args: [bits] }: Operation): Value
   if (operator !== 'bitcast' || !isFloat(type)) return undefined;
   const word = match(match(bits, 'or')?.args[0] ?? bits, 'convert')?.args[0] ?? bits;
   return word.kind === 'load' && isStack(word.array) ? word.array : undefined;
-}
-
-/** Computes a word or a float again in the same way, from other values where `replacement` gives them. */
-export function recode(b: Builder, value: Value, replacement: (part: Value) => Value | undefined): Value {
-  const replaced = replacement(value);
-  if (replaced || value.kind !== 'operation') return replaced ?? value;
-  const args = value.args.map((arg) => recode(b, arg, replacement));
-  return b.operation(value.operator, value.type, args);
 }

@@ -3,9 +3,9 @@
 // Threads differ only within phases. So it is enough to know, at each point, which arrays have been read and written
 // since the last barrier, and to hold the group before the first statement that conflicts with those.
 import type { Body, Label, Program, Statement, Value } from '../../ir/nodes.ts';
-import { isConstant, mayOverlap, spaceOf } from '../../ir/values.ts';
-import { accessesIn, bodiesOf, contains, exitsOf, mapBodies, neverFinishes } from '../../ir/walk.ts';
-import { mapDeviceCode } from '../pass.ts';
+import { isConstant, spaceOf } from '../../ir/values.ts';
+import { accessesIn, bodiesOf, exitsOf, holdsAny, mapBodies, neverFinishes } from '../../ir/walk.ts';
+import { mapDeviceCode, overlapIn } from '../pass.ts';
 
 /** The arrays in use since the last barrier, each with whether it was written. */
 type Pending = ReadonlyMap<Value, boolean>;
@@ -23,8 +23,6 @@ function covers(known: Pending, other: Pending): boolean {
   return [...other].every(([array, written]) => known.has(array) && (known.get(array) || !written));
 }
 
-const holdsPhase = (body: Body): boolean => contains(body, ({ kind }) => kind === 'phase');
-
 class BarrierPlacer {
   readonly #atBreaks = new Map<Label, Pending>();
 
@@ -33,7 +31,7 @@ class BarrierPlacer {
   place(body: Body, before: Pending): { body: Body; after: Pending } {
     let pending = before;
     const placed = body.flatMap((statement): Statement[] => {
-      if (statement.kind !== 'phase' && holdsPhase([statement])) {
+      if (statement.kind !== 'phase' && holdsAny([statement], 'phase')) {
         const result = this.#construct(statement, pending);
         pending = result.after;
         return [result.statement];
@@ -81,8 +79,8 @@ function usesOf(statement: Statement): Pending {
 }
 
 export function placeBarriers(program: Program): Program {
-  return mapDeviceCode(program, (body, { shape, variant }) => {
-    if (shape.slice(3).every((count) => isConstant(count, 1)) || !holdsPhase(body)) return body;
-    return new BarrierPlacer(variant === 'fast' ? Object.is : mayOverlap).place(body, NOTHING).body;
+  return mapDeviceCode(program, (body, launch) => {
+    if (launch.shape.slice(3).every((count) => isConstant(count, 1)) || !holdsAny(body, 'phase')) return body;
+    return new BarrierPlacer(overlapIn(launch)).place(body, NOTHING).body;
   });
 }

@@ -4,7 +4,7 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Access, Atomic, Launch, Value } from '../../ir/nodes.ts';
 import { type Element, ELEMENT_BYTES, type Float, isFloat } from '../../ir/types.ts';
-import { constant, int, isGlobal, scalarTypeOf } from '../../ir/values.ts';
+import { constant, i32, int, isGlobal, scalarTypeOf } from '../../ir/values.ts';
 import { accessesIn, flatten, operandsOf } from '../../ir/walk.ts';
 import type { PassContext } from '../pass.ts';
 import { strideThrough, type WorkGroup } from './work-group.ts';
@@ -87,7 +87,7 @@ export class Bins {
   #forEachBin(visit: (bin: Access, array: Value, element: Element) => void): void {
     const { b, tallies, group } = this;
     const visitAll = (): void =>
-      strideThrough(b, group.thread, group.size, constant('i32', BINS), (index) => {
+      strideThrough(b, group.thread, group.size, i32(BINS), (index) => {
         for (const [array, element] of tallies)
           visit({ array: this.#bins.get(array)!, element: binOf(element), index }, array, element);
       });

@@ -2,9 +2,8 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Value } from '../../ir/nodes.ts';
 import type { Element, ScalarType, Space } from '../../ir/types.ts';
-import { constant, scalarTypeOf } from '../../ir/values.ts';
+import { i32, scalarTypeOf } from '../../ir/values.ts';
 
-const i32 = (value: number): Value => constant('i32', value);
 const elementFor = (type: ScalarType): Element => (type === 'bool' ? 'i32' : (type as Element));
 
 export function newCells(b: Builder, space: Space, type: ScalarType, length: Value, name: string): Value {

@@ -2,8 +2,8 @@
 // computes, and the loop by which a thread finds its own iterations along one axis.
 import type { Builder } from '../../ir/builder.ts';
 import type { Axis, Body, Launch, Value } from '../../ir/nodes.ts';
-import { constant, int, numberOf, scalarTypeOf } from '../../ir/values.ts';
-import { findAll } from '../../ir/walk.ts';
+import { i32, int, numberOf, scalarTypeOf } from '../../ir/values.ts';
+import { holdsAny } from '../../ir/walk.ts';
 import type { Target } from '../target.ts';
 import { strideThrough, USUAL_GROUP_SIZE } from './work-group.ts';
 
@@ -57,8 +57,8 @@ export function atLeastOne(b: Builder, extent: Value): Value {
 /** The least power of two that covers the count, up to `limit`. */
 export function powerOfTwo(b: Builder, count: Value, limit: Value): Value {
   const below = b.convert('u32', b.op('sub', b.op('min', count, limit), int(1)));
-  const bits = b.op('sub', constant('i32', 32), b.convert('i32', b.op('clz', below)));
-  return b.convert('int', b.op('shl', constant('i32', 1), bits));
+  const bits = b.op('sub', i32(32), b.convert('i32', b.op('clz', below)));
+  return b.convert('int', b.op('shl', i32(1), bits));
 }
 
 /** The threads along the axes for a group of `size`. Neighbours lie along x, and a short axis leaves its share to the others. */
@@ -101,7 +101,7 @@ export function acrossThreads(host: Builder, grid: Grid): Distribution {
   const threads = grid.groupSize
     ? fixedShape(groupSize, grid.isFlat ? 1 : extents.length)
     : extents.length > 1
-      ? groupShape(host, counts, size, findAll(grid.iteration, 'for').length > 0 ? WARP : STREAMING_WIDTH)
+      ? groupShape(host, counts, size, holdsAny(grid.iteration, 'for') ? WARP : STREAMING_WIDTH)
       : [size, int(1), int(1)];
 
   function iterate(b: Builder, axis: Axis, count: Value, visit: (index: Value) => void): void {
@@ -111,7 +111,7 @@ export function acrossThreads(host: Builder, grid: Grid): Distribution {
     const first = b.op('add', b.op('mul', ask('group'), ask('groupSize')), ask('thread'));
     const stride = b.op('mul', ask('groupCount'), ask('groupSize'));
     if (axis > 0 || type === 'u64') return strideThrough(b, first, stride, count, visit);
-    const end = b.convert(type, b.op('max', count, constant('i32', 0)));
+    const end = b.convert(type, b.op('max', count, i32(0)));
     // Along x there may be groups enough for any 32-bit count.
     if (!combines && mostGroups(target, 0) === MAX_GROUPS)
       return b.if(b.op('lt', first, end), () => visit(b.convert('i32', first)));

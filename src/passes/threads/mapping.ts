@@ -1,7 +1,7 @@
 // Rewrites each launch as the code of one thread. Its work stands in the first top-level block, and what
 // the threads of a group do together comes before and after that.
 import type { Builder } from '../../ir/builder.ts';
-import type { Axis, Body, For, Launch, Program, Reduction, Remark, Statement, Value } from '../../ir/nodes.ts';
+import type { Axis, Body, For, Launch, Program, Remark, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { arrayName, hostInteger, int, numberOf } from '../../ir/values.ts';
 import { mapToCores } from '../cores/map.ts';
@@ -12,6 +12,7 @@ import { Accumulators } from '../reductions/accumulators.ts';
 import { GroupResults } from '../reductions/grid-reductions.ts';
 import type { Target } from '../target.ts';
 import { gridLoops } from '../variants/nests.ts';
+import { counted } from '../wording.ts';
 import { Bins, groupTallies } from './bins.ts';
 import { acrossGroups, acrossThreads, type Distribution, usualGroupSize } from './distribution.ts';
 import { workGroup } from './work-group.ts';
@@ -44,11 +45,7 @@ class ThreadWriter extends Rewriter {
 /** Copies the code before the grid, which declares the accumulators. */
 function prologue(writer: Rewriter, { body }: Launch, top: For): Accumulators {
   writer.inline(body.slice(0, body.indexOf(top)));
-  const reductions = top.reductions.map(({ operator, accumulator }): Reduction => ({
-    operator,
-    accumulator: accumulator.map((local) => writer.local(local)),
-  }));
-  return new Accumulators(writer.b, reductions);
+  return new Accumulators(writer, top.reductions);
 }
 
 function epilogue(writer: Rewriter, { body }: Launch, top: For): () => void {
@@ -118,7 +115,7 @@ function mapLaunch(launch: Launch, b: Builder, context: PassContext): void {
   });
   b.position = launch.position;
   const remarks = [
-    { kind: 'grid', text: `${grid.length} ${grid.length === 1 ? 'dimension' : 'dimensions'}, ${description}` } as const,
+    { kind: 'grid', text: `${counted(grid.length, 'dimension')}, ${description}` } as const,
     ...launch.remarks,
     ...[...tallies.keys()].map((array): Remark => ({
       kind: 'applied',

@@ -1,7 +1,7 @@
 // A work-group, as the code of one of its threads sees it.
 import type { Builder } from '../../ir/builder.ts';
 import type { Value } from '../../ir/nodes.ts';
-import { constant, int, isConstant, numberOf, scalarTypeOf } from '../../ir/values.ts';
+import { constant, i32, int, isConstant, numberOf, scalarTypeOf } from '../../ir/values.ts';
 import { loadCell, newCells, storeCell } from './cells.ts';
 
 /** The threads in a group unless the program asks for another number, and the most if that varies between launches. */
@@ -17,7 +17,7 @@ export interface WorkGroup {
   readonly lanes: number;
 }
 
-const ZERO = constant('i32', 0);
+const ZERO = i32(0);
 
 export function askAxes(b: Builder, query: 'thread' | 'group' | 'groupSize' | 'groupCount'): Value[] {
   return ([0, 1, 2] as const).map((axis) => b.convert('i32', b.ask(`${query}${axis}`, 'u32')));
@@ -37,12 +37,12 @@ export function workGroup(
   total: number | undefined,
   subgroupSize: number,
 ): WorkGroup {
-  if (total === 1) return { thread: ZERO, size: constant('i32', 1), maxSize: 1, lanes: 1 };
+  if (total === 1) return { thread: ZERO, size: i32(1), maxSize: 1, lanes: 1 };
   const isFlat = threads.slice(1).every((count) => isConstant(count, 1));
   const [place, sizes] = [askAxes(b, 'thread'), askAxes(b, 'groupSize')];
   return {
     thread: isFlat ? place[0] : linearNumber(b, place, sizes),
-    size: total === undefined ? sizes[0] : constant('i32', total),
+    size: total === undefined ? sizes[0] : i32(total),
     maxSize: total ?? USUAL_GROUP_SIZE,
     lanes: isFlat && (total ?? subgroupSize) % subgroupSize === 0 ? subgroupSize : 1,
   };

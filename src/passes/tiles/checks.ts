@@ -4,12 +4,11 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Body, Launch, Remark, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
-import { int } from '../../ir/values.ts';
-import { contains, findAll, localsIn, mapBodies, writtenArrays } from '../../ir/walk.ts';
+import { i32, int } from '../../ir/values.ts';
+import { carriedBy, findAll, holdsAny, localsIn, mapBodies, writtenArrays } from '../../ir/walk.ts';
 import { Dependence, inputsOf, slice } from './dependence.ts';
-import { i32, type Nest } from './nest.ts';
+import type { Nest } from './nest.ts';
 import type { Parts } from './promotion.ts';
-import { accumulatorsOf } from './sharing.ts';
 
 /** An index with its bounds, as the host's integers. */
 interface Range {
@@ -27,7 +26,7 @@ export interface Precheck {
 
 const GRID_DIMENSIONS = 3;
 
-const holdsCheck = (statement: Statement): boolean => contains([statement], ({ kind }) => kind === 'check');
+const holdsCheck = (statement: Statement): boolean => holdsAny([statement], 'check');
 
 export function withoutChecks(body: Body): Body {
   return body.flatMap((statement) =>
@@ -49,7 +48,7 @@ export function prechecksOf(nest: Nest, { prologue, loop }: Parts, steps: Range)
     'set',
   );
   const touchesOutput = findAll(code, 'load', 'store', 'atomic').some(({ array }) => written.has(array));
-  if (touchesOutput || accumulatorsOf(loop).some((local) => used.has(local))) return undefined;
+  if (touchesOutput || carriedBy(loop.body).some((local) => used.has(local))) return undefined;
 
   const ranges = [...nest.dimensions.map(({ index, extent }) => ({ index, start: int(0), end: extent })), steps];
   const dependence = new Dependence();

@@ -3,7 +3,7 @@ import type { Body, Local, Statement, Value } from '../../ir/nodes.ts';
 import { isLibraryFunction } from '../../ir/operators.ts';
 import { isFloat } from '../../ir/types.ts';
 import { match, numberOf } from '../../ir/values.ts';
-import { contains, dependsOn, flatten, localsIn, operandsOf } from '../../ir/walk.ts';
+import { contains, dependsOn, flatten, localsIn, memoized, operandsOf } from '../../ir/walk.ts';
 
 type Holder = Value | Local;
 
@@ -82,20 +82,23 @@ export function sizeOf(code: Body): number {
   return flatten(code).reduce((size, statement) => size + weightOf(statement), 0);
 }
 
-/** How far the value moves when the index grows by one: NaN if that is not a constant. */
-function slopeOf(value: Value, index: Value): number {
-  if (value === index) return 1;
-  if (!dependsOn(value, index)) return 0;
-  const operation = match(value, 'add', 'sub', 'mul', 'convert', 'min', 'max');
-  if (!operation) return NaN;
-  const { operator, args } = operation;
-  const [x, y = 0] = args.map((arg) => slopeOf(arg, index));
-  if (operator === 'mul') return x === 0 ? y * (numberOf(args[0]) ?? NaN) : x * (numberOf(args[1]) ?? NaN);
-  return operator === 'sub' ? x - y : x + y;
+/** Tells how far a value moves when the index grows by one: NaN if that is not a constant. */
+function slopesAlong(index: Value): (value: Value) => number {
+  const slopeOf = memoized((value): number => {
+    if (value === index) return 1;
+    if (!dependsOn(value, index)) return 0;
+    const operation = match(value, 'add', 'sub', 'mul', 'convert', 'min', 'max');
+    if (!operation) return NaN;
+    const { operator, args } = operation;
+    const [x, y = 0] = args.map(slopeOf);
+    if (operator === 'mul') return x === 0 ? y * (numberOf(args[0]) ?? NaN) : x * (numberOf(args[1]) ?? NaN);
+    return operator === 'sub' ? x - y : x + y;
+  });
+  return slopeOf;
 }
 
 /** The elements between the accesses of neighbouring iterations, as a guess: Infinity unless it is a constant. */
 export function strideOf(position: Value, index: Value): number {
-  const slope = slopeOf(position, index);
+  const slope = slopesAlong(index)(position);
   return Number.isNaN(slope) ? Infinity : Math.abs(slope);
 }

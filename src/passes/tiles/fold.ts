@@ -5,12 +5,12 @@
 // `a[i * n + k]`, which a row of iterations has in common, and `b[k * n + j]`, which a column has. A tile computes each
 // once. What is left of a step is the core, which every iteration runs for every step, in the loop's own order.
 import type { Body, Local, Statement, Value } from '../../ir/nodes.ts';
-import { bodiesOf, contains, exitsOf, findAll, writtenArrays } from '../../ir/walk.ts';
+import { bodiesOf, carriedBy, exitsOf, findAll, holdsAny, writtenArrays } from '../../ir/walk.ts';
 import { type Precheck, prechecksOf, withoutChecks } from './checks.ts';
 import { inputsOf, sizeOf, slice } from './dependence.ts';
 import { type Nest, onHost } from './nest.ts';
 import { type Parts, promoteElements } from './promotion.ts';
-import { accumulatorsOf, Sharing, type Side, type Split } from './sharing.ts';
+import { Sharing, type Side, type Split } from './sharing.ts';
 
 export interface Fold extends Parts {
   readonly nest: Nest;
@@ -49,7 +49,7 @@ function complete(sharing: Sharing): Fold | string {
   const { prologue, loop, epilogue } = parts;
   const after = new Sharing(nest, parts, split);
   const sides = split.map((dimension) => after.side(dimension));
-  const accumulators = accumulatorsOf(loop);
+  const accumulators = carriedBy(loop.body);
   const core = slice(
     loop.body,
     accumulators,
@@ -108,7 +108,7 @@ function straightened(body: Body): Body {
 }
 
 function find(nest: Nest, splits: readonly Split[]): Fold | string | undefined {
-  if (!contains(nest.iteration, ({ kind }) => kind === 'for')) return undefined;
+  if (!holdsAny(nest.iteration, 'for')) return undefined;
   return (
     search(nest, splits) ??
     (search({ ...nest, iteration: straightened(nest.iteration) }, splits) && 'it stands under a condition')

@@ -37,10 +37,6 @@ type Share = readonly [dimension: Dimension, size: number];
 /** Sums of an index and a block's size stay within 32 bits. */
 const MAX_EXTENT = 2 ** 30;
 
-function allOf(b: Builder, conditions: readonly Value[]): Value {
-  return conditions.reduce((all, condition) => b.op('and', all, condition), TRUE);
-}
-
 export function isBetween(b: Builder, least: number, count: Value): Value {
   return b.op('and', b.op('le', int(least), count), b.op('le', count, int(MAX_EXTENT)));
 }
@@ -49,18 +45,21 @@ export function stepsOf(b: Builder, { start, end }: Fold): Value {
   return b.op('sub', b.convert('int', end), b.convert('int', start));
 }
 
-/** The groups along x, y and z, and whether each has its full share and the device allows so many. The other dimensions are batches. */
+/**
+ * The groups along x, y and z, and whether each has its full share and the device allows so many. The other dimensions
+ * are batches.
+ */
 export function cover(
   b: Builder,
   { dimensions, isWhole }: Nest,
-  shares: readonly Share[],
   target: Target,
+  ...shares: readonly Share[]
 ): { groups: Value[]; fits: Value } {
   const batches = dimensions.filter((dimension) => shares.every(([tiled]) => tiled !== dimension));
   const all = [...shares, ...batches.map((dimension): Share => [dimension, 1])];
   const [x, y = int(1), ...others] = all.map(([{ extent }, size]) => b.op('divCeil', extent, int(size)));
   const groups = [x, y, others.reduce((product, count) => b.op('mul', product, count), int(1))];
-  const fits = allOf(b, [
+  const fits = b.allOf([
     ...all.map(([{ extent }, size]) => isBetween(b, size, extent)),
     isWhole,
     ...groups.map((count, axis) => b.op('le', count, int(mostGroups(target, axis)))),
@@ -76,15 +75,7 @@ export function productForms(b: Builder, fold: Fold, context: PassContext): Tili
   const [rows, columns] = fold.sides.map(({ dimension }) => dimension!);
   const options = productPlans(fold, context).map((plan) => {
     const [height, width] = [lengthOf(plan.rows), lengthOf(plan.columns)];
-    const { groups, fits } = cover(
-      b,
-      fold.nest,
-      [
-        [columns, width],
-        [rows, height],
-      ],
-      target,
-    );
+    const { groups, fits } = cover(b, fold.nest, target, [columns, width], [rows, height]);
     const turns = b.op(
       'divCeil',
       groups.reduce((all, count) => b.op('mul', all, count)),
@@ -123,7 +114,7 @@ export function walkForms(b: Builder, fold: Fold, context: PassContext): Tiling 
   if (!plan) return undefined;
   const { nest } = fold;
   const shares = nest.dimensions.toReversed().map((dimension, axis): Share => [dimension, plan.threads[axis]]);
-  const { groups, fits } = cover(b, nest, shares, context.target);
+  const { groups, fits } = cover(b, nest, context.target, ...shares);
   const form: Form = {
     suits: b.op('and', fits, isBetween(b, plan.depth, stepsOf(b, fold))),
     shape: [...groups, ...plan.threads.map(int)],
@@ -144,15 +135,7 @@ export function crossingForms(b: Builder, crossing: Crossing, context: PassConte
   if (!plan) return undefined;
   const { nest, written, read } = crossing;
   const { side, threads } = plan;
-  const { groups, fits } = cover(
-    b,
-    nest,
-    [
-      [written, side],
-      [read, side],
-    ],
-    context.target,
-  );
+  const { groups, fits } = cover(b, nest, context.target, [written, side], [read, side]);
   const form: Form = {
     suits: fits,
     shape: [...groups, int(threads), int(1), int(1)],

@@ -6,10 +6,10 @@
 // A block at the edge is moved back to lie within the grid, and finishes only the outputs that no other block has.
 import type { Builder } from '../../ir/builder.ts';
 import type { Axis, Body, Value } from '../../ir/nodes.ts';
-import { int, scalarTypeOf } from '../../ir/values.ts';
+import { i32, int, scalarTypeOf } from '../../ir/values.ts';
 import { loadCell, newCells, storeCell } from '../threads/cells.ts';
 import type { Fold } from './fold.ts';
-import { batchOf, divide, i32, type Place, stepped, upTo } from './nest.ts';
+import { batchOf, divide, type Place, stepped, upTo } from './nest.ts';
 import { FoldWriter, type Outputs } from './outputs.ts';
 import { type GroupPlan, packOf, pitchOf, type Span, threadsOf } from './plans.ts';
 import type { Side } from './sharing.ts';
@@ -111,9 +111,9 @@ function finishRows(writer: FoldWriter, outputs: Outputs, [rows, columns]: reado
   const { b } = writer;
   const width = columns.span.outputs;
   b.for(i32(0), i32(rows.span.outputs), (row) => {
-    for (const column of upTo(width).map(i32).entries())
-      b.if(b.op('and', rows.owns(row), columns.owns(column[1])), () =>
-        writer.finish([...batch, rows.at(row), columns.at(column[1])], outputs.get(column[0])),
+    for (const column of upTo(width))
+      b.if(b.op('and', rows.owns(row), columns.owns(i32(column))), () =>
+        writer.finish([...batch, rows.at(row), columns.at(i32(column))], outputs.get(column)),
       );
     for (const output of upTo((rows.span.outputs - 1) * width)) outputs.set(output, outputs.get(output + width));
   });

@@ -4,11 +4,11 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Axis, Body, Value } from '../../ir/nodes.ts';
 import type { ScalarType } from '../../ir/types.ts';
-import { int, scalarTypeOf, TRUE } from '../../ir/values.ts';
+import { i32, int, scalarTypeOf, TRUE } from '../../ir/values.ts';
 import { loadCell, newCells, storeCell } from '../threads/cells.ts';
 import { askAxes, linearNumber } from '../threads/work-group.ts';
 import type { Fold } from './fold.ts';
-import { i32, type Place, stepped } from './nest.ts';
+import { type Place, stepped } from './nest.ts';
 import { FoldWriter } from './outputs.ts';
 import { recordLength, type WalkPlan } from './plans.ts';
 import { walkSteps } from './steps.ts';

@@ -1,7 +1,7 @@
 // A launch's grid as tiling sees it: a few indices, and the code of one iteration.
 import type { Builder } from '../../ir/builder.ts';
 import type { Body, Launch, Value } from '../../ir/nodes.ts';
-import { constant, int, match, numberOf, TRUE } from '../../ir/values.ts';
+import { i32, int, match, numberOf, TRUE } from '../../ir/values.ts';
 import { definedIn } from '../../ir/walk.ts';
 import { gridLoops } from '../variants/nests.ts';
 
@@ -24,8 +24,6 @@ export interface Nest {
 
 /** What stands for the grid's indices. */
 export type Place = readonly (readonly [index: Value, value: Value])[];
-
-export const i32 = (value: number): Value => constant('i32', value);
 
 /** `0, 1, ..., count - 1`. */
 export const upTo = (count: number): number[] => Array.from({ length: count }, (_, at) => at);

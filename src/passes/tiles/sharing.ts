@@ -1,7 +1,7 @@
 // What the iterations of a grid have in common in the steps of a loop.
-import type { Body, For, Local, Statement, Value } from '../../ir/nodes.ts';
+import type { Body, Statement, Value } from '../../ir/nodes.ts';
 import { match } from '../../ir/values.ts';
-import { contains, definedIn, exitsOf, findAll, localsIn, mapBodies, operandsOf } from '../../ir/walk.ts';
+import { carriedBy, certainHead, definedIn, findAll, mapBodies, operandsOf } from '../../ir/walk.ts';
 import { Dependence, inputsOf, isCostly, slice, strideOf } from './dependence.ts';
 import type { Dimension, Nest } from './nest.ts';
 import type { Parts } from './promotion.ts';
@@ -18,11 +18,6 @@ export interface Side {
 export type Split = readonly [Dimension, Dimension] | readonly [undefined];
 
 const [STEP, STATE, FIRST_DIMENSION] = [1, 2, 4];
-
-export function accumulatorsOf({ body }: For): Local[] {
-  const own = localsIn(body, 'declare');
-  return [...localsIn(body, 'set')].filter((local) => !own.has(local));
-}
 
 export class Sharing {
   readonly dependence = new Dependence();
@@ -41,7 +36,7 @@ export class Sharing {
     nest.dimensions.forEach(({ index }, at) => dependence.mark(index, FIRST_DIMENSION << at));
     dependence.follow(prologue);
     dependence.mark(loop.index, STEP);
-    for (const local of accumulatorsOf(loop)) dependence.mark(local, STATE);
+    for (const local of carriedBy(loop.body)) dependence.mark(local, STATE);
     dependence.follow(loop.body);
     this.tiled = (split[0] ? split : nest.dimensions).reduce((all, each) => all | this.#marksOf(each), 0);
     this.#long = split[0] ? split : nest.dimensions.slice(-1);
@@ -93,8 +88,7 @@ export class Sharing {
       if (!test.args.some(isFree)) return [statement];
       const arm = test.operator === 'ne' ? statement.consequent : statement.alternate;
       const later = definedIn(arm);
-      for (const inner of arm) {
-        if (exitsOf([inner]).size > 0 || contains([inner], ({ kind }) => kind === 'check')) break;
+      for (const inner of certainHead(arm)) {
         const isReady = operandsOf(inner).every((value) => !later.has(value) && isFree(value));
         if (isReady && (inner.kind === 'operation' || inner.kind === 'load')) later.delete(inner);
       }

@@ -5,8 +5,9 @@
 // it then repeats are skipped. Nothing is ever read out of range or padded.
 import type { Builder } from '../../ir/builder.ts';
 import type { Value } from '../../ir/nodes.ts';
+import { i32 } from '../../ir/values.ts';
 import type { Fold } from './fold.ts';
-import { divide, i32, stepped, upTo } from './nest.ts';
+import { divide, stepped, upTo } from './nest.ts';
 import type { Outputs } from './outputs.ts';
 
 interface Staging {

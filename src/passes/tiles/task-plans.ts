@@ -58,15 +58,7 @@ export function taskForms(b: Builder, fold: Fold, { target }: PassContext): Tili
   const plan = taskPlan(fold, target);
   if (!plan) return undefined;
   const [rows, columns] = fold.sides.map(({ dimension }) => dimension!);
-  const { groups, fits } = cover(
-    b,
-    fold.nest,
-    [
-      [columns, plan.columns.lines],
-      [rows, plan.rows.lines],
-    ],
-    target,
-  );
+  const { groups, fits } = cover(b, fold.nest, target, [columns, plan.columns.lines], [rows, plan.rows.lines]);
   const [columnStrips, rowStrips, batches] = groups;
   const steps = stepsOf(b, fold);
   const work = fold.nest.dimensions.reduce((all, { extent }) => b.op('mul', all, extent), steps);

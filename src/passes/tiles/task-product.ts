@@ -5,10 +5,10 @@
 // A strip at the edge is moved back to lie within the grid, and finishes only the outputs that no other strip has.
 import type { Builder } from '../../ir/builder.ts';
 import type { Body, Value } from '../../ir/nodes.ts';
-import { int, scalarTypeOf } from '../../ir/values.ts';
+import { i32, int, scalarTypeOf } from '../../ir/values.ts';
 import { loadCell, newCells, storeCell } from '../threads/cells.ts';
 import type { Fold } from './fold.ts';
-import { batchOf, divide, i32, type Place, stepped, upTo } from './nest.ts';
+import { batchOf, divide, type Place, stepped, upTo } from './nest.ts';
 import { FoldWriter } from './outputs.ts';
 import type { Side } from './sharing.ts';
 import type { Cut, TaskPlan } from './task-plans.ts';

@@ -82,7 +82,7 @@ export function tileLoops(program: Program, context: PassContext): Program {
     const serial = new Set(findAll(tiling.nest.iteration, 'for').map(({ position }) => position));
     const remarks = launch.remarks.filter(({ kind, position }) => kind !== 'missed' || serial.has(position));
     return b.if(
-      forms.map(({ suits }) => suits).reduce((any, suits) => b.op('or', any, suits)),
+      b.anyOf(forms.map(({ suits }) => suits)),
       () => {
         for (const precheck of prechecks) writePrecheck(b, launch, precheck);
         writeForms(b, { ...launch, remarks }, forms);

@@ -5,11 +5,11 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Body, Load, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
-import { int, isGlobal, scalarTypeOf } from '../../ir/values.ts';
-import { accessesIn, contains, exitsOf, findAll, writtenArrays } from '../../ir/walk.ts';
+import { i32, int, isGlobal, scalarTypeOf } from '../../ir/values.ts';
+import { accessesIn, certainHead, findAll, writtenArrays } from '../../ir/walk.ts';
 import { loadCell, newCells, storeCell } from '../threads/cells.ts';
 import { slice, strideOf } from './dependence.ts';
-import { batchOf, type Dimension, divide, i32, type Nest, stepped, upTo } from './nest.ts';
+import { batchOf, type Dimension, divide, type Nest, stepped, upTo } from './nest.ts';
 import type { SquarePlan } from './plans.ts';
 
 export interface Crossing {
@@ -32,11 +32,7 @@ export function findCrossing(nest: Nest): Crossing | string | undefined {
   const { dimensions, iteration } = nest;
   const stores = findAll(iteration, 'store').filter(({ array }) => isGlobal(array));
   const outputs = writtenArrays(iteration);
-  // An access may rely on an earlier exit or check to be in bounds.
-  const stop = iteration.findIndex(
-    (each) => exitsOf([each]).size > 0 || contains([each], ({ kind }) => kind === 'check'),
-  );
-  const head = stop < 0 ? iteration : iteration.slice(0, stop);
+  const head = certainHead(iteration);
   const isRepeatable = (load: Load): boolean =>
     accessesIn(slice(head, [load])).every(
       ({ kind, array }) => kind === 'load' && isGlobal(array) && !outputs.has(array),

@@ -4,12 +4,11 @@ import type { Builder, OpenBody } from '../../ir/builder.ts';
 import type { Access, Body, For, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { int, isConstant, isGlobal, match, newIndex, numberOf, same } from '../../ir/values.ts';
-import { accessesIn, bodiesOf, dependsOn, exitsOf, findAll, writtenArrays } from '../../ir/walk.ts';
+import { accessesIn, bodiesOf, carriedBy, dependsOn, exitsOf, findAll, writtenArrays } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
-import { divideIntegers } from '../integers/division.ts';
+import { divideIntegers, type Division } from '../integers/division.ts';
 import { divideByHost } from '../integers/reciprocals.ts';
 import { type Dimension, type Nest, onHost } from './nest.ts';
-import { accumulatorsOf } from './sharing.ts';
 
 const MAX_DIMENSIONS = 5;
 const [NATURAL, POSITIVE] = [0, 1].map((least) => between(least, 2 ** 31 - 1));
@@ -52,11 +51,12 @@ function split(host: Builder, nest: Nest, flat: Dimension): Nest | undefined {
     const divisor = b.convert('i32', width);
     const whole = b.op('add', b.op('mul', row, divisor), column);
     writer.values.set(flat.index, whole);
+    const division: Division = { operator: 'divFloor', x: whole, y: divisor, dividend: NATURAL, divisor: POSITIVE };
     // The quotient and the remainder, in each form that narrowing gives them.
     writer.substitutes.push(
-      [divideIntegers(b, 'divFloor', whole, divisor, NATURAL, POSITIVE), row],
-      [divideByHost(host, b, 'divFloor', whole, width, NATURAL, POSITIVE), row],
-      [divideIntegers(b, 'rem', whole, divisor, NATURAL, POSITIVE), column],
+      [divideIntegers(b, division), row],
+      [divideByHost(host, b, { ...division, y: width }), row],
+      [divideIntegers(b, { ...division, operator: 'rem' }), column],
       [b.op('sub', whole, b.op('mul', row, divisor)), column],
     );
     writer.inline(nest.iteration);
@@ -144,7 +144,7 @@ function widen(host: Builder, nest: Nest): Nest | undefined {
     isConstant(loop.start, 0) &&
     same(onHost(loop.end, nest) ?? loop.end, extent!) &&
     loop.index.type === 'i32' &&
-    accumulatorsOf(loop).length === 0 &&
+    carriedBy(loop.body).length === 0 &&
     exitsOf(loop.body).size === 0;
   if (!extent || !loops.every(isSweep) || writtenIn(loops).length < writtenIn(iteration).length) return undefined;
   const widener = new Widener(loops, written);
@@ -168,7 +168,7 @@ function deepen(host: Builder, nest: Nest): Nest | undefined {
   const extent = onHost(loop.end, nest);
   const written = writtenArrays(iteration);
   const readsOutput = findAll(iteration, 'load').some(({ array }) => written.has(array));
-  if (!extent || readsOutput || writtenArrays(head).size > 0 || accumulatorsOf(loop).length > 0) return undefined;
+  if (!extent || readsOutput || writtenArrays(head).size > 0 || carriedBy(loop.body).length > 0) return undefined;
   const dimension = { index: loop.index, extent: host.convert('int', extent) };
   return { ...nest, iteration: [...head, ...loop.body], dimensions: [...dimensions, dimension] };
 }

@@ -9,20 +9,16 @@ import { analyzePaths, type Path, stepsOf } from '../../analysis/paths.ts';
 import type { Polynomial } from '../../analysis/polynomial.ts';
 import { analyzeRanges, type Ranges } from '../../analysis/ranges.ts';
 import type { Builder } from '../../ir/builder.ts';
-import type { Body, Check, Local, Operation, Statement, Value } from '../../ir/nodes.ts';
+import type { Body, Check, Operation, Statement, Value } from '../../ir/nodes.ts';
+import { DIVISIONS } from '../../ir/operators.ts';
 import { int, match, numberOf, TRUE } from '../../ir/values.ts';
-import { definedIn, exitsOf, findAll, flatten, mapBodies } from '../../ir/walk.ts';
+import { assignmentsIn, definedIn, exitsOf, findAll, flatten, leavesOf, mapBodies } from '../../ir/walk.ts';
 
-const DIVISIONS = ['rem', 'divFloor', 'divCeil', 'divTrunc'] as const;
 const GROWING = ['add', 'sub', 'mul', 'neg', 'abs'] as const;
 
 /** The values that go into an index or a loop's limit. */
 function indexValues(body: Body, varies: (value: Value) => boolean): Set<Value> {
-  const assigned = new Map<Local, Value[]>();
-  for (const { local, value } of findAll(body, 'set')) {
-    if (!assigned.has(local)) assigned.set(local, []);
-    assigned.get(local)!.push(value);
-  }
+  const assigned = assignmentsIn(body);
   const found = new Set<Value>();
   const sourcesOf = (value: Value): readonly Value[] => {
     if (value.kind === 'get') return assigned.get(value.local)?.splice(0) ?? [];
@@ -38,9 +34,9 @@ function indexValues(body: Body, varies: (value: Value) => boolean): Set<Value> 
     }
   };
   const limits = (condition: Value): Value[] =>
-    match(condition, 'not', 'and', 'or')?.args.flatMap(limits) ??
-    match(condition, 'lt', 'le')?.args.filter((arg) => !varies(arg)) ??
-    [];
+    leavesOf(condition, (part) => match(part, 'not', 'and', 'or') !== undefined)
+      .flatMap((test) => match(test, 'lt', 'le')?.args ?? [])
+      .filter((arg) => !varies(arg));
 
   for (const statement of flatten(body)) {
     if ('element' in statement && 'index' in statement) visit(statement.index);
@@ -112,7 +108,7 @@ export class Speculation {
       if (known.nan || known.min < min) conditions.push(b.op('le', int(min), value));
       if (known.max > max) conditions.push(b.op('le', value, int(max)));
     }
-    return [...conditions, ...bounds.sideConditions].reduce((all, condition) => b.op('and', all, condition), TRUE);
+    return b.allOf([...conditions, ...bounds.sideConditions]);
   }
 
   #assumeParameter(value: Value, interval: Interval): void {
@@ -229,11 +225,7 @@ export class Speculation {
 
   /** Requires that none is negative, unless one is missing or certain to be. */
   #requireAll(polynomials: readonly (Polynomial | undefined)[], path: Path | undefined): boolean {
-    if (
-      !polynomials.every(
-        (polynomial): polynomial is Polynomial => polynomial !== undefined && (polynomial.constant ?? 0) >= 0,
-      )
-    )
+    if (!polynomials.every((each) => each !== undefined) || polynomials.some(({ constant = 0 }) => constant < 0))
       return false;
     const premise = this.#premise(path);
     for (const polynomial of polynomials) {

@@ -23,13 +23,14 @@ import type {
 import { Rewriter } from '../../ir/rewriter.ts';
 import type { Space } from '../../ir/types.ts';
 import { isConstant, mayOverlap, spaceOf, TRUE } from '../../ir/values.ts';
-import { accessesIn, definedIn, findAll, mapBodies, updatedLoad, writtenArrays } from '../../ir/walk.ts';
+import { accessesIn, definedIn, findAll, holdsAny, mapBodies, updatedLoad, writtenArrays } from '../../ir/walk.ts';
 import { threadLoops, threadNest } from '../groups/thread-loops.ts';
 import { tooManyParameters } from '../outline.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
 import { countLoops } from '../simplify/counted-loops.ts';
 import { simplifyBody } from '../simplify/simplify.ts';
 import type { Target } from '../target.ts';
+import { counted } from '../wording.ts';
 import { formNest, gridLoops } from './nests.ts';
 import { Speculation } from './speculation.ts';
 
@@ -149,17 +150,13 @@ function withFixedLimits(launch: Launch): Launch {
   return { ...launch, body: replace(launch.body) };
 }
 
-function count(number: number, noun: string): string {
-  return `${number} ${noun}${number === 1 ? '' : 's'}`;
-}
-
 function writeVariants(original: Launch, b: Builder, target: Target, hostInterval: (value: Value) => Interval): void {
   const { launch: nested, hostChecks, conditions } = formNest(b, original, target, true);
   const launch = withFixedLimits(nested);
   const { body } = launch;
   new Rewriter(b).inline(hostChecks);
   const general = (): void => writeGeneral(formNest(b, original, target, false).launch, b, hostInterval);
-  if (findAll(body, 'for', 'loop').length === 0) return general();
+  if (!holdsAny(body, 'for', 'loop')) return general();
 
   const speculation = new Speculation(b, body, hostInterval);
   const { bounds, provenChecks, intervals } = speculation;
@@ -187,11 +184,11 @@ function writeVariants(original: Launch, b: Builder, target: Target, hostInterva
   const owned = contestsIn(launch).flatMap(({ stores }) => stores).length - shared.size;
   const remarks: Remark[] = [...launch.remarks];
   if (provenChecks.size > 0)
-    remarks.push({ kind: 'applied', text: `proves ${count(provenChecks.size, 'check')} once, before the launch` });
+    remarks.push({ kind: 'applied', text: `proves ${counted(provenChecks.size, 'check')} once, before the launch` });
   if (owned > 0)
     remarks.push({
       kind: 'applied',
-      text: `makes ${count(owned, 'update')} without atomics, since each element has one iteration`,
+      text: `makes ${counted(owned, 'update')} without atomics, since each element has one iteration`,
     });
   const fast = (): void =>
     new VariantWriter(b, { shared, provenChecks, intervals }).write(launch, { variant: 'fast', overwrites, remarks });

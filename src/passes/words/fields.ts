@@ -2,9 +2,7 @@
 import type { Builder } from '../../ir/builder.ts';
 import type { Access, AtomicOperator, Value } from '../../ir/nodes.ts';
 import { type Element, ELEMENT_BYTES, isFloat, isSigned, registerType, type ScalarType } from '../../ir/types.ts';
-import { constant, scalarTypeOf } from '../../ir/values.ts';
-
-const i32 = (value: number): Value => constant('i32', value);
+import { constant, i32, scalarTypeOf, u32 } from '../../ir/values.ts';
 
 function bitsType(element: Element): 'u32' | 'u64' {
   return ELEMENT_BYTES[element] === 8 ? 'u64' : 'u32';
@@ -34,7 +32,7 @@ export class Field {
     const counter = bitsType(index.type as Element);
     let position = b.convert(counter, index);
     if (unit === 'word') {
-      const before = b.op('and', b.operation('misalignment', 'u32', [array]), constant('u32', 3));
+      const before = b.op('and', b.operation('misalignment', 'u32', [array]), u32(3));
       const skipped = b.op('shr', before, i32(Math.log2(bytes)));
       position = b.op('add', position, b.convert(counter, skipped));
     }

@@ -3,13 +3,13 @@
 import type { Access, Atomic, Program, Statement, Value } from '../../ir/nodes.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { type Element, ELEMENT_BYTES, registerType } from '../../ir/types.ts';
-import { constant, scalarTypeOf, spaceOf } from '../../ir/values.ts';
+import { constant, i32, scalarTypeOf, spaceOf } from '../../ir/values.ts';
 import { mapDeviceCode, type PassContext } from '../pass.ts';
 import type { Target } from '../target.ts';
 import { Field, recast } from './fields.ts';
 import { allocateAs, chooseUnits, type Units } from './units.ts';
 
-const WORD_BITS = constant('i32', 32);
+const WORD_BITS = i32(32);
 
 class WordWriter extends Rewriter {
   constructor(
