@@ -218,3 +218,10 @@ testMatchesJavaScript(
   program('for (let t = 0; t < n; t++) for (const i of parallel(x.length)) a[t * 8 + (x[i] & 7)]++;'),
   () => [someIntegers(), new Int32Array(24), undefined, 3],
 );
+
+testMatchesJavaScript(
+  'iterations that only watch a flag do not lower it again',
+  program(`for (const i of parallel(x.length))
+    for (let k = 0; k < n; k++) if (a[0] === 0 && i === 5 && k === 7) a[0] = 1;`),
+  () => [someIntegers(), new Int32Array(1), undefined, 300],
+);

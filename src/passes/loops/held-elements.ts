@@ -5,9 +5,10 @@ import type { Access, Body, For, Launch, Local, Program, Statement, Store, Value
 import { Rewriter } from '../../ir/rewriter.ts';
 import { ELEMENT_BYTES, isSigned, registerType } from '../../ir/types.ts';
 import { i32, isGlobal, keyOf, splitConstant } from '../../ir/values.ts';
-import { accessesIn, certainHead, definedIn, exitsOf, findAll } from '../../ir/walk.ts';
+import { accessesIn, certainHead, definedIn, dependsOn, exitsOf, findAll } from '../../ir/walk.ts';
 import { isGroupLaunch } from '../groups/thread-loops.ts';
 import { isMapped, replaceLaunches } from '../pass.ts';
+import { gridLoops } from '../variants/nests.ts';
 
 export const keyOfElement = ({ array, index }: Access): string => `${keyOf(array)} ${keyOf(index)}`;
 
@@ -48,7 +49,7 @@ export class ElementHolder extends Rewriter {
 }
 
 /** A store for each element that every round reads and may update, if no other access can be of it. */
-function updatedElements(loop: For): Store[] {
+function updatedElements(loop: For, grid: readonly For[]): Store[] {
   const { body } = loop;
   const stores = findAll(body, 'store').filter(({ array }) => isGlobal(array));
   if (loop.order !== 'serial' || loop.inLanes || stores.length === 0 || exitsOf(body).size > 0) return [];
@@ -57,9 +58,13 @@ function updatedElements(loop: For): Store[] {
   const read = new Set(
     certainHead(body).flatMap((statement) => (statement.kind === 'load' ? keyOfElement(statement) : [])),
   );
+  // An iteration that only watches a flag must not write back the old value over what another has stored.
+  const isOwn = (store: Store): boolean =>
+    body.includes(store) || grid.every(({ index }) => dependsOn(store.index, index));
   const elements = new Map(
     stores
       .filter((store) => !varying.has(store.index) && !varying.has(store.array) && read.has(keyOfElement(store)))
+      .filter(isOwn)
       .map((store) => [keyOfElement(store), store]),
   );
   const isAlone = (store: Store): boolean =>
@@ -89,7 +94,7 @@ export function holdElements(program: Program): Program {
   return replaceLaunches(program, (launch, b) => {
     if (isMapped(launch)) return void b.add(launch);
     const candidates = launch.variant === 'fast' && !isGroupLaunch(launch) ? findAll(launch.body, 'for') : [];
-    const loops = new Map(candidates.map((loop) => [loop, updatedElements(loop)]));
+    const loops = new Map(candidates.map((loop) => [loop, updatedElements(loop, gridLoops(launch.body))]));
     if ([...loops.values()].every((elements) => elements.length === 0)) return void b.add(launch);
     const body: Body = new Promoter(loops).body(launch.body);
     const remark = { kind: 'applied', text: 'keeps an element that a loop updates in a register' } as const;
