@@ -38,7 +38,7 @@ export function weakened(backend, { exact = true, ...features }) {
     ...implementation,
     target: (device) => ({
       ...implementation.target(device),
-      ...(!exact && { isExact: () => false, vectorBytes: undefined }),
+      ...(!exact && { isExact: () => false, refinesEstimates: false, vectorBytes: undefined }),
     }),
     emit(kernels, device) {
       if (!found.features.f64) kernels.forEach(assertNoF64);
