@@ -1,7 +1,7 @@
 // Builds the code in dist/. Node takes nearly a millisecond to load a module, so the sources are joined into a few chunks,
 // which all entry points share.
 import { createHash } from 'node:crypto';
-import { copyFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { isAbsolute, join, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { transform } from 'esbuild';
@@ -9,8 +9,9 @@ import { rollup } from 'rollup';
 
 const [src, dist] = ['../src', '../dist'].map((path) => fileURLToPath(new URL(path, import.meta.url)));
 
-// The last is not exported: a test counts MPI's calls through it.
-const ENTRIES = ['index', 'algorithms/index', 'tensor/index', 'cluster/index', 'cli/main', 'cluster/world'];
+const EXPORTED = ['index', 'algorithms/index', 'tensor/index', 'cluster/index'];
+// A test counts MPI's calls through the last.
+const ENTRIES = [...EXPORTED, 'cli/main', 'cluster/world'];
 
 // To compile a function, Derecho copies the variables of its module, and may parse that module and those that it imports
 // from. So Derecho's own kernel code stays out of the large chunks. Where it imports from one that imports it in turn, it is
@@ -74,3 +75,13 @@ await bundle.write({
   generatedCode: 'es2015',
 });
 copyFileSync(join(src, 'browser.cjs'), join(dist, 'browser.cjs'));
+writeFileSync(join(dist, 'browser.js'), "export * from './browser.cjs';\n");
+
+// `import` and `require` get one copy of the code and one of the types. The declarations, which tsc writes next, count as
+// CommonJS, since TypeScript lets an ES module import those but not always the reverse.
+mkdirSync(join(dist, 'types'));
+writeFileSync(join(dist, 'types/package.json'), '{ "type": "commonjs" }\n');
+for (const name of EXPORTED) {
+  writeFileSync(join(dist, `${name}.d.ts`), `export * from '${name === 'index' ? '.' : '..'}/types/${name}.js';\n`);
+  writeFileSync(join(dist, `${name}.cjs`), "module.exports = require('./index.js');\n");
+}

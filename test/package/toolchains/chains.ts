@@ -1,6 +1,6 @@
 // The ways to build and run the program. Each takes the Node to run it with.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { run } from '../installed.ts';
 import { project, tool } from './setup.ts';
@@ -31,6 +31,14 @@ async function tersed() {
   return folder;
 }
 
+export async function jestPasses(node, type) {
+  const folder = await compiled(type);
+  const load = type === 'module' ? "import { run } from './program.js'" : "const { run } = require('./program.js')";
+  writeFileSync(join(folder, 'program.test.js'), `${load};\ntest('the program', run, 120_000);`);
+  const { stderr } = await run(folder, [node, '--experimental-vm-modules', tool('jest/bin/jest.js'), 'program.test']);
+  assert.match(stderr, /1 passed/);
+}
+
 export async function passes(folder, command) {
   const { stdout } = await run(await folder, command);
   assert.match(stdout, /passed/);
@@ -53,7 +61,7 @@ export const CHAINS = {
   'tsx, ES modules': (node) => passes(project(), [node, '--import', 'tsx', 'main.ts']),
   'tsc, ES modules, under c8': (node) =>
     isCovered(compiled('module'), [node, tool('c8/bin/c8.js'), SUMMARY, node, 'main.js']),
-  'tsc, CommonJS': (node) => passes(compiled('commonjs'), [node, 'main.js']),
+  'tsc, CommonJS': (node) => passes(compiled('commonjs', TSC, '--module node16 --target es2022'), [node, 'main.js']),
   'esbuild, minified ES module': (node) =>
     passes(bundled('--minify --external:derecho --format=esm --outfile=out.mjs'), [node, 'out.mjs']),
   terser: (node) => passes(tersed(), [node, 'min.mjs']),
@@ -74,4 +82,5 @@ export const MORE_CHAINS = {
   'esbuild, CommonJS with Derecho in it': (node) => passes(bundled('--outfile=out.cjs'), [node, 'out.cjs']),
   vitest: (node) => passes(project(), [node, VITEST, 'run']),
   "vitest, V8's coverage": (node) => vitestCovers(node, 'v8'),
+  'Jest, ES modules': (node) => jestPasses(node, 'module'),
 };

@@ -8,7 +8,7 @@ import { describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { temporaryFolder } from '../../backends/fixtures/processes.ts';
 import { assertEntriesWork, run } from '../installed.ts';
-import { bundled, CHAINS, compiled, MORE_CHAINS, passes, TSC, TSC_5 } from './chains.ts';
+import { bundled, CHAINS, compiled, jestPasses, MORE_CHAINS, passes, TSC, TSC_5 } from './chains.ts';
 import { app, archive, CHECKOUT, install, nodeOf, options, project, tool } from './setup.ts';
 
 process.env.DERECHO_CACHE_DIR = temporaryFolder();
@@ -45,10 +45,7 @@ suite('the package', () => {
     const { stdout } = await run(app, [NODE, tool('publint/src/cli.js'), 'run', archive, '--strict']);
     assert.match(stdout, /All good/);
   });
-  // The rule dates from before `require` could load ES modules.
-  row('are-the-types-wrong', () =>
-    run(app, [NODE, tool('@arethetypeswrong/cli/dist/index.js'), archive, '--ignore-rules', 'cjs-resolves-to-esm']),
-  );
+  row('are-the-types-wrong', () => run(app, [NODE, tool('@arethetypeswrong/cli/dist/index.js'), archive]));
 });
 
 suite('tool chains', () => {
@@ -58,6 +55,7 @@ suite('tool chains', () => {
       row(`${name}, on Node ${version}`, () => check(node));
   row('type stripping, on Node 24', () => passes(project(), [nodeOf(24), 'main.ts']));
   longRow('type stripping, on Node 22', () => passes(project(), [nodeOf(22), 'main.ts']));
+  longRow('Jest, CommonJS, on Node 24', () => jestPasses(nodeOf(24), 'commonjs'));
   longRow('the permission model, on Node 24', () => passes(project(), permitted(PERMISSIONS)));
 });
 
