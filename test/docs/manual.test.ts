@@ -10,9 +10,10 @@ import { checkBlocks, isChecked } from './samples.ts';
 
 const read = (path) => readFileSync(join(CHECKOUT, path), 'utf8');
 
+/** The declarations for `import` only pass on those for `require`. */
 const ENTRY_POINTS = Object.entries(JSON.parse(read('package.json')).exports)
-  .filter(([, { types }]) => types)
-  .map(([path, { types }]) => ({ specifier: posix.join('derecho', path), declarations: read(types) }));
+  .filter(([path]) => path !== './package.json')
+  .map(([path, targets]) => ({ specifier: posix.join('derecho', path), declarations: read(targets.require.types) }));
 
 const folder = temporaryFolder();
 mkdirSync(join(folder, 'node_modules'));
