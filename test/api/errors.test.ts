@@ -180,9 +180,7 @@ testKernels('`finally` has the last word on an error that nothing catches', (dev
       return box.size;
     } finally {
       error.size = x[0];
-      // oxlint-disable-next-line no-unsafe-finally
       if (x[0] === -1) return 7;
-      // oxlint-disable-next-line no-unsafe-finally
       if (x[0] === -2) throw error;
     }
   }

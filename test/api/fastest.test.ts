@@ -1,13 +1,11 @@
 // The clock is a stand-in, which each candidate moves by what the test makes it cost.
 import { add, backendsUsed, copy, counting, gather, ints } from './support.ts';
 import assert from 'node:assert/strict';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { test } from 'node:test';
 import { Specialization } from '../../src/api/specialization.ts';
-import { device, kernel, OutOfMemoryError, parallel, TaskGraph, toDevice } from '../../src/index.ts';
+import { device, kernel, parallel, TaskGraph, toDevice } from '../../src/index.ts';
 import { backends, masked } from '../support/devices.ts';
+import { temporaryFolder } from '../support/folders.ts';
 import { intercept } from '../support/intercept.ts';
 
 const skip = backends.length < 2 && 'fewer than two devices';
@@ -15,13 +13,9 @@ const candidates = backends.slice(0, 2);
 
 /** `costs` are the milliseconds of each candidate's waits, and of its first use. */
 function pretend(context, costs) {
-  const folder = mkdtempSync(join(tmpdir(), 'derecho-fastest-'));
   const { DERECHO_CACHE_DIR } = process.env;
-  process.env.DERECHO_CACHE_DIR = folder;
-  context.after(() => {
-    process.env.DERECHO_CACHE_DIR = DERECHO_CACHE_DIR;
-    rmSync(folder, { recursive: true });
-  });
+  process.env.DERECHO_CACHE_DIR = temporaryFolder();
+  context.after(() => void (process.env.DERECHO_CACHE_DIR = DERECHO_CACHE_DIR));
   let now = 0;
   context.mock.method(performance, 'now', () => now);
   const used = new Set();

@@ -2,7 +2,7 @@ import { add, copy, counting, gather, ints, sum } from './support.ts';
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { inspect } from 'node:util';
-import { device as find, kernel, parallel, parallelFor, profile, TaskGraph, toDevice } from '../../src/index.ts';
+import { device as find, kernel, parallelFor, profile, TaskGraph, toDevice } from '../../src/index.ts';
 import { testOnEachDevice } from '../support/devices.ts';
 
 testOnEachDevice('a profile gives each call its times, bytes, memory and grid', (device) => {

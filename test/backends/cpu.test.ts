@@ -9,8 +9,10 @@ import { discoverCpu } from '../../src/backends/cpu/discover.ts';
 import { cgroupQuota } from '../../src/backends/cpu/processor.ts';
 import type { Driver } from '../../src/backends/driver.ts';
 import { hostAddress } from '../../src/backends/native.ts';
+import { withEnvironment } from '../support/environment.ts';
+import { temporaryFolder } from '../support/folders.ts';
 import { BACKENDS, firstDevice, layout, marker } from './fixtures/kernels.ts';
-import { runClient, startWorker, temporaryFolder, withEnvironment } from './fixtures/processes.ts';
+import { runClient, startWorker } from './fixtures/processes.ts';
 
 const THREADS = 4;
 process.env.DERECHO_CACHE_DIR = temporaryFolder();

@@ -10,7 +10,7 @@ import { toolkits } from '../../src/backends/cuda/toolkit.ts';
 import { koffi } from '../../src/backends/native.ts';
 import { devices, kernel, parallel, profile, toDevice } from '../../src/index.ts';
 import { multiplyWithLibrary } from '../../src/runtime/matrix-library.ts';
-import { withEnvironment } from './fixtures/processes.ts';
+import { withEnvironment } from '../support/environment.ts';
 import { compiler, load, open, path, SOURCE, STREAM, withStandIn } from './fixtures/stand-in.ts';
 
 const standIn = koffi().load(path);

@@ -3,12 +3,12 @@ import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { describe, test } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import { discoverCuda } from '../../src/backends/cuda/discover.ts';
 import type { Driver } from '../../src/backends/driver.ts';
+import { temporaryFolder } from '../support/folders.ts';
+import { collectGarbage } from '../support/garbage.ts';
 import { BACKENDS, firstDevice, marker, readWords, zeroedWords } from './fixtures/kernels.ts';
-import { runClient, startWorker, temporaryFolder } from './fixtures/processes.ts';
+import { runClient, startWorker } from './fixtures/processes.ts';
 
 process.env.DERECHO_CACHE_DIR = temporaryFolder();
 
@@ -87,13 +87,11 @@ describe('cuda', { skip: 'absent' in discovery && `no GPU: ${discovery.absent}` 
   });
 
   test('memory that is pinned, transferred and freed does not haunt the next array at its address', async () => {
-    setFlagsFromString('--expose-gc');
-    const collect = runInNewContext('gc');
     for (let round = 0; round < 4; round++) {
       const host = new Uint32Array(WORDS);
       roundTrips(host);
       structuredClone(host.buffer, { transfer: [host.buffer] });
-      collect();
+      collectGarbage();
       await setTimeout(10);
     }
   });

@@ -3,7 +3,8 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, test } from 'node:test';
 import { cachedBytes, cacheKey, trimCache, withScratchFolder } from '../../src/backends/disk-cache.ts';
-import { temporaryFolder, withEnvironment } from './fixtures/processes.ts';
+import { withEnvironment } from '../support/environment.ts';
+import { temporaryFolder } from '../support/folders.ts';
 
 let folder: string;
 let builds: number;

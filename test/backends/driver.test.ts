@@ -8,8 +8,9 @@ import { describe, test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
 import type { Driver } from '../../src/backends/driver.ts';
 import { DeviceError, OutOfMemoryError } from '../../src/errors.ts';
+import { temporaryFolder } from '../support/folders.ts';
 import { BACKENDS, firstDevice, layout, marker, obstacle, readWords, zeroedWords } from './fixtures/kernels.ts';
-import { runClient, startWorker, temporaryFolder } from './fixtures/processes.ts';
+import { runClient, startWorker } from './fixtures/processes.ts';
 
 process.env.DERECHO_CACHE_DIR = temporaryFolder();
 process.env.DERECHO_THREADS = '4';

@@ -4,8 +4,8 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { temporaryFolder } from '../support/folders.ts';
 import { processArguments } from '../support/scripts.ts';
-import { temporaryFolder } from './fixtures/processes.ts';
 
 const SCRIPT = new URL('./fixtures/run-samples.ts', import.meta.url);
 const skip = !process.env.CI && spawnSync('oclgrind', ['--version']).status !== 0 && 'Oclgrind is not installed';

@@ -9,8 +9,9 @@ import { clearByKernel } from '../../src/backends/opencl/far-clear.ts';
 import { kernel, parallel } from '../../src/index.ts';
 import { assertClose } from '../support/compare.ts';
 import { backends, masked } from '../support/devices.ts';
+import { temporaryFolder } from '../support/folders.ts';
 import { BACKENDS, layout, marker, readWords, zeroedWords } from './fixtures/kernels.ts';
-import { runClient, temporaryFolder } from './fixtures/processes.ts';
+import { runClient } from './fixtures/processes.ts';
 import { SAMPLES } from './fixtures/samples.ts';
 
 const { code } = BACKENDS.opencl;

@@ -8,7 +8,7 @@ import { PROTOTYPES } from '../../src/backends/vulkan/api.ts';
 import { ERRORS, VK } from '../../src/backends/vulkan/constants.ts';
 import { LAYOUTS, NEXT_OFFSET } from '../../src/backends/vulkan/layouts.ts';
 import { PORTABILITY_SUBSET } from '../../src/backends/vulkan/physical-device.ts';
-import { temporaryFolder } from './fixtures/processes.ts';
+import { temporaryFolder } from '../support/folders.ts';
 
 const INCLUDES = ['vulkan/vulkan_core.h', 'vulkan/vulkan_beta.h', 'stddef.h', 'stdio.h']
   .map((header) => `#include <${header}>\n`)

@@ -3,10 +3,10 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { describe, test } from 'node:test';
+import { temporaryFolder } from '../support/folders.ts';
 import { processArguments } from '../support/scripts.ts';
 import { discoverVulkan } from '../../src/backends/vulkan/discover.ts';
 import { obstacle } from './fixtures/kernels.ts';
-import { temporaryFolder } from './fixtures/processes.ts';
 
 /** All that a script prints. */
 function watch(script, ...args) {

@@ -13,8 +13,8 @@ import { arrayTypes, hostTypes } from '../../src/backends/vulkan/memory-types.ts
 import { PhysicalDevice } from '../../src/backends/vulkan/physical-device.ts';
 import { MOST_BATCHES } from '../../src/backends/vulkan/queue.ts';
 import { MOST_PIPELINES } from '../../src/backends/vulkan/shader.ts';
+import { temporaryFolder } from '../support/folders.ts';
 import { BACKENDS, firstDevice, layout, marker, obstacle, readWords, zeroedWords } from './fixtures/kernels.ts';
-import { temporaryFolder } from './fixtures/processes.ts';
 import { devicesWith, openChanged } from './fixtures/vulkan.ts';
 
 process.env.DERECHO_CACHE_DIR = temporaryFolder();

@@ -9,7 +9,7 @@ import { buildBundle } from '../../src/bundle/build.ts';
 import { obstacles, traitsOf } from '../../src/bundle/requirements.ts';
 import { allTiers } from '../../src/bundle/targets.ts';
 import { groups, kernel, loadBundle, parallel, threads, toDevice } from '../../src/index.ts';
-import { temporaryFolder } from '../backends/fixtures/processes.ts';
+import { temporaryFolder } from '../support/folders.ts';
 import { assembleModule } from '../support/ptxas.ts';
 import { validateModule } from '../support/spirv-val.ts';
 import * as source from './fixtures/kernels.ts';

@@ -7,8 +7,8 @@ import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { selectDevice } from '../../src/api/devices.ts';
 import { DeviceError, kernel, loadBundle, parallel, profile, TaskGraph, toDevice } from '../../src/index.ts';
-import { temporaryFolder } from '../backends/fixtures/processes.ts';
 import { masked, testOnEachDevice } from '../support/devices.ts';
+import { temporaryFolder } from '../support/folders.ts';
 import { plain } from './fixtures/version-1.ts';
 import { edited, VERSION_1 } from './support.ts';
 

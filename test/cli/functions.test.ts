@@ -9,7 +9,7 @@ import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { compare, DEFAULT_TOLERANCES } from '../../src/cli/compare.ts';
 import { sampleOf } from '../../src/cli/samples.ts';
-import { temporaryFolder } from '../backends/fixtures/processes.ts';
+import { temporaryFolder } from '../support/folders.ts';
 
 const KERNELS = inCheckout('test/cli/fixtures/kernels.js');
 const bench = (...args) => derecho(['bench', KERNELS, ...args, '--device', 'cpu']);

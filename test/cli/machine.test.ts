@@ -6,7 +6,8 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { cachedBytes, cacheKey } from '../../src/backends/disk-cache.ts';
 import { BARE_MACHINE } from '../api/support.ts';
-import { temporaryFolder, withEnvironment } from '../backends/fixtures/processes.ts';
+import { withEnvironment } from '../support/environment.ts';
+import { temporaryFolder } from '../support/folders.ts';
 
 async function doctor(settings, ...args) {
   const { status, stdout } = await derecho(['doctor', '--json', ...args], { ...BARE_MACHINE, ...settings });

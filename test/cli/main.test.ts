@@ -6,8 +6,8 @@ import { test } from 'node:test';
 import { PNG } from 'pngjs';
 import { renderJulia } from '../../src/cli/julia.ts';
 import { device, devices, kernel } from '../../src/index.ts';
-import { temporaryFolder } from '../backends/fixtures/processes.ts';
 import { isEmulated, testOnEachDevice } from '../support/devices.ts';
+import { temporaryFolder } from '../support/folders.ts';
 import { assemble } from '../support/ptxas.ts';
 
 const derecho = (args, settings) => runScript(new URL('../../src/cli/main.ts', import.meta.url), args, settings);

@@ -2,9 +2,10 @@
 import '../support/setup.ts';
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
+import { join } from 'node:path';
+import { CHECKOUT } from '../support/folders.ts';
 
-export const inCheckout = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+export const inCheckout = (path) => join(CHECKOUT, path);
 
 export const COMMAND = inCheckout('dist/cli/main.js');
 

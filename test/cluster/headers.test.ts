@@ -4,7 +4,7 @@ import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { CONSTANTS, parametersOf, PROTOTYPES } from '../../src/cluster/abi.ts';
-import { temporaryFolder } from '../backends/fixtures/processes.ts';
+import { temporaryFolder } from '../support/folders.ts';
 import { FAMILIES } from './support.ts';
 
 const PRELUDE = `

@@ -4,7 +4,7 @@ import { MPICH, OPEN_MPI } from '../../src/cluster/abi.ts';
 import { findLauncher } from '../../src/cluster/launcher.ts';
 import { loadLibrary } from '../../src/cluster/library.ts';
 import { devices } from '../../src/index.ts';
-import { withEnvironment } from '../backends/fixtures/processes.ts';
+import { withEnvironment } from '../support/environment.ts';
 import { bundle, FAMILIES, launch } from './support.ts';
 
 const start = bundle('start');

@@ -3,12 +3,9 @@ import '../support/setup.ts';
 import { execFile, spawnSync } from 'node:child_process';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { buildSync } from 'esbuild';
 import { MPICH, OPEN_MPI } from '../../src/cluster/abi.ts';
-import { temporaryFolder } from '../backends/fixtures/processes.ts';
-
-const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
+import { CHECKOUT, temporaryFolder } from '../support/folders.ts';
 
 /** The programs have Debian's names, by which both families can be installed at once. */
 export const FAMILIES = [

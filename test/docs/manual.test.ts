@@ -4,8 +4,8 @@ import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { test } from 'node:test';
-import { temporaryFolder } from '../backends/fixtures/processes.ts';
-import { CHECKOUT, PAGES } from './pages.ts';
+import { CHECKOUT, temporaryFolder } from '../support/folders.ts';
+import { PAGES } from './pages.ts';
 import { checkBlocks, isChecked } from './samples.ts';
 
 const read = (path) => readFileSync(join(CHECKOUT, path), 'utf8');

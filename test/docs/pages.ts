@@ -1,11 +1,9 @@
 // The manual's Markdown files, as what the tests need of them.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import GithubSlugger from 'github-slugger';
 import { lexer, walkTokens } from 'marked';
-
-export const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
+import { CHECKOUT } from '../support/folders.ts';
 
 const plainText = (token) => token.tokens?.map(plainText).join('') ?? token.text;
 

@@ -17,7 +17,7 @@ import { format } from 'node:util';
 import { parse } from 'acorn';
 import { transformSync } from 'esbuild';
 import { analyze } from 'eslint-scope';
-import { CHECKOUT } from './pages.ts';
+import { CHECKOUT } from '../support/folders.ts';
 
 const LOADERS = { ts: 'ts', typescript: 'ts', js: 'js', javascript: 'js' };
 const SHOWN_NUMBERS = /^(?!const |let |using )(\S.*); \/\/ (-?[\d.]+(?:, -?[\d.]+)*)$/gm;

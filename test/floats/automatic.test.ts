@@ -72,7 +72,6 @@ test("'auto' takes the best GPU that has what each kind of call needs, else cpu"
       run(x);
       assert.deepEqual([ran, x[0]], [id, result]);
       const before = scheduled;
-      // oxlint-disable-next-line no-await-in-loop
       await run.async(y);
       assert.deepEqual([ran, y[0], scheduled], [id, result, before]);
     }

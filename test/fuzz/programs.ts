@@ -35,7 +35,7 @@ const TILED_PERIOD = 13;
 const CHAIN_PERIOD = 17;
 
 /** Programs on graphs of objects have all seeds from this one on. */
-export const FIRST_GRAPH_SEED = 1_000_000;
+const FIRST_GRAPH_SEED = 1_000_000;
 
 export const isTiledSeed = (seed: number): boolean => (seed + 1) % TILED_PERIOD === 0;
 

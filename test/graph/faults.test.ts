@@ -2,15 +2,11 @@ import { runScript } from '../api/support.ts';
 import { add, combine, counting, driverOf, gather, ints, smooth, sum, watchMemory } from './support.ts';
 import assert from 'node:assert/strict';
 import { setImmediate } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import { device as find, DeviceError, kernel, OutOfMemoryError, TaskGraph, toDevice } from '../../src/index.ts';
 import { DirectCommands } from '../../src/runtime/commands.ts';
 import { testOnEachDevice } from '../support/devices.ts';
+import { collectGarbage } from '../support/garbage.ts';
 import { intercept } from '../support/intercept.ts';
-
-setFlagsFromString('--expose-gc');
-const collectGarbage = runInNewContext('gc');
 
 /** Its sum is the same at every execution. */
 function pipeline(length = 1000) {

@@ -1,15 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import {
-  CompileError,
-  device,
-  groups,
-  kernel,
-  OutOfMemoryError,
-  parallel,
-  threads,
-  toDevice,
-} from '../../src/index.ts';
+import { device, groups, kernel, parallel, threads, toDevice } from '../../src/index.ts';
 import { assertMatchesJavaScript, assertRefused, testMatchesJavaScript } from '../support/compare.ts';
 import { integers, reals } from '../support/data.ts';
 import { masked, testOnEachDevice } from '../support/devices.ts';

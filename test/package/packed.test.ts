@@ -5,7 +5,7 @@ import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'nod
 import { dirname, join } from 'node:path';
 import { before, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
-import { temporaryFolder } from '../backends/fixtures/processes.ts';
+import { temporaryFolder } from '../support/folders.ts';
 import { assertEntriesWork, run, useEntries } from './installed.ts';
 
 const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));

@@ -4,20 +4,13 @@ import { describe, test } from 'node:test';
 import { groups, kernel, parallel, threads } from '../../src/index.ts';
 import { findAll } from '../../src/ir/walk.ts';
 import { assertClose } from '../support/compare.ts';
-import { random } from '../support/data.ts';
+import { reals } from '../support/data.ts';
 import { backends } from '../support/devices.ts';
 import { compileFor, countOf } from '../support/ir.ts';
 import { masked } from '../support/masked.ts';
 
 const skip = !backends.includes('cpu') && 'no cpu device';
-const filled = (Type, length, scale = 1) =>
-  Type.from(
-    { length },
-    (
-      (next) => () =>
-        next() * scale
-    )(random(length)),
-  );
+const filled = (Type, length, scale = 1) => reals(Type, length, length, 0, scale);
 
 function shapeOf(fn, args, target = {}) {
   const { kernel: compiled, remarks } = compileFor('cpu', fn, args, {}, target).launches.at(-1);

@@ -5,12 +5,10 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, cpSync, mkdirSync, readdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
-import { fileURLToPath } from 'node:url';
 import { device as deviceOf } from '../../src/index.ts';
-import { temporaryFolder } from '../backends/fixtures/processes.ts';
 import { backends } from '../support/devices.ts';
+import { CHECKOUT, temporaryFolder } from '../support/folders.ts';
 
-const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
 const npm = (cwd, ...args) => execFileSync('npm', [...args, '--offline', '--loglevel=error'], { cwd });
 
 function link(target, path) {

@@ -6,8 +6,9 @@ import { fileURLToPath } from 'node:url';
 import { selectDevice } from '../../src/api/devices.ts';
 import { entriesOf, formatOf, symbolFor } from '../../src/backends/cuda/formats.ts';
 import { prebuilt } from '../../src/index.ts';
-import { temporaryFolder, withEnvironment } from '../backends/fixtures/processes.ts';
 import { backends } from '../support/devices.ts';
+import { withEnvironment } from '../support/environment.ts';
+import { temporaryFolder } from '../support/folders.ts';
 import { bytesOf, codeOf, fixture, floats, SCALE_PARAMS, testKernels } from './support.ts';
 
 function assertScales(device, source, factor = 2) {

@@ -1,5 +1,4 @@
 // Builds that come from the disk cache. Run from its sources, Derecho has no id of its own, so these tests give it one.
-import { temporaryFolder } from '../backends/fixtures/processes.ts';
 import { backends } from '../support/devices.ts';
 import assert from 'node:assert/strict';
 import { readdirSync, writeFileSync } from 'node:fs';
@@ -13,6 +12,7 @@ import { buildFor } from '../../src/runtime/build.ts';
 import { Executable } from '../../src/runtime/executable.ts';
 import { readGraph, writeGraph } from '../../src/support/graph-text.ts';
 import { inspectorReader } from '../../src/source/inspector-reader.ts';
+import { temporaryFolder } from '../support/folders.ts';
 import { masked } from '../support/masked.ts';
 
 const folder = (process.env.DERECHO_CACHE_DIR = temporaryFolder());

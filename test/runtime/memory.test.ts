@@ -2,19 +2,15 @@ import { add, copy, gather, ints, sum, testKernels } from '../api/support.ts';
 import { intercept } from '../support/intercept.ts';
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import { device as find, kernel, parallel, parallelFor, toDevice } from '../../src/index.ts';
 import { isEmulated, testOnEachDevice } from '../support/devices.ts';
-
-setFlagsFromString('--expose-gc');
-const gc = runInNewContext('gc');
+import { collectGarbage } from '../support/garbage.ts';
 
 /** Weak references and finalizers both need a turn of the event loop. */
 async function collect() {
   for (let round = 0; round < 3; round++) {
     await nextTurn();
-    gc();
+    collectGarbage();
   }
   await nextTurn();
 }

@@ -1,18 +1,14 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { buildSync } from 'esbuild';
 import { inspectorReader } from '../../src/source/inspector-reader.ts';
 import type { Position } from '../../src/source/position.ts';
 import type { AnyFunction, FunctionFacts } from '../../src/source/reader.ts';
+import { CHECKOUT, temporaryFolder } from '../support/folders.ts';
 
-export const REPOSITORY: string = fileURLToPath(new URL('../..', import.meta.url));
-
-const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'derecho-source-')));
-process.on('exit', () => rmSync(scratch, { recursive: true }));
+const scratch = realpathSync(temporaryFolder());
 
 export function closureOf(fn: unknown): Extract<FunctionFacts, { kind: 'closure' }> {
   const facts = inspectorReader.read(fn as AnyFunction);
@@ -61,7 +57,7 @@ export function runNode(folder: string, ...args: string[]): unknown {
     buildSync({
       stdin: {
         contents: "export * from './inspector-reader.ts'; export * from './diagnostics.ts';",
-        resolveDir: join(REPOSITORY, 'src/source'),
+        resolveDir: join(CHECKOUT, 'src/source'),
       },
       bundle: true,
       platform: 'node',

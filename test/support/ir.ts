@@ -24,7 +24,7 @@ export function compileFor(backend, fn, args, options = {}, targetChanges = {}) 
 }
 
 /** What a body holds, such as `load`, `atomic` and `mul.i32`. */
-export function contentsOf(body) {
+function contentsOf(body) {
   return flatten(body).map((statement) =>
     statement.kind === 'operation' ? `${statement.operator}.${statement.type}` : statement.kind,
   );

@@ -1,8 +1,8 @@
 // Starts a script of the checkout: from the copy that `npm test` has transpiled, or else through tsx.
 import { join, relative } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { CHECKOUT } from './folders.ts';
 
-const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
 const { TEST_TRANSPILED } = process.env;
 
 const copyOf = (url) => join(TEST_TRANSPILED, relative(CHECKOUT, fileURLToPath(url)));

@@ -1,4 +1,4 @@
-// Loaded before every test file.
+// The settings of a process that compiles kernels. Most tests import it by way of a helper.
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';

@@ -1,10 +1,10 @@
 // Loading through tsx costs each process seconds. This makes a copy of the sources that plain Node runs.
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
+import { pathToFileURL } from 'node:url';
 import { transform } from 'esbuild';
+import { CHECKOUT } from './folders.ts';
 
-const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
 const SOURCES = ['src', 'test', 'scripts'];
 /** Of the benchmarks, whose folder may hold packages, only what tests import. */
 const BENCHMARKS = ['bench/long-kernels.ts'];

@@ -16,8 +16,8 @@ import {
   saveSafetensors,
   tensor,
 } from '../../src/tensor/index.ts';
-import { temporaryFolder } from '../backends/fixtures/processes.ts';
 import { testOnEachDevice } from '../support/devices.ts';
+import { temporaryFolder } from '../support/folders.ts';
 
 const fixture = (name) => new URL(`fixtures/files/${name}`, import.meta.url);
 const path = join(temporaryFolder(), 'saved');

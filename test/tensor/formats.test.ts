@@ -7,7 +7,7 @@ import { saveAtomically } from '../../src/tensor/files/atomic-save.ts';
 import { InputFile } from '../../src/tensor/files/input.ts';
 import { readNpy, writeNpy } from '../../src/tensor/files/npy.ts';
 import { readSafetensors, writeSafetensors } from '../../src/tensor/files/safetensors.ts';
-import { temporaryFolder } from '../backends/fixtures/processes.ts';
+import { temporaryFolder } from '../support/folders.ts';
 
 const fixture = (name) => fileURLToPath(new URL(`fixtures/files/${name}`, import.meta.url));
 const scratch = join(temporaryFolder(), 'größe #1');

@@ -4,19 +4,13 @@ import { compiler } from '../../src/api/compiler.ts';
 import { CompileError, kernel, parallel, parallelFor } from '../../src/index.ts';
 import { explain, grad, map, memory, noGrad, scope, tensor } from '../../src/tensor/index.ts';
 import { backends, isEmulated } from '../support/devices.ts';
+import { assertNear } from './support.ts';
 
 const compiled = backends.filter((backend) => !isEmulated(backend));
 const [device = 'js'] = compiled;
 
 const values = (of) => [...of.data()];
 const variable = (data, options) => tensor(data, { device, requiresGrad: true, ...options });
-
-function assertNear(actual, expected, tolerance) {
-  assert.equal(actual.length, expected.length);
-  actual.forEach((found, at) =>
-    assert.ok(Math.abs(found - expected[at]) <= tolerance, `${actual.join()} is not ${expected.join()}`),
-  );
-}
 
 function damped(x, y, rounds) {
   for (let round = 0; round < rounds; round++) x = x > y ? Math.sin(x) * y : x * x + y;

@@ -6,7 +6,7 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { temporaryFolder } from '../../backends/fixtures/processes.ts';
+import { temporaryFolder } from '../../support/folders.ts';
 import { assertEntriesWork, run } from '../installed.ts';
 import { bundled, CHAINS, compiled, jestPasses, MORE_CHAINS, passes, TSC, TSC_5 } from './chains.ts';
 import { app, archive, CHECKOUT, install, nodeOf, options, project, tool } from './setup.ts';

@@ -4,7 +4,7 @@ import { cpSync, mkdtempSync, readdirSync, symlinkSync, writeFileSync } from 'no
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { temporaryFolder } from '../../backends/fixtures/processes.ts';
+import { temporaryFolder } from '../../support/folders.ts';
 import { run } from '../installed.ts';
 
 export const { values: options } = parseArgs({
