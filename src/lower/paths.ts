@@ -30,7 +30,7 @@ export class Path {
 
   /** Given that the condition has this truth. `tagCounts` tells how many numbers each tag may have. */
   assuming(b: Builder, condition: Value, truth: boolean, tagCounts: ReadonlyMap<Value, number>): Path {
-    const tag = firstVariable(condition, CONDITION_DEPTH);
+    const tag = firstVariable(condition, tagCounts, CONDITION_DEPTH);
     const count = tag && tagCounts.get(tag);
     if (!count) return this;
     const numbers = this.tags.get(tag) ?? Array.from({ length: count }, (_, number) => number);
@@ -58,10 +58,11 @@ export class Path {
   }
 }
 
-function firstVariable(value: Value, depth: number): Value | undefined {
-  if (value.kind !== 'operation') return value;
+/** The tag of a field in the heap is itself an operation, on the field's word. */
+function firstVariable(value: Value, tags: ReadonlyMap<Value, number>, depth: number): Value | undefined {
+  if (value.kind !== 'operation' || tags.has(value)) return value;
   const operand = value.args.find(({ kind }) => kind !== 'constant');
-  return operand && depth > 0 ? firstVariable(operand, depth - 1) : undefined;
+  return operand && depth > 0 ? firstVariable(operand, tags, depth - 1) : undefined;
 }
 
 /** The value where the tag has this number, if that decides it. */

@@ -232,6 +232,14 @@ testMatchesJavaScript(
   counting,
 );
 
+const ragged = [[1, [2, [3, 'a']]], ...Array.from({ length: 70 }, () => ['b'])];
+
+testMatchesJavaScript(
+  'a test tells apart what a field in the heap may hold',
+  (x) => ragged.slice(x[0]).flat(Infinity),
+  counting,
+);
+
 class Even {
   static [Symbol.hasInstance](value) {
     return value % 2 === 0;
