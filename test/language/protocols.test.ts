@@ -240,6 +240,14 @@ testMatchesJavaScript(
   counting,
 );
 
+testMatchesJavaScript(
+  'a reversed copy of an array that is always empty is not taken for numbers',
+  (nodes) => {
+    for (const i of parallel(nodes.length)) for (const kid of nodes[i].kids.toReversed()) kid.visits++;
+  },
+  () => [Array.from({ length: 70 }, () => ({ kids: [] }))],
+);
+
 class Even {
   static [Symbol.hasInstance](value) {
     return value % 2 === 0;

@@ -81,13 +81,12 @@ export class Residence {
     return news.length > 0;
   }
 
-  /** Tells whether there are any more arrays that stay empty. In the heap, code for their elements is unreachable. */
+  /**
+   * Tells whether there are any more arrays that may stay empty. In the heap, code for their elements is unreachable.
+   * That one holds numbers by now proves nothing, since `reverse` stores what it has read.
+   */
   forceEmpty(): boolean {
-    return this.force(
-      [...this.readEmpty].flatMap(({ elements, birthplace }) =>
-        !elements && birthplace ? nameOfPlace(birthplace) : [],
-      ),
-    );
+    return this.force([...this.readEmpty].flatMap(({ birthplace }) => (birthplace ? nameOfPlace(birthplace) : [])));
   }
 
   /** A program must not keep the objects of its first call alive. */
