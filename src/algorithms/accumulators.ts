@@ -52,6 +52,14 @@ export function accumulatorFor(type: TypedArrayName, device: RuntimeDevice): Acc
   return AS_STORED[type === 'Float32Array' && !hasGroups(device) ? 'Float64Array' : type];
 }
 
+/** Among integers, an infinity stands for the least or the greatest. A store would make it 0, which `Math.max` notices. */
+export function finiteFor(type: TypedArrayName, value: number): number {
+  if (/^(Big|Float)/.test(type) || Math.abs(value) !== Infinity) return value;
+  const count = 2 ** (8 * classNamed(type).BYTES_PER_ELEMENT);
+  const least = type.startsWith('Int') ? -count / 2 : 0;
+  return value < 0 ? least : least + count - 1;
+}
+
 /** For a total of such elements. As in JavaScript, that of integers is any number. */
 export function totalFor(type: TypedArrayName, device: RuntimeDevice): Accumulator {
   if (/^(Big|Float)/.test(type)) return accumulatorFor(type, device);

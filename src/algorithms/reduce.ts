@@ -2,7 +2,7 @@
 import { parallel } from '../language/ranges.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
 import { FLAG, requireOptions, type Rules } from '../support/rules.ts';
-import { type Accumulator, accumulatorFor, keeping, totalFor } from './accumulators.ts';
+import { type Accumulator, accumulatorFor, finiteFor, keeping, totalFor } from './accumulators.ts';
 import { reduceAll, scanAll, type Start } from './folds.ts';
 import { type AlgorithmOptions, COMMON_RULES, deviceFor, kernels, type WithOut } from './kernels.ts';
 import { coincide, Workspace } from './memory.ts';
@@ -151,9 +151,6 @@ export function scan(array: unknown, combine: unknown, third?: unknown, fourth?:
   output(given, undefined, x.length);
   requireSameNumbers(x, initial, given);
   const type = typeOf(given ?? x);
-  // It would be stored as 0, which is no identity of `Math.max`.
-  if (typeof initial === 'number' && !Number.isFinite(initial) && /^(Int|Uint)\d+Array/.test(type))
-    throw new RangeError(`The totals of this scan are of ${type}, which cannot hold the initial value ${initial}.`);
   const device = deviceFor([x, given], options.device);
   return Workspace.during(device, (space) => {
     const out = given ?? space.result(x, type, x.length);
@@ -162,7 +159,11 @@ export function scan(array: unknown, combine: unknown, third?: unknown, fourth?:
       const accumulator = accumulatorFor(type, device);
       const { width, items } = shapeFor(device, classOf(x), accumulator.Class);
       const zero = holdsBigInts(x) ? 0n : 0;
-      const start = { initial: (initial ?? zero) as number, hasInitial: initial !== undefined, isExclusive };
+      const start = {
+        initial: finiteFor(type, (initial ?? zero) as number),
+        hasInitial: initial !== undefined,
+        isExclusive,
+      };
       scanner(device)(width, items, accumulator, combine as Combine, source, classOf(x), out, start);
     }
     return options.out ?? out;

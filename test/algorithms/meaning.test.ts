@@ -170,6 +170,16 @@ test('a tensor is computed first, and sorting it changes no other', () => {
   assert.throws(() => sort(original.cast('f16')), /only for storage/);
 });
 
+test('a running extreme of integers may start from an infinity', () => {
+  const options = { device: 'js' };
+  assert.deepEqual(scan(Int8Array.of(-128, -9, -20), Math.max, -Infinity, options), Int8Array.of(-128, -9, -9));
+  assert.deepEqual(scan(Int32Array.of(7, 9, -1), Math.min, Infinity, options), Int32Array.of(7, 7, -1));
+  assert.deepEqual(
+    scan(Uint16Array.of(7, 3), Math.min, Infinity, { ...options, exclusive: true }),
+    Uint16Array.of(65535, 7),
+  );
+});
+
 test('bad input is refused by its cause, and changes nothing', () => {
   const x = Float32Array.of(3, 1, 2);
   const disposed = toDevice(x, 'js');
@@ -185,7 +195,6 @@ test('bad input is refused by its cause, and changes nothing', () => {
     [() => scan(x, add, { exclusive: true }), TypeError, /starts with its initial value/],
     [() => scan(x, add, { out: new Float32Array(2) }), RangeError, /`out` must have the length 3, not 2/],
     [() => scan(x, add, { out: new BigInt64Array(3) }), TypeError, /do not mix/],
-    [() => scan(Int32Array.of(-1), Math.max, -Infinity), RangeError, /Int32Array, which cannot hold .* -Infinity/],
     [() => sort(x, 'descending'), TypeError, /comparator must be a function, not 'descending'/],
     [() => sort(x, { out: new Int32Array(3) }), TypeError, /must be of the type Float32Array, not Int32Array/],
     [() => sortByKey(x, new Int8Array(2)), RangeError, /3 keys, but 2 values/],
