@@ -102,13 +102,18 @@ export interface KernelLayout {
   readonly cachePreference: CachePreference;
 }
 
+/** Device memory. V8 would allocate a box for a bare address, at each call that it has not inlined. */
+export interface Pointer {
+  readonly address: number;
+}
+
 /** A loaded kernel with the block that holds its next launch's arguments. */
 export interface Entry {
   /** One slot of PARAMETER_BYTES for each parameter; a 4-byte scalar fills the slot's first half. */
   readonly parameters: ArrayBuffer;
   /** Work-groups along x, y and z, then threads in a group along x, y and z. Each is at least 1. */
   readonly shape: Uint32Array;
-  setAddress(slot: number, address: number): void;
+  setAddress(slot: number, pointer: Pointer): void;
   /** Queues the kernel. The caller may refill `parameters` and `shape` as soon as this returns. */
   launch(): void;
   /** The same without computing on the calling thread. At most `queueDepth` may pass without a wait. */

@@ -4,6 +4,7 @@ import { constants } from 'node:os';
 import type { LibraryHandle } from 'koffi';
 import { DeviceError } from '../errors.ts';
 import { requireLibrary } from '../support/require.ts';
+import type { Pointer } from './driver.ts';
 
 type Koffi = (typeof import('koffi'))['default'];
 
@@ -50,4 +51,10 @@ export function hostAddress(view: ArrayBufferView): number {
 export function writeUint64(words: Uint32Array, slot: number, value: number): void {
   words[2 * slot] = value;
   words[2 * slot + 1] = value / 0x1_0000_0000;
+}
+
+/** The same, without passing a bare address on. */
+export function writePointer(words: Uint32Array, slot: number, { address }: Pointer): void {
+  words[2 * slot] = address;
+  words[2 * slot + 1] = address / 0x1_0000_0000;
 }

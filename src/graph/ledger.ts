@@ -2,7 +2,7 @@
 import { OutOfMemoryError } from '../errors.ts';
 import { Relay } from '../runtime/commands.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
-import { formatBytes } from '../runtime/sizes.ts';
+import { formatBytes } from '../support/sizes.ts';
 
 /** The rest is left to the driver and to other programs. */
 const USABLE_SHARE = 0.8;

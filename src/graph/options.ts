@@ -1,6 +1,6 @@
 import type { DeviceSelector } from '../api/devices.ts';
 import { FASTEST_RULES, type FastestOptions, isSelector, isSelectorList } from '../api/options.ts';
-import { parseBytes } from '../runtime/sizes.ts';
+import { parseBytes } from '../support/sizes.ts';
 import { FLAG, requireOptions, type Rules } from '../support/rules.ts';
 
 /** A list of devices splits each parallel loop among them. */

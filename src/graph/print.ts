@@ -1,7 +1,7 @@
 // A plan's steps as text, and its flow of data as a Mermaid chart.
 import type { Block } from '../runtime/block.ts';
 import type { RuntimeDevice } from '../runtime/devices.ts';
-import { formatBytes } from '../runtime/sizes.ts';
+import { formatBytes } from '../support/sizes.ts';
 import { type Call, hostArraysOf, type HostTask } from './declarations.ts';
 import type { Layout } from './layout.ts';
 import type { Operand, Step, TaskStep } from './order.ts';

@@ -1,5 +1,5 @@
 // Fills in the slots of a prebuilt kernel.
-import { type Entry, PARAMETER_BYTES } from '../backends/driver.ts';
+import { type Entry, PARAMETER_BYTES, type Pointer } from '../backends/driver.ts';
 import { writeUint64 } from '../backends/native.ts';
 import { type Parameter, Slots } from '../backends/prebuilt.ts';
 import { ELEMENT_BYTES } from '../ir/types.ts';
@@ -20,8 +20,8 @@ export class Arguments<Target extends Entry | Site> {
     this.#valueSlots = parameters.flatMap(({ kind }, slot) => (kind === 'array' ? [] : [slot]));
   }
 
-  setArray(slot: number, address: number, bytes: number): void {
-    this.launch.setAddress(slot, address);
+  setArray(slot: number, pointer: Pointer, bytes: number): void {
+    this.launch.setAddress(slot, pointer);
     writeUint64(this.#slots.words, this.#slots.lengthOf(slot), bytes);
   }
 

@@ -139,8 +139,8 @@ export class PrebuiltExecutable implements Runnable {
   #enqueue(inputs: readonly unknown[]): void {
     const [target, arraySlots] = [this.#direct, this.#arraySlots];
     for (let at = 0; at < arraySlots.length; at++) {
-      const { address, byteLength } = inputs[arraySlots[at]] as Resident;
-      target.setArray(arraySlots[at], address, byteLength);
+      const array = inputs[arraySlots[at]] as Resident;
+      target.setArray(arraySlots[at], array, array.byteLength);
     }
     target.setRest(inputs, this.#shaper.shape);
     target.launch.launch();

@@ -1,5 +1,6 @@
 // The arrays of one call. A host array goes to the device when a launch first needs it, unless that launch
 // overwrites it, and comes back at the end if one wrote to it. The spans are reused from call to call.
+import type { Pointer } from '../backends/driver.ts';
 import { hostAddress } from '../backends/native.ts';
 import { DeviceError, OutOfMemoryError } from '../errors.ts';
 import type { Image } from '../heap/image.ts';
@@ -115,13 +116,12 @@ export class CallMemory {
     }
   }
 
-  /** The address for a launch that overwrites so many of the array's first bytes. */
-  use(span: Span, writes: boolean, overwrites: number): number {
+  /** The memory for a launch that overwrites so many of the array's first bytes. */
+  use(span: Span, writes: boolean, overwrites: number): Pointer {
     if (writes) span.written = true;
-    if (span.ready) return span.address;
-    const missing = this.#place(span, overwrites);
+    const missing = span.ready ? undefined : this.#place(span, overwrites);
     if (missing) this.#commands.upload(missing.address, missing.view!);
-    return span.address;
+    return span;
   }
 
   /** Does the copying of `use` ahead of it, without blocking. */

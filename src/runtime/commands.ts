@@ -1,5 +1,5 @@
 // What calls ask of a device. A profiler, a memory limit and a plan's backlog each relay these with something added.
-import type { Direction, Driver, Entry } from '../backends/driver.ts';
+import type { Direction, Driver, Entry, Pointer } from '../backends/driver.ts';
 import type { RuntimeDevice } from './devices.ts';
 import type { MemoryPool } from './pool.ts';
 import type { Fallible } from './queue.ts';
@@ -11,7 +11,7 @@ export class Site {
   readonly #words: Uint32Array;
   readonly #entryWords: Uint32Array;
   /** By slot. */
-  #addresses: number[] = [];
+  #pointers: { address: number }[] = [];
 
   constructor(
     readonly entry: Entry,
@@ -25,8 +25,8 @@ export class Site {
     this.parameters = this.#words.buffer as ArrayBuffer;
   }
 
-  setAddress(slot: number, address: number): void {
-    this.#addresses[slot] = address;
+  setAddress(slot: number, { address }: Pointer): void {
+    (this.#pointers[slot] ??= { address }).address = address;
   }
 
   /** With the present arguments, for later. */
@@ -34,7 +34,7 @@ export class Site {
     const copy = new Site(this.entry, this.fallible, this.reports);
     copy.#words.set(this.#words);
     copy.shape.set(this.shape);
-    copy.#addresses = this.#addresses.slice();
+    copy.#pointers = this.#pointers.map(({ address }) => ({ address }));
     return copy;
   }
 
@@ -42,7 +42,7 @@ export class Site {
     const { entry } = this;
     this.#entryWords.set(this.#words);
     entry.shape.set(this.shape);
-    this.#addresses.forEach((address, slot) => entry.setAddress(slot, address));
+    this.#pointers.forEach((pointer, slot) => entry.setAddress(slot, pointer));
     if (inBackground) entry.launchInBackground();
     else entry.launch();
   }

@@ -3,13 +3,29 @@ import { InternalError } from '../errors.ts';
 import { implementation } from '../ir/evaluate.ts';
 import type { Body, Local, Operation, Statement, Value } from '../ir/nodes.ts';
 import type { Operator } from '../ir/operators.ts';
+import type { Type } from '../ir/types.ts';
 import { constant, scalarTypeOf } from '../ir/values.ts';
 import { GeneratedCode } from '../support/generated-code.ts';
 import { disjoint, NO_ARRAY } from './span.ts';
 
-const ON_NUMBERS: Partial<Record<Operator, string>> = { add: '+', sub: '-', mul: '*', div: '/', rem: '%' };
-const COMPARISONS: Partial<Record<Operator, string>> = { lt: '<', le: '<=', eq: '===', ne: '!==' };
-const ON_BOOLEANS: Partial<Record<Operator, string>> = { and: '&&', or: '||' };
+/** The common operators are written out, since V8 boxes a number that passes through a call which it has not inlined. */
+type Spellings = Partial<Record<Operator, (x: string, y: string) => string>>;
+
+const infix = (sign: string) => (x: string, y: string) => `${x} ${sign} ${y}`;
+
+const ON_NUMBERS: Spellings = {
+  add: infix('+'),
+  sub: infix('-'),
+  mul: infix('*'),
+  div: infix('/'),
+  rem: infix('%'),
+  divFloor: (x, y) => `Math.floor(${x} / ${y})`,
+  divCeil: (x, y) => `Math.ceil(${x} / ${y})`,
+};
+const COMPARISONS: Spellings = { lt: infix('<'), le: infix('<='), eq: infix('==='), ne: infix('!==') };
+const ON_BOOLEANS: Spellings = { and: infix('&&'), or: infix('||') };
+
+const isNumber = (type: Type): boolean => type === 'int' || type === 'f64';
 
 export abstract class HostCode {
   protected readonly code: GeneratedCode = new GeneratedCode();
@@ -89,8 +105,9 @@ export abstract class HostCode {
     const operands = args.map((arg) => this.value(arg));
     const [x, y, z] = operands;
     if (operator === 'select') return `${x} ? ${y} : ${z}`;
-    const table = type === 'int' || type === 'f64' ? ON_NUMBERS : args[0].type === 'bool' ? ON_BOOLEANS : COMPARISONS;
-    if (table[operator]) return `${x} ${table[operator]} ${y}`;
+    if (operator === 'convert' && type === 'f32' && isNumber(args[0].type)) return `Math.fround(${x})`;
+    const spell = (isNumber(type) ? ON_NUMBERS : args[0].type === 'bool' ? ON_BOOLEANS : COMPARISONS)[operator];
+    if (spell) return spell(x, y);
     const compute = operator === 'disjoint' ? disjoint : implementation(operator, args[0].type, type);
     if (!compute) throw new InternalError(`The host cannot compute ${operator}`);
     return `${this.code.constant(compute)}(${operands.join(', ')})`;

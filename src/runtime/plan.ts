@@ -127,7 +127,7 @@ class PlanWriter extends HostCode {
     switch (query) {
       case 'status':
       case 'mailbox':
-        return String(query === 'status' ? queue.statusAddress : queue.mailboxAddress);
+        return this.code.constant({ address: query === 'status' ? queue.statusAddress : queue.mailboxAddress });
       case 'programToken':
         return String(fallible.token);
       case 'mayHaveFailed':
@@ -170,9 +170,9 @@ class PlanWriter extends HostCode {
       if (parameter.type !== 'array') return this.#scalarArgument(entry, parameter, arg);
       const overwritten = this.value(overwrites.find(({ array }) => array === arg)?.bytes ?? constant('int', 0));
       if (arg.kind !== 'ask' && suspends) code.line(`yield* ${this.#memory}.prepare(${value}, ${overwritten});`);
-      const address =
+      const pointer =
         arg.kind === 'ask' ? value : `${this.#memory}.use(${value}, ${kernel.written.has(parameter)}, ${overwritten})`;
-      return code.line(`${code.constant(entry)}.setAddress(${slot}, ${address});`);
+      return code.line(`${code.constant(entry)}.setAddress(${slot}, ${pointer});`);
     });
     shape.forEach((size, position) => code.line(`${code.constant(entry.shape)}[${position}] = ${this.value(size)};`));
     if (kernel.fallible) code.line(`${this.#queue}.suspect(${code.constant(this.context.fallible)});`);

@@ -1,7 +1,7 @@
 // A finished profile: as an object, a table and a trace.
 import { inspect } from 'node:util';
 import type { Activity, Event, Meter, Profiler } from './profiler.ts';
-import { formatBytes } from './sizes.ts';
+import { formatBytes } from '../support/sizes.ts';
 
 export interface LaunchProfile {
   readonly device: string;

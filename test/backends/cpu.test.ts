@@ -43,7 +43,7 @@ function evaluate(driver: Driver, body: string, groups: number, background: bool
     )
     .entry(layout('run', 'array'));
   const out = new Float64Array(groups);
-  entry.setAddress(0, hostAddress(out));
+  entry.setAddress(0, { address: hostAddress(out) });
   entry.shape[0] = groups;
   if (background) entry.launchInBackground();
   else entry.launch();

@@ -90,7 +90,7 @@ for (const backend of Object.keys(BACKENDS).filter((name) => process.env.TEST_BA
       const mailbox = driver.mailbox(12);
       const flags = new Int32Array(mailbox.bytes);
       const gate = driver.load(code).entry(layout('gate', 'array'));
-      gate.setAddress(0, mailbox.address);
+      gate.setAddress(0, { address: mailbox.address });
       // This driver ends a loop by itself, so it takes many groups to keep the gate shut. They fill its vectors,
       // since it goes on looping for unused lanes.
       if (firstDevice(discovery).loopRounds) gate.shape.set([2 ** 15, 1, 1, 16]);

@@ -101,7 +101,7 @@ describe('opencl', { skip: !backends.includes('opencl') && 'no opencl device' },
       .entry({ ...layout('mark', 'array', 'scalar', 'scalar', 'scalar'), writtenBytes: [8, 0, 0, 0] });
     entry.shape[0] = 2;
     new Uint32Array(entry.parameters)[2] = 7;
-    entry.setAddress(0, address + 8);
+    entry.setAddress(0, { address: address + 8 });
     entry.launch();
     await driver.waitAsync();
     assert.deepEqual([...words], [0, 0, 7, 7, 0]);

@@ -28,7 +28,7 @@ function measurer(driver, sharedBytes = 0) {
   const out = driver.allocate(8);
   const sizedAtLaunch = [{ slot: 1, elementBytes: 4 }];
   const entry = driver.load(code).entry({ ...layout('measure', 'array', 'scalar'), sharedBytes, sizedAtLaunch });
-  entry.setAddress(0, out);
+  entry.setAddress(0, { address: out });
   return (length, threads = 1) => {
     new Uint32Array(entry.parameters)[2] = length;
     entry.shape[3] = threads;
@@ -142,8 +142,8 @@ describe('vulkan', { skip: obstacle('vulkan', discovery) }, () => {
     const { driver } = openChanged({ replacements: { vkGetBufferDeviceAddress: () => 0xffff_8000_ffff_fff0n } });
     const entry = driver.load(code).entry(layout('mark', 'array', 'array'));
     const address = driver.allocate(256);
-    entry.setAddress(0, address + 0x11);
-    entry.setAddress(1, 0);
+    entry.setAddress(0, { address: address + 0x11 });
+    entry.setAddress(1, { address: 0 });
     assert.ok(Number.isSafeInteger(address));
     assert.deepEqual([...new BigUint64Array(entry.parameters)], [0xffff_8001_0000_0001n, 0n]);
   });
@@ -203,7 +203,7 @@ describe('vulkan', { skip: obstacle('vulkan', discovery) }, () => {
     const entry = driver.load(code).entry(layout('far', ...Array(19).fill('scalar'), 'array'));
     for (let at = 0; at < 100; at++) {
       new Uint32Array(entry.parameters)[2 * 18] = at;
-      entry.setAddress(19, counts + 4 * at);
+      entry.setAddress(19, { address: counts + 4 * at });
       entry.launch();
     }
     assert.deepEqual([...readWords(driver, counts, 100)], [...Array(100).keys()]);

@@ -4,7 +4,7 @@ import { DeviceError } from '../../errors.ts';
 import { SHARED_ALIGNMENT } from '../../ir/types.ts';
 import { typeName } from '../c/scalars.ts';
 import { cacheKey } from '../disk-cache.ts';
-import { type DeviceLimits, type Entry, PARAMETER_BYTES } from '../driver.ts';
+import { type DeviceLimits, type Entry, PARAMETER_BYTES, type Pointer } from '../driver.ts';
 import {
   disagreement,
   type LoadedPrebuilt,
@@ -110,8 +110,8 @@ class PrebuiltEntry implements Entry {
     this.shape = new Uint32Array(inner.parameters, inner.parameters.byteLength - SHAPE_SLOTS * PARAMETER_BYTES, 7);
   }
 
-  setAddress(slot: number, address: number): void {
-    this.inner.setAddress(slot, address);
+  setAddress(slot: number, pointer: Pointer): void {
+    this.inner.setAddress(slot, pointer);
   }
 
   launch(): void {

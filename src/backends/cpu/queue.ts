@@ -1,8 +1,8 @@
 // A driver's place in the thread pool. It holds at most one background launch, which everything else waits for.
 
 import { DeviceError, OutOfMemoryError } from '../../errors.ts';
-import { PARAMETER_BYTES, type Entry } from '../driver.ts';
-import { koffi, writeUint64 } from '../native.ts';
+import { type Entry, PARAMETER_BYTES, type Pointer } from '../driver.ts';
+import { koffi, writePointer } from '../native.ts';
 import { pooledWait } from '../pooled-wait.ts';
 import type { ThreadPool } from './thread-pool.ts';
 
@@ -76,8 +76,8 @@ export class CpuEntry implements Entry {
     new BigUint64Array(launch).set(fields);
   }
 
-  setAddress(slot: number, address: number): void {
-    writeUint64(this.#words, slot, address);
+  setAddress(slot: number, pointer: Pointer): void {
+    writePointer(this.#words, slot, pointer);
   }
 
   launch(): void {

@@ -2,8 +2,8 @@
 // start of its `extern __shared__` array.
 import { SHARED_ALIGNMENT } from '../../ir/types.ts';
 import { cachedBytes, cacheKey } from '../disk-cache.ts';
-import { type CachePreference, type Entry, PARAMETER_BYTES } from '../driver.ts';
-import { koffi, writeUint64 } from '../native.ts';
+import { type CachePreference, type Entry, PARAMETER_BYTES, type Pointer } from '../driver.ts';
+import { koffi, writePointer } from '../native.ts';
 import {
   CACHE_PREFERENCES,
   type Declared,
@@ -96,8 +96,8 @@ class PrebuiltEntry implements Entry {
     this.#argumentListAddress = passed.length > 0 ? koffi().address(this.#argumentList) : 0n;
   }
 
-  setAddress(slot: number, address: number): void {
-    writeUint64(this.#slots.words, slot, address);
+  setAddress(slot: number, pointer: Pointer): void {
+    writePointer(this.#slots.words, slot, pointer);
   }
 
   launch(): void {

@@ -1,8 +1,15 @@
 // A stream in a device's primary context, and the kernels launched on it.
 
 import { promisify } from 'node:util';
-import { type CachePreference, describeShape, type Entry, type KernelLayout, PARAMETER_BYTES } from '../driver.ts';
-import { koffi, writeUint64 } from '../native.ts';
+import {
+  type CachePreference,
+  describeShape,
+  type Entry,
+  type KernelLayout,
+  PARAMETER_BYTES,
+  type Pointer,
+} from '../driver.ts';
+import { koffi, writePointer } from '../native.ts';
 import { pooledWait } from '../pooled-wait.ts';
 import { dynamicSharedBytes } from './shared-memory.ts';
 import {
@@ -124,8 +131,8 @@ export class CudaEntry implements Entry {
     this.#argumentListAddress = koffi().address(this.#argumentList);
   }
 
-  setAddress(slot: number, address: number): void {
-    writeUint64(this.#words, slot, address);
+  setAddress(slot: number, pointer: Pointer): void {
+    writePointer(this.#words, slot, pointer);
   }
 
   launch(): void {

@@ -1,5 +1,5 @@
 // Launches. `arguments.ts` gives the order of a kernel's arguments.
-import { type Entry, type KernelLayout, PARAMETER_BYTES } from '../driver.ts';
+import { type Entry, type KernelLayout, PARAMETER_BYTES, type Pointer } from '../driver.ts';
 import { koffi, writeUint64 } from '../native.ts';
 import { create } from './api.ts';
 import { slotsFit } from './arguments.ts';
@@ -41,7 +41,7 @@ export class OpenClEntry implements Entry {
     this.#parametersAddress = koffi().address(this.parameters);
   }
 
-  setAddress(slot: number, address: number): void {
+  setAddress(slot: number, { address }: Pointer): void {
     const block = this.#queue.addresses.find(address);
     this.#blocks[slot] = block;
     writeUint64(this.#words, slot, address - block.start);

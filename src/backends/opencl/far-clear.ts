@@ -23,7 +23,7 @@ const LAYOUT: KernelLayout = {
 
 export function clearByKernel(driver: Driver, groupSize: number, address: number, bytes: number): void {
   const entry = driver.load(SOURCE).entry(LAYOUT);
-  entry.setAddress(0, address);
+  entry.setAddress(0, { address });
   writeUint64(new Uint32Array(entry.parameters), 1, bytes);
   entry.shape.set([GROUPS, 1, 1, Math.min(THREADS, groupSize)]);
   entry.launch();

@@ -1,6 +1,6 @@
 // Prebuilt OpenCL C. It takes whole buffers, so an array that starts within one is passed as a sub-buffer or a copy.
 import { ELEMENT_BYTES } from '../../ir/types.ts';
-import { type Entry, PARAMETER_BYTES } from '../driver.ts';
+import { type Entry, PARAMETER_BYTES, type Pointer } from '../driver.ts';
 import { koffi, writeUint64 } from '../native.ts';
 import {
   firstAlias,
@@ -55,7 +55,7 @@ class PrebuiltEntry implements Entry {
     this.#blocks = parameters.map(() => NO_BLOCK);
   }
 
-  setAddress(slot: number, address: number): void {
+  setAddress(slot: number, { address }: Pointer): void {
     this.#blocks[slot] = this.queue.addresses.find(address);
     writeUint64(this.#slots.words, slot, address);
   }

@@ -2,7 +2,14 @@
 
 import { DeviceError } from '../../errors.ts';
 import { SHARED_ALIGNMENT } from '../../ir/types.ts';
-import { describeShape, type DeviceLimits, type Entry, type KernelLayout, PARAMETER_BYTES } from '../driver.ts';
+import {
+  describeShape,
+  type DeviceLimits,
+  type Entry,
+  type KernelLayout,
+  PARAMETER_BYTES,
+  type Pointer,
+} from '../driver.ts';
 import { koffi } from '../native.ts';
 import type { VulkanMemory } from './memory.ts';
 import { AXES, PipelineChoice } from './pipeline-choice.ts';
@@ -57,7 +64,7 @@ export class VulkanEntry implements Entry {
     this.#choice = new PipelineChoice(this.#words, sizeSlots, (sizes) => this.#choosePipeline(sizes));
   }
 
-  setAddress(slot: number, address: number): void {
+  setAddress(slot: number, { address }: Pointer): void {
     this.#context.memory.writeAddress(this.#words, slot, address);
   }
 

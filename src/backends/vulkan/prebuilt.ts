@@ -3,8 +3,8 @@
 import { DeviceError } from '../../errors.ts';
 import { ELEMENT_BYTES } from '../../ir/types.ts';
 import { hashOf } from '../disk-cache.ts';
-import { type Entry, PARAMETER_BYTES } from '../driver.ts';
-import { koffi, writeUint64 } from '../native.ts';
+import { type Entry, PARAMETER_BYTES, type Pointer } from '../driver.ts';
+import { koffi, writePointer } from '../native.ts';
 import {
   firstAlias,
   type LoadedPrebuilt,
@@ -115,8 +115,8 @@ class PrebuiltEntry implements Entry {
     this.#shader = new Shader(own, words, hashOf(words));
   }
 
-  setAddress(slot: number, address: number): void {
-    writeUint64(this.#slots.words, slot, address);
+  setAddress(slot: number, pointer: Pointer): void {
+    writePointer(this.#slots.words, slot, pointer);
   }
 
   launch(): void {

@@ -6,7 +6,7 @@ import { ELEMENT_ARRAYS, ELEMENT_BYTES, type Element, type Literal } from '../..
 import { packPlain } from '../../language/plain-arrays.ts';
 import type { RuntimeDevice } from '../../runtime/devices.ts';
 import { type Steps, together } from '../../runtime/jobs.ts';
-import { formatBytes } from '../../runtime/sizes.ts';
+import { formatBytes } from '../../support/sizes.ts';
 import { compileError } from '../../source/diagnostics.ts';
 import { warn } from '../../support/messages.ts';
 import type { Call } from '../declarations.ts';
