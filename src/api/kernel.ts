@@ -1,6 +1,6 @@
 import type { CodeFormat } from '../backends/backend.ts';
 import type { Code } from '../backends/driver.ts';
-import { builtAhead, plainFunctions } from '../language/aliases.ts';
+import { builtAhead, keepOnHost, plainFunctions } from '../language/aliases.ts';
 import type { DeferredArray, TypedArray } from '../language/arrays.ts';
 import type { DeviceArray } from '../runtime/device-array.ts';
 import type { DeviceGraph } from '../runtime/device-graph.ts';
@@ -70,3 +70,5 @@ export function kernel<Args extends readonly unknown[], Result, This = unknown>(
     },
   }) as unknown as Kernel<Args, Result, This>;
 }
+
+keepOnHost(kernel);

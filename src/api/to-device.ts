@@ -1,4 +1,5 @@
 import { types } from 'node:util';
+import { keepOnHost } from '../language/aliases.ts';
 import { isOnDevice, type TypedArray, typedArrayName } from '../language/arrays.ts';
 import { type DeviceArray, Resident } from '../runtime/device-array.ts';
 import { type DeviceGraph, Graph } from '../runtime/device-graph.ts';
@@ -38,3 +39,5 @@ export function toDevice(value: object, selector?: DeviceSelector): DeviceArray 
   }
   return resident;
 }
+
+keepOnHost(toDevice);

@@ -1,7 +1,7 @@
 export const START_RULE = 'The start of a range must be a whole number';
 export const STEP_RULE = 'The step of a range must be a whole number above zero';
-export const ES5_ADVICE =
-  'A compiler whose target is ES5 rewrites `for...of` in this way. Set its target to ES2015 or later.';
+export const LOOP_ADVICE = 'Write `for (const i of parallel(n))`, where `n` is a number.';
+export const ES5_ADVICE: string = `${LOOP_ADVICE} If you have, your compiler's target is ES5: set it to ES2015 or later.`;
 
 /** The whole numbers `start, start + step, ...` below `end`. */
 class Range implements IterableIterator<number> {

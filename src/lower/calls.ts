@@ -1,5 +1,6 @@
 // Calls are inlined, except those that `recursion/` takes over.
 import type { ArrowFunctionExpression, Class, Function as FunctionNode } from 'acorn';
+import { hostOnly } from '../language/aliases.ts';
 import type { AnyFunction } from '../source/reader.ts';
 import { arrayOf } from './arrays/allocation.ts';
 import { builtinFor } from './builtins/index.ts';
@@ -78,6 +79,8 @@ export function call(ev: Evaluator, callee: JsValue, receiver: JsValue, args: re
     if (target.kind === 'bound') return call(ev, target.target, target.receiver, [...target.args, ...args]);
     const builtin = target.kind === 'host' ? builtinFor(target.source.actual)?.call : undefined;
     if (builtin) return mapOption(ev, receiver, (option) => builtin(ev, args, option));
+    if (target.kind === 'host' && hostOnly.has(target.source.actual as object))
+      ev.refuse(`A kernel cannot call Derecho's \`${target.source.name}\`.`, 'Call it before or after the kernel.');
     const definition = definitionOf(ev, target);
     if (!definition)
       return target.kind === 'host' && typeof target.source.actual === 'function'

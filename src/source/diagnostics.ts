@@ -32,6 +32,13 @@ export function originalText(position: Position): string {
 }
 
 export function compileError(message: string, position: Position | undefined, hint?: string): CompileError {
+  // What stops Node's own code, and the advice for that, mean nothing to its caller.
+  if (position?.caller && locationOf(position).file.startsWith('node:'))
+    return compileError(
+      'A kernel cannot use this part of Node.',
+      position.caller,
+      'Use it before or after the kernel.',
+    );
   const context = position ? [`  ${describePosition(position)}`, codeFrame(position), ...callerLines(position)] : [];
   return new CompileError([message, ...context, hint].filter(Boolean).join('\n'));
 }

@@ -4,6 +4,7 @@ import { randomNormal, randomUniform } from '../algorithms/random.ts';
 import { type DeviceSelector, selectDevice } from '../api/devices.ts';
 import { kernel } from '../api/kernel.ts';
 import { RULES } from '../api/options.ts';
+import { keepOnHost } from '../language/aliases.ts';
 import type { TypedArray } from '../language/arrays.ts';
 import { type DeviceArray, Resident } from '../runtime/device-array.ts';
 import { FLAG, requireOptions, type Rules } from '../support/rules.ts';
@@ -197,3 +198,5 @@ export function rand(shape: Shape, options: RandomTensorOptions = {}): Tensor {
 export function randn(shape: Shape, options: RandomTensorOptions = {}): Tensor {
   return random('randn', shape, options, (array) => randomNormal(array, { seed: options.seed }));
 }
+
+keepOnHost(tensor, zeros, ones, full, eye, arange, linspace, rand, randn);

@@ -1,7 +1,8 @@
 /* oxlint-disable oxc/uninvoked-array-callback */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { kernel, parallel } from '../../src/index.ts';
+import { reduce } from '../../src/algorithms/index.ts';
+import { kernel, parallel, toDevice } from '../../src/index.ts';
 import { assertRefused } from '../support/compare.ts';
 
 const data = () => [new Float64Array(8)];
@@ -150,6 +151,22 @@ test('a kernel of two thousand lines compiles', () => {
     v = (v + a${k}[2]) / 2;`,
   );
   assert.ok(kernel(compile(lines.join(''))).emit('c', ...data()).length > 0);
+});
+
+test("a newcomer's slip is told in the terms of the kernel's own code", () => {
+  assertRefused((x) => parallel(x.length).forEach(Math.abs), data(), /Write `for \(const i of parallel\(n\)\)`/);
+  assertRefused((x) => [...parallel(x.length)], [2], /this is undefined[^]*order of the call's arguments/);
+  const loopsOverKeys = (x) => {
+    for (const i in parallel(x.length)) x[i] = 1;
+  };
+  assertRefused(loopsOverKeys, data(), /A range has no keys[^]*with `of`/);
+  assertRefused((x) => reduce(x, Math.max), data(), /cannot call Derecho's `reduce`/);
+  assertRefused((x) => toDevice(x), data(), /cannot call Derecho's `toDevice`/);
+  assertRefused(() => performance.now(), [], /this part of Node\.\n.*refusals\.test\.ts/);
+  const readsDates = (days, x) => {
+    for (const i of parallel(days.length)) x[i] = days[i].getDay();
+  };
+  assertRefused(readsDates, [[new Date(0), new Date(1)], ...data()], /^`days\[…\]\.getDay` is not/);
 });
 
 test('what a compiler writes for an old target is refused with the target to set', () => {

@@ -3,7 +3,7 @@ import { type Maker, operand, raising, spell } from '../../ir/recipes.ts';
 import { int, isConstant } from '../../ir/values.ts';
 import { isPromised } from '../../ir/walk.ts';
 import { rolled } from '../../language/hints.ts';
-import { groups, parallel, START_RULE, STEP_RULE, threads } from '../../language/ranges.ts';
+import { groups, LOOP_ADVICE, parallel, START_RULE, STEP_RULE, threads } from '../../language/ranges.ts';
 import { conditional, orDefault, whether } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { requireThat } from '../failures.ts';
@@ -37,7 +37,11 @@ function range(ev: Evaluator, order: IntegerRange['order'], args: readonly JsVal
     orDefault(ev, third, () => literal(1)),
   ];
   const [from, to, by] = bounds.map((bound): Value => {
-    if (!mayBe(bound, isNumber)) ev.refuse(`The bounds of a range are numbers, and this is ${describe(bound)}.`);
+    if (!mayBe(bound, isNumber))
+      ev.refuse(
+        `The bounds of a range are numbers, and this is ${describe(bound)}.`,
+        `${LOOP_ADVICE} If you have, check the kinds and the order of the call's arguments.`,
+      );
     return toNumber(ev, bound);
   });
   if (isPromised(order)) {

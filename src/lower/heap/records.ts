@@ -18,7 +18,7 @@ import { fieldReference, initialize, initializeConstant, withoutHole } from './f
 import type { Escape } from './residence.ts';
 
 export function prototypeOfPool(ev: Evaluator, { prototype, likeness, name }: Pool): Definite {
-  if (!likeness.isLocal) return prototype === null ? NULL : ev.inputs.constant(prototype, `the prototype of ${name}`);
+  if (!likeness.isLocal) return prototype === null ? NULL : ev.inputs.constant(prototype, name);
   const declared = ev.made.get(prototype as Site) as Instance | undefined;
   // Before its class is declared there are no such objects, but code that has no branch for each pool still asks.
   return declared ?? NULL;

@@ -135,6 +135,7 @@ export function ownKeys(ev: Evaluator, object: JsValue): string[] {
     if (first && others.every((keys) => JSON.stringify(keys) === JSON.stringify(first))) return first;
   }
   if (object.kind === 'scalar' || (object.kind === 'known' && object.value == null)) return [];
+  if (object.kind === 'range') ev.refuse('A range has no keys.', 'Loop over it with `of`, in place of `in`.');
   const count = object.kind === 'list' || object.kind === 'view' ? ev.demandConstant(lengthOf(ev, object)) : undefined;
   if (count === undefined)
     return ev.refuse(`The keys of ${describe(object)} are only known at run time.`, 'Use a counting loop.');

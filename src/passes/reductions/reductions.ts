@@ -23,7 +23,7 @@ function misuseError({ name }: Local, isRead: boolean, misuse: Statement): Compi
   return compileError(
     `\`${name}\` is both updated and read by the iterations of a parallel loop.`,
     misuse.position,
-    `A reduction may only update it, in one way: += -= ++ --, *=, &=, |=, ^=, ||=, &&=, Math.min or Math.max.\nFor slots in any order, keep the counter in an array: out[${name}[0]++].`,
+    `A reduction may only update it, in one way: += -= ++ --, *=, &=, |=, ^=, ||=, &&=, Math.min or Math.max.\nFor slots in any order, keep the counter in an array: out[${name}[0]++].\nFor the index of an extreme, or for running totals, derecho/algorithms has argMax, argMin and scan.`,
   );
 }
 
