@@ -63,17 +63,17 @@ export class Member extends Specialization {
     return compiler.schedule(this.#lowered, backend.target(device?.found), this.family.options);
   }
 
+  get hasParallelLoop(): boolean {
+    return contains(this.#lowered.body, (statement) => statement.kind === 'for' && statement.order !== 'serial');
+  }
+
   get automaticDevice(): RuntimeDevice {
     return (this.#automatic ??= this.#chooseDevice()).device;
   }
 
   protected load(device: RuntimeDevice): Executable {
     const build = (device === this.#automatic?.device && this.#automatic.build) || this.#build(device);
-    if (
-      device.type === 'gpu' &&
-      !contains(this.#lowered.body, (statement) => statement.kind === 'for' && statement.order !== 'serial')
-    )
-      this.family.warnOfSerialCode();
+    if (device.type === 'gpu' && !this.hasParallelLoop) this.family.warnOfSerialCode();
     return new Executable(build, this.original.signature, device.queue!);
   }
 

@@ -3,6 +3,7 @@ import type { FunctionLauncher } from '../api/function-launcher.ts';
 import { kernel, launcherOf } from '../api/kernel.ts';
 import { toDevice } from '../api/to-device.ts';
 import { CompileError, MissingFeatureError } from '../errors.ts';
+import { LOOP_ADVICE } from '../language/ranges.ts';
 import type { Device } from '../runtime/devices.ts';
 import { compare, DEFAULT_TOLERANCES, describeWrong, type Tolerance } from './compare.ts';
 import { contenders, nameOf, orFault } from './contenders.ts';
@@ -11,6 +12,7 @@ import { duration, figure, printJson, printTable } from './output.ts';
 import { type Progress, withProgress } from './progress.ts';
 import { LONG_MS, medianMilliseconds, milliseconds } from './timing.ts';
 import { type CallRequest, isTypedArray, loadCalls, type PlainFunction, type UserCall } from './user-call.ts';
+import { divertingOutput } from './user-module.ts';
 
 interface BenchRequest extends CallRequest {
   readonly device?: readonly string[];
@@ -33,6 +35,8 @@ interface Row {
 
 interface Report {
   readonly call: string;
+  /** It has no parallel loop. */
+  readonly isSerial: boolean;
   readonly plainMs: number;
   readonly devices: readonly Row[];
 }
@@ -116,15 +120,23 @@ function measure(call: UserCall, device: Device, standard: Standard, plainMs: nu
 }
 
 /** A function that no device can compile is refused once, before any waiting. */
-function lower({ fn, options, makeArguments }: UserCall): { isRandom: boolean; precision: 'f32' | 'f64' } {
+function lower({ fn, options, makeArguments }: UserCall): {
+  isRandom: boolean;
+  isSerial: boolean;
+  precision: 'f32' | 'f64';
+} {
   const member = (launcherOf(kernel(fn, options)) as FunctionLauncher).bind(undefined, makeArguments());
   member.forgetInputs();
-  return { isRandom: member.drawsRandomNumbers, precision: member.original.program.precision };
+  return {
+    isRandom: member.drawsRandomNumbers,
+    isSerial: !member.hasParallelLoop,
+    precision: member.original.program.precision,
+  };
 }
 
 function bench(call: UserCall, devices: readonly Device[], limit: number | undefined, progress: Progress): Report {
   progress.show('plain JavaScript');
-  const { isRandom, precision } = blame(`Compiling ${call.title}`, () => lower(call));
+  const { isRandom, isSerial, precision } = blame(`Compiling ${call.title}`, () => lower(call));
   const { outcome: expected, ms } = blame(call.title, () => callOnce(call.fn, call.makeArguments()));
   const plainMs = ms > LONG_MS ? ms : blame(call.title, () => timeCalls(call.fn, call));
   progress.advance();
@@ -142,12 +154,12 @@ function bench(call: UserCall, devices: readonly Device[], limit: number | undef
     progress.advance();
     return { device: device.id, name: nameOf(device), verdict: 'FAILED', ...figures };
   });
-  return { call: call.title, plainMs, devices: rows };
+  return { call: call.title, isSerial, plainMs, devices: rows };
 }
 
 const time = (ms: number | undefined): string => (ms === undefined ? '' : duration(ms));
 
-function print({ call, plainMs, devices }: Report): void {
+function print({ call, isSerial, plainMs, devices }: Report): void {
   console.log(`${call}\n`);
   printTable([
     ['Device', 'First call', 'Call', 'Speed-up', 'No copies', 'Result'],
@@ -161,10 +173,11 @@ function print({ call, plainMs, devices }: Report): void {
       verdict,
     ]),
   ]);
+  if (isSerial) console.log(`It has no parallel loop, so each device uses one thread. ${LOOP_ADVICE}`);
   console.log();
 }
 
-export async function benchFunction(request: BenchRequest): Promise<void> {
+async function benchAll(request: BenchRequest): Promise<{ devices: Device[]; reports: Report[] }> {
   const calls = await loadCalls(request);
   const guessed = calls.find((call) => call.guessesInteger);
   if (guessed) {
@@ -176,6 +189,11 @@ export async function benchFunction(request: BenchRequest): Promise<void> {
   const reports = await withProgress(calls.length * (devices.length + 1), (progress) =>
     calls.map((call) => bench(call, devices, request.tolerance, progress)),
   );
+  return { devices, reports };
+}
+
+export async function benchFunction(request: BenchRequest): Promise<void> {
+  const { devices, reports } = await divertingOutput(() => benchAll(request));
   if (request.json) printJson(reports);
   else {
     reports.forEach(print);

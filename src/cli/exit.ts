@@ -52,3 +52,10 @@ export function watchOutput(): void {
     process.exit();
   });
 }
+
+const GRACE_MS = 1000;
+
+/** The user's module may have left a timer or a server running. Its last writes get a moment to finish. */
+export function endSoon(): void {
+  setTimeout(() => process.stdout.write('', () => process.exit()), GRACE_MS).unref();
+}

@@ -2,8 +2,9 @@ import { type Explanation, formatExplanation } from '../api/explain.ts';
 import { kernel } from '../api/kernel.ts';
 import { BACKENDS, type CodeFormat } from '../backends/backend.ts';
 import { blame, CommandError } from './exit.ts';
-import { printJson } from './output.ts';
+import { asJson } from './output.ts';
 import { type CallRequest, loadCalls, type UserCall } from './user-call.ts';
+import { divertingOutput } from './user-module.ts';
 
 interface ExplainRequest extends CallRequest {
   readonly device?: string;
@@ -29,12 +30,16 @@ function explain({ fn, options, title, makeArguments }: UserCall, device: string
   return explanation;
 }
 
-/** `derecho explain` */
-export async function runExplain(request: ExplainRequest): Promise<void> {
+async function report(request: ExplainRequest): Promise<string> {
   const calls = await loadCalls(request);
   const { emit: format, device } = request;
-  if (format) return console.log(calls.map((call) => emit(call, format)).join('\n\n'));
+  if (format) return calls.map((call) => emit(call, format)).join('\n\n');
   const reports = calls.map((call) => ({ call: call.title, ...explain(call, device) }));
-  if (request.json) return printJson(reports);
-  console.log(reports.map((each) => `${each.call}: ${formatExplanation(each, request.code === true)}`).join('\n\n'));
+  if (request.json) return asJson(reports);
+  return reports.map((each) => `${each.call}: ${formatExplanation(each, request.code === true)}`).join('\n\n');
+}
+
+/** `derecho explain` */
+export async function runExplain(request: ExplainRequest): Promise<void> {
+  console.log(await divertingOutput(() => report(request)));
 }

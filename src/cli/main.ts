@@ -2,7 +2,7 @@
 // Each command imports its own code when it runs, so that help loads no compiler.
 import { createRequire } from 'node:module';
 import { Argument, Command, Option } from 'commander';
-import { EXIT_CODES, reportError, watchOutput } from './exit.ts';
+import { endSoon, EXIT_CODES, reportError, watchOutput } from './exit.ts';
 import { ARGUMENTS_HELP, examples } from './help.ts';
 import { parseCount, parseList, parseTolerance } from './values.ts';
 
@@ -125,3 +125,4 @@ program
 
 watchOutput();
 await program.parseAsync().catch(reportError);
+endSoon();

@@ -28,6 +28,8 @@ export function printTable(rows: readonly (readonly string[])[]): void {
   for (const row of rows) console.log(row.map(pad).join('  ').trimEnd());
 }
 
+export const asJson = (value: unknown): string => JSON.stringify(value, undefined, 2);
+
 export function printJson(value: unknown): void {
-  console.log(JSON.stringify(value, undefined, 2));
+  console.log(asJson(value));
 }

@@ -74,6 +74,11 @@ function callSetup(setup: PlainFunction, name: string): unknown[] {
   Math.random = seededRandom(0);
   try {
     const args = blame(name, setup);
+    if (args instanceof Promise) {
+      throw new CommandError(
+        `${name} cannot be async, since it is called for each run. Await its data at the top of the module.`,
+      );
+    }
     if (!Array.isArray(args)) throw new CommandError(`${name} must return an array of arguments.`);
     return args;
   } finally {

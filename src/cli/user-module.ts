@@ -1,6 +1,6 @@
 // Imports the user's file.
 import { statSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { extname, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { CommandError, describeThrown } from './exit.ts';
 
@@ -8,6 +8,8 @@ export type Exports = Readonly<Record<string, unknown>>;
 
 function explainFailure(path: string, cause: unknown): string {
   const { code } = (cause ?? {}) as NodeJS.ErrnoException;
+  if (code === 'ERR_UNKNOWN_FILE_EXTENSION' && /[A-Z]/.test(extname(path)))
+    return `Node cannot import ${path}, because its extension is not in lower case. Rename it.`;
   if (code === 'ERR_UNKNOWN_FILE_EXTENSION' || code === 'ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX')
     return `This version of Node cannot import ${path}. Compile it to JavaScript first, or set NODE_OPTIONS='--import tsx'.`;
   return `Importing ${path} threw ${describeThrown(cause)}\nRun it with node to see where.`;
@@ -24,5 +26,17 @@ export async function importModule(path: string): Promise<Exports> {
     return { ...(typeof exports.default === 'object' ? exports.default : undefined), ...exports };
   } catch (cause) {
     throw new CommandError(explainFailure(path, cause), { cause });
+  }
+}
+
+/** What the user's code prints meanwhile goes to standard error, so that it cannot spoil JSON or generated code. */
+export async function divertingOutput<T>(work: () => T | Promise<T>): Promise<T> {
+  const { stdout, stderr } = process;
+  const { write } = stdout;
+  stdout.write = stderr.write.bind(stderr);
+  try {
+    return await work();
+  } finally {
+    stdout.write = write;
   }
 }

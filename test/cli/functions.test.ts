@@ -84,10 +84,26 @@ test('bench with no module measures the machine', async () => {
   for (const row of ['JavaScript', 'cpu']) assert.match(stdout, new RegExp(`^${row} .*GB/s .*GFLOP/s .*M/s .*µs`, 'm'));
 });
 
+test('a module that prints, and leaves a timer, neither spoils the JSON nor keeps the command alive', async () => {
+  const noisy = join(temporaryFolder(), 'noisy.mjs');
+  writeFileSync(noisy, "console.log('loaded'); setInterval(() => {}, 1000); export const bump = (x) => void x[0]++;");
+  const run = (command) => derecho([command, noisy, 'f32[1]', '--device', 'cpu', '--json']);
+  const [explained, timed] = await Promise.all(['explain', 'bench'].map(run));
+  assert.equal(JSON.parse(timed.stdout)[0].isSerial, true);
+  for (const { status, stdout, stderr } of [explained, timed]) {
+    assert.deepEqual([status, JSON.parse(stdout)[0].call], [0, 'bump(f32[1])']);
+    assert.match(stderr, /^loaded\n/);
+  }
+});
+
 test("the user's mistakes are told without a stack", async () => {
   const broken = join(temporaryFolder(), 'broken.mjs');
   writeFileSync(broken, "throw new RangeError('no data');");
+  const shouted = join(temporaryFolder(), 'LOUD.MJS');
+  writeFileSync(shouted, '');
   const cases = [
+    [['explain', shouted], /extension is not in lower case/],
+    [['explain', KERNELS, 'tally', '--setup', 'slowKeys'], /slowKeys cannot be async/],
     [['explain', KERNELS, 'scael'], /no function `scael`.*exports: cancel, match/],
     [['explain', KERNELS, 'tally', 'u8[]'], /takes 2 arguments, and has 1/],
     [['bench', KERNELS, 'match', 'f32[1]', '--device', 'cpu'], /regular expressions.*kernels.js:\d+/s],
