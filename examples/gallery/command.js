@@ -1,8 +1,22 @@
 // A program's command line: its options, and how it prints and fails.
+import { statSync } from 'node:fs';
+import { sep } from 'node:path';
 import { parseArgs } from 'node:util';
 
 export function print(label, text) {
   console.log(`${label.padEnd(12)}${text}`);
+}
+
+/** On a terminal, says what is going on until `action` ends. */
+export function meanwhile(label, text, action) {
+  if (!process.stdout.isTTY) return action();
+  process.stdout.write(`${label.padEnd(12)}${text}`);
+  try {
+    return action();
+  } finally {
+    process.stdout.cursorTo(0);
+    process.stdout.clearLine(0);
+  }
 }
 
 export function fail(message) {
@@ -16,6 +30,12 @@ export function orFail(action, context = '') {
   } catch (error) {
     return fail(`${context}${error.message}`);
   }
+}
+
+/** Before the work, whose result would otherwise be lost. */
+function checkOutput(path) {
+  const found = orFail(() => statSync(path, { throwIfNoEntry: false }), `Cannot write ${path}. `);
+  if (path === '' || path.endsWith(sep) || found?.isDirectory()) fail('--output must name a file, not a folder.');
 }
 
 /** Each default names an option, and a number makes it a count. `input` is given without a flag. */
@@ -38,5 +58,6 @@ export function readOptions(defaults) {
     if (isCount && !(Number.isInteger(flags[name]) && flags[name] > 0))
       fail(`--${name} must be a whole number above 0.`);
   }
+  if (flags.output !== undefined) checkOutput(flags.output);
   return { ...flags, input: positionals[0] };
 }

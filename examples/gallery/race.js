@@ -1,6 +1,6 @@
 // Runs one function as a kernel and as plain JavaScript, compares the results, and prints the speed-up.
 import { device as findDevice, kernel } from 'derecho';
-import { fail, orFail, print } from './command.js';
+import { fail, meanwhile, orFail, print } from './command.js';
 
 const show = (ms) => `${ms.toLocaleString('en', { maximumSignificantDigits: 3 })} ms`;
 
@@ -18,16 +18,20 @@ export function race(fn, { whole, part = whole, share = 1, tolerance, ...options
   const target = orFail(() => findDevice(options.device));
   print('Device', `${target.id} (${target.name})`);
   const compiled = kernel(fn, { ...options, device: target });
-  const first = orFail(() => time(compiled, part));
+  const first = orFail(() =>
+    meanwhile('First call', 'compiling, which takes some seconds...', () => time(compiled, part)),
+  );
   print('First call', `${show(first.ms)}, compiling included`);
-  let fast = orFail(() => time(compiled, whole));
+  let fast = orFail(() => meanwhile('Derecho', 'running...', () => time(compiled, whole)));
   // What happens only once, such as a GPU's waking up, would weigh on a short call.
   if (fast.ms < 500) fast = time(compiled, whole);
   print('Derecho', `${show(fast.ms)}, copies included`);
 
-  // V8 gets a first call to compile in, too.
-  fn(...part);
-  const plain = time(fn, part);
+  const plain = meanwhile('JavaScript', 'running...', () => {
+    // V8 gets a first call to compile in, too.
+    fn(...part);
+    return time(fn, part);
+  });
   const scaling = share < 1 ? `, scaled up from ${Number((100 * share).toPrecision(2))}% of the work` : '';
   print('JavaScript', `${show(plain.ms / share)}${scaling}`);
 

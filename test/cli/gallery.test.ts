@@ -85,6 +85,7 @@ test('bad input is refused in one line', async () => {
     ['text.png', /text\.png is not a PNG/],
     ['short.png', /short\.png is cut short/],
     ['own.png --output ./own.png', /would overwrite own\.png/],
+    ['own.png --output .', /must name a file/],
     ['own.png --dot 0', /--dot must be a whole number/],
   ])
     assertRefused(await run('filter', line), message);
