@@ -40,6 +40,8 @@ function bytesOf(source: unknown, caller: string | undefined): { origin: string;
   if (isAnyArrayBuffer(source)) return { origin: 'The bundle', bytes: new DataView(source) };
   if (typeof source !== 'string' && !(source instanceof URL))
     throw new TypeError("loadBundle takes a URL, a path, a file of a package, or a bundle's bytes.");
+  if (typeof source === 'string' && /^\s*\{\s*"/.test(source))
+    throw new TypeError('A string that is given to loadBundle names a file. For its text, pass Buffer.from(text).');
   const { path, bytes } = readLocated(source, caller);
   return { origin: path, bytes };
 }

@@ -12,6 +12,7 @@ interface Content {
 }
 
 const FORMS = 'a URL, a path, bytes, or { text }';
+const UTF16_MARKS = ['fffe', 'feff'];
 
 function textOf(text: string | (() => string), backend: string): Content {
   const source: unknown = typeof text === 'string' ? text : text();
@@ -64,6 +65,8 @@ export class Sources {
     const content = this.#contents.get(backend) ?? this.#readers.get(backend)!();
     this.#contents.set(backend, content);
     if (content.bytes.length === 0) throw new CompileError(`There is no code in ${content.origin}: it is empty.`);
+    if (UTF16_MARKS.includes(content.bytes.toString('hex', 0, 2)))
+      throw new CompileError(`The code in ${content.origin} is UTF-16. Save it as UTF-8.`);
     return content;
   }
 }

@@ -16,7 +16,7 @@ export const SIGNAL: Rule = ['an AbortSignal', (value) => value instanceof Abort
 
 /** `owner` is whose options they are. */
 export function requireOptions<Options>(options: Options, rules: Rules<Options>, owner: string, example: string): void {
-  if (typeof options !== 'object' || options === null || Array.isArray(options))
+  if (typeof options !== 'object' || options === null || Array.isArray(options) || ArrayBuffer.isView(options))
     throw new TypeError(`${owner} options are an object, such as ${example}.`);
   for (const [name, value] of Object.entries(options)) {
     if (!Object.hasOwn(rules, name))

@@ -1,5 +1,6 @@
 // Shapes and axes, and the errors that name them.
 import { inspect } from 'node:util';
+import { brief } from '../support/messages.ts';
 
 export type Shape = readonly number[];
 
@@ -35,7 +36,7 @@ export function checkShape(shape: unknown): Shape {
 
 /** A negative axis counts from the end. `rank` is one more than the shape's where an axis is to be added. */
 export function checkAxis(axis: number, shape: Shape, rank: number = shape.length): number {
-  if (!Number.isInteger(axis)) throw new TypeError(`An axis is a whole number, not ${inspect(axis)}.`);
+  if (!Number.isInteger(axis)) throw new TypeError(`An axis is a whole number, not ${brief(axis)}.`);
   if (axis < -rank || axis >= rank) throw new RangeError(`The shape ${showShape(shape)} has no axis ${axis}.`);
   return axis < 0 ? axis + rank : axis;
 }

@@ -10,6 +10,7 @@ test('wrong options are refused by name', () => {
     [null, /options are an object/],
     ['cpu', /options are an object/],
     [['cpu'], /options are an object/],
+    [new Float32Array(4), /options are an object/],
     [{ devise: 'cpu' }, /no option `devise`.*device, precision/],
     [{ device: {} }, /`device` must be/],
     [{ precision: 'f16' }, /`precision` must be .* not 'f16'/],

@@ -123,6 +123,7 @@ test('wrong arguments and options are TypeErrors', () => {
   assert.throws(() => shrink(gone, 1), /`x`.*disposed/);
   assert.throws(() => loadBundle(VERSION_1, { fastMath: true }), /no option `fastMath`/);
   assert.throws(() => loadBundle(42), /loadBundle takes a URL/);
+  assert.throws(() => loadBundle('{"format":"derecho-bundle"}'), /names a file.*Buffer\.from/);
 });
 
 test('a bundled kernel cannot be compiled again', () => {

@@ -41,6 +41,7 @@ test('code that cannot be read is named', () => {
     [fixture(''), /cannot be read: EISDIR/],
     [new URL('https://example.invalid/kernel.bin'), /from files only/],
     [new Uint8Array(0), /it is empty/],
+    [Buffer.from('\ufeffvoid f() {}', 'utf16le'), /is UTF-16\. Save it as UTF-8/],
     [{ text: () => undefined }, /must return a string/],
   ])
     throwsEachTime(launcher(device, { code: { [device]: source } }), message);

@@ -141,6 +141,7 @@ testErrors('axes and indices are checked', [
   [() => z(3).pad([1, 1]), /\[before, after\] for each axis/],
   [() => z(3).gather(of('i32', [0, 3])), /^RangeError: The index 3 is outside an axis of length 3/],
   [() => z(3).gather(of('i64', [-1])), /The index -1 is outside/],
+  [() => new Embedding(2, 2).forward(tensor([0])), /^TypeError: Embedding takes integer indices, not f32/],
   [() => new Embedding(2, 2).forward(of('u8', [2])), /The index 2 is outside an axis of length 2/],
   [() => crossEntropy(z(2, 3), of('i32', [0, 3])), /The index 3 is outside an axis of length 3/],
   [() => z(2).item(), /one element, not the shape \[2\]/],

@@ -3,7 +3,7 @@ import type { DeviceSelector } from '../../api/devices.ts';
 import { RULES } from '../../api/options.ts';
 import { COUNT, FLAG, type Rules } from '../../support/rules.ts';
 import { randn, uniform } from '../constructors.ts';
-import { requireOneDevice } from '../ops/elementwise.ts';
+import { requireDType, requireOneDevice } from '../ops/elementwise.ts';
 import { scope } from '../scope.ts';
 import { mismatch, type Shape, sizeOf } from '../shapes.ts';
 import { type Tensor, unwrap } from '../tensor.ts';
@@ -110,6 +110,7 @@ export class Embedding {
   }
 
   forward(indices: Tensor): Tensor {
+    requireDType('Embedding', 'indices', unwrap('Embedding', indices), 'integer');
     return this.weight.gather(indices);
   }
 }
