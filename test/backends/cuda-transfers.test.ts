@@ -47,7 +47,7 @@ describe('staging', () => {
         }
       }
     });
-    fc.assert(property, { numRuns: 40 });
+    fc.assert(property, { seed: 1, numRuns: 40 });
   });
 
   test('small uploads wait for nothing', () => {

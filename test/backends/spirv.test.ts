@@ -5,17 +5,14 @@ import { test } from 'node:test';
 import { selectDevice } from '../../src/api/devices.ts';
 import { showSpirv } from '../../src/backends/spirv/show.ts';
 import { CompileError, DeviceError, groups, kernel, parallel, threads, toDevice } from '../../src/index.ts';
-import { assertClose } from '../support/compare.ts';
+import { assertAgrees } from '../support/compare.ts';
 import { backends, masked } from '../support/devices.ts';
 import { hasSpirvTools } from '../support/spirv-val.ts';
 
 const noVulkan = !backends.includes('vulkan') && 'no vulkan device';
 const noCap = noVulkan || (!selectDevice('vulkan').found.loopRounds && 'the vulkan device has no loop cap');
 
-function assertAgrees(fn, makeArgs, device = 'vulkan') {
-  const [want, got] = [makeArgs(), makeArgs()];
-  assertClose([kernel(fn, { device })(...got), got], [fn(...want), want]);
-}
+const assertRunsRightly = (fn, makeArgs, device = 'vulkan') => assertAgrees(kernel(fn, { device }), fn, makeArgs);
 
 function mixed(bytes, shorts, floats, bigs) {
   for (const i of parallel(bytes.length)) {
@@ -54,14 +51,14 @@ test('a device without optional features needs none of them', { skip: noVulkan }
   assert.deepEqual(capabilitiesOf(mixed, mixedArgs(), device), []);
   assert.doesNotMatch(String(kernel(mixed, { device }).explain(...mixedArgs())), /Float64|OpTypeFloat 64/);
   assert.match(String(kernel(mixed, { device }).explain(...mixedArgs())), /OpTypeFloat 32/);
-  assertAgrees(mixed, mixedArgs, device);
+  assertRunsRightly(mixed, mixedArgs, device);
 });
 
 test('an unknown driver gets exact operators and keeps subnormals', { skip: noVulkan }, () => {
   const { found } = selectDevice('vulkan');
   const device = masked('vulkan', { driverID: 0, denormPreserve: { ...found.denormPreserve, f32: false } });
   const doubles = [1e-40, -7e-45, 2 ** -150, -3 * 2 ** -150, 2 ** -126 - 2 ** -151, -1e-60, 0.1, 1e39, NaN];
-  assertAgrees(
+  assertRunsRightly(
     (x, singles, out) => {
       for (const i of parallel(x.length)) [out[i], singles[i]] = [Math.sqrt(x[i]) / 3 + singles[i], x[i]];
     },
@@ -74,7 +71,7 @@ test('more parameters than push constants hold come in a block', { skip: noVulka
   const names = Array.from({ length: 20 }, (_, at) => `p${at}`);
   const terms = names.map((name, at) => `out[${at} + 20 * i] = flag ? ${name} + i : 0;`);
   const text = `return (out, flag, ${names}) => { for (const i of parallel(2)) { ${terms.join(' ')} } }`;
-  assertAgrees(new Function('parallel', text)(parallel), () => [
+  assertRunsRightly(new Function('parallel', text)(parallel), () => [
     new Float64Array(40),
     true,
     ...names.map((_, at) => at / 2),
@@ -114,7 +111,7 @@ test('up to the loop cap answers are right, and past it there is an error', { sk
   const outcomes = [];
   for (let rounds = 65_510; rounds < 65_540; rounds++) {
     try {
-      assertAgrees(spin, () => args(rounds));
+      assertRunsRightly(spin, () => args(rounds));
       outcomes.push('right');
     } catch (error) {
       assert.throws(() => {
@@ -124,7 +121,7 @@ test('up to the loop cap answers are right, and past it there is an error', { sk
     }
   }
   assert.match(outcomes.join(), /^(right,)+(error,?)+$/);
-  assertAgrees(spin, () => args(9));
+  assertRunsRightly(spin, () => args(9));
 });
 
 const LONG_LOOPS = {
@@ -188,7 +185,7 @@ test('loops that stay under the cap are not watched', { skip: noCap }, () => {
       .launches[0].applied.join();
   assert.doesNotMatch(remarksOn(counted, new Int32Array(1)), /loop cap/);
   assert.match(remarksOn(spin, new Int32Array(1), new Int32Array(1)), /loop cap/);
-  assertAgrees(counted, () => [new Int32Array(1)]);
+  assertRunsRightly(counted, () => [new Int32Array(1)]);
 });
 
 test('a nest that lavapipe cannot hold is refused', { skip: noCap }, () => {

@@ -8,6 +8,6 @@ import { generateProgram } from '../fuzz/programs.ts';
 test('race-free programs raise no alarm, and their bad indices do', () => {
   for (let seed = 401; seed <= 424; seed++) {
     const verdict = judge({ ...taskFor(seed, generateProgram(seed)), seeds: 3 }, device('check'));
-    assert.ok(!('text' in verdict), `Seed ${seed}: ${verdict.text}`);
+    assert.equal(verdict.kind, 'agreed', `Seed ${seed}: ${verdict.text ?? verdict.reason}`);
   }
 });

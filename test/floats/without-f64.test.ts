@@ -8,17 +8,13 @@ import { bodiesOf, findAll } from '../../src/ir/walk.ts';
 import { inspectorReader } from '../../src/source/inspector-reader.ts';
 import { judge, taskFor } from '../fuzz/harness.ts';
 import { generateProgram } from '../fuzz/programs.ts';
-import { assertClose } from '../support/compare.ts';
+import { assertAgrees, assertClose } from '../support/compare.ts';
 import { integers, reals } from '../support/data.ts';
 import { backends } from '../support/devices.ts';
 import { assertNoF64, testWithoutF64, weakened } from '../support/weak-devices.ts';
 
 function assertSame(device, fn, makeArgs, { tolerance = 0, ...options } = {}) {
-  const [got, want] = [kernel(fn, { ...options, device }), fn].map((run) => {
-    const args = makeArgs();
-    return { result: run(...args), args };
-  });
-  assertClose(got, want, tolerance);
+  assertAgrees(kernel(fn, { ...options, device }), fn, makeArgs, tolerance);
 }
 
 /** For what is the same on every back end, since the others compile slowly. */

@@ -339,7 +339,7 @@ const cases = [
   {
     name: 'gemver',
     fn: gemver,
-    tolerance: 1e-9,
+    tolerance: 1e-12,
     args: () => [
       67,
       1.5,
@@ -353,16 +353,16 @@ const cases = [
   {
     name: 'cholesky',
     fn: cholesky,
-    tolerance: 1e-9,
+    tolerance: 1e-12,
     args: () => [reals(Float64Array, 41 * 41, 5, -1, 1).map((v, i) => (i % 42 === 0 ? 50 + v : v)), 41],
   },
-  { name: 'heat 2d', fn: heat2d, tolerance: 1e-3, args: () => [reals(Float32Array, 53 * 37, 6, 0, 100), 53, 37, 15] },
-  { name: 'page rank', fn: pageRank, tolerance: 1e-9, args: () => [...randomGraph(503, 7, 7), 12] },
+  { name: 'heat 2d', fn: heat2d, tolerance: 1e-5, args: () => [reals(Float32Array, 53 * 37, 6, 0, 100), 53, 37, 15] },
+  { name: 'page rank', fn: pageRank, tolerance: 1e-12, args: () => [...randomGraph(503, 7, 7), 12] },
   { name: 'breadth-first search', fn: breadthFirst, args: () => [...randomGraph(2003, 5, 8), new Int32Array(2003), 3] },
   {
     name: 'black-scholes',
     fn: blackScholes,
-    tolerance: 1e-3,
+    tolerance: 1e-4,
     args: () => [
       reals(Float32Array, 1009, 9, 20, 60),
       reals(Float32Array, 1009, 10, 20, 60),
@@ -391,7 +391,7 @@ const cases = [
   {
     name: 'k-means step',
     fn: kMeansStep,
-    tolerance: 1e-9,
+    tolerance: 1e-12,
     args: () => [
       reals(Float64Array, 997 * 3, 16, -5, 5),
       reals(Float64Array, 7 * 3, 17, -5, 5),
@@ -402,7 +402,7 @@ const cases = [
   {
     name: 'radix-2 fft',
     fn: fft,
-    tolerance: 1e-9,
+    tolerance: 1e-12,
     args: () => [reals(Float64Array, 1024, 19, -1, 1), reals(Float64Array, 1024, 20, -1, 1)],
   },
   {
@@ -414,7 +414,7 @@ const cases = [
   {
     name: 'summary statistics',
     fn: describe,
-    tolerance: 1e-9,
+    tolerance: 1e-12,
     args: () => [
       reals(Float64Array, 10007, 24, -3, 5),
       integers(Uint16Array, 10007, 25, 0, 4096).map((f) => (f | 0x24) & ~0x100),

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { device, groups, kernel, parallel, threads, toDevice } from '../../src/index.ts';
-import { assertMatchesJavaScript, assertRefused, testMatchesJavaScript } from '../support/compare.ts';
+import { assertAgrees, assertMatchesJavaScript, assertRefused, testMatchesJavaScript } from '../support/compare.ts';
 import { integers, reals } from '../support/data.ts';
 import { masked, testOnEachDevice } from '../support/devices.ts';
 
@@ -333,13 +333,8 @@ testOnEachDevice('groups take turns on a device with low limits', (backend) => {
   const small = masked(backend, {
     limits: { groupCounts: [2, 2, 2], groupSize: Math.min(16, device(backend).limits.groupSize), subgroupSize: 1 },
   });
-  for (const [fn, makeArguments] of [
-    [product, productArguments],
-    [settle, settleArguments],
-  ]) {
-    const [got, want] = [makeArguments(), makeArguments()];
-    assert.deepEqual([kernel(fn, { device: small })(...got), got], [fn(...want), want]);
-  }
+  assertAgrees(kernel(product, { device: small }), product, productArguments);
+  assertAgrees(kernel(settle, { device: small }), settle, settleArguments);
 });
 
 testOnEachDevice('a failing thread stops its group, though the others wait for it', (backend) => {

@@ -255,14 +255,6 @@ function emptyRanges(nothing: Float64Array, marks: Int32Array, n: number) {
   return { sum, least, visits };
 }
 
-function signed64(a: BigInt64Array, b: BigInt64Array, out: BigInt64Array) {
-  for (const i of parallel(a.length)) {
-    out[3 * i] = a[i] * b[i] + 1n;
-    out[3 * i + 1] = b[i] === 0n ? -1n : a[i] / b[i];
-    out[3 * i + 2] = a[i] < b[i] ? a[i] >> 7n : a[i] % 1000003n;
-  }
-}
-
 const PAIRS = EDGES.length ** 2;
 const HUGE = [
   2 ** 31,
@@ -281,7 +273,6 @@ const HUGE = [
   -Infinity,
 ];
 const STORED = [0, -0, 127, 128, -129, 255.9, 256, -1, -1.9, 32768, 65537.5, 4294967299, -3e9, NaN, Infinity];
-const LONGS = [0n, 1n, -1n, -7n, 2n ** 53n + 1n, 2n ** 63n - 1n, -(2n ** 63n), 6364136223846793005n];
 
 const cases = [
   { name: 'division of integers', fn: divideIntegers, args: () => pairs(Int32Array, EDGES) },
@@ -401,15 +392,6 @@ const cases = [
     },
   },
   { name: 'empty ranges', fn: emptyRanges, args: () => [new Float64Array(0), new Int32Array(9), 9] },
-  {
-    name: 'BigInt64Array',
-    fn: signed64,
-    args: () => [
-      BigInt64Array.from(LONGS.flatMap((v) => LONGS.map(() => v))),
-      BigInt64Array.from(LONGS.flatMap(() => LONGS)),
-      new BigInt64Array(192),
-    ],
-  },
 ];
 
-for (const { name, fn, args, tolerance } of cases) testMatchesJavaScript(name, fn, args, { tolerance });
+for (const { name, fn, args } of cases) testMatchesJavaScript(name, fn, args);

@@ -2,7 +2,7 @@
 // so they run in the host's part of a kernel and need no C compiler.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { CompileError, kernel } from '../../src/index.ts';
+import { kernel } from '../../src/index.ts';
 import { assertClose } from '../support/compare.ts';
 import { random } from '../support/data.ts';
 import { backends } from '../support/devices.ts';
@@ -76,8 +76,7 @@ function program(seed) {
     return [s, t, u, w?.x, p.x, p.y, q.x, box.item.y];`;
 }
 
-test("random programs give JavaScript's answer, or are refused", { skip: !backends.includes('cpu') }, () => {
-  let refused = 0;
+test("random programs give JavaScript's answer", { skip: !backends.includes('cpu') }, () => {
   for (let seed = 0; seed < PROGRAMS; seed++) {
     const text = program(seed);
     const fn = new Function('input', text);
@@ -89,10 +88,7 @@ test("random programs give JavaScript's answer, or are refused", { skip: !backen
         assertClose(compiled(input), fn(input));
       }
     } catch (error) {
-      if (!(error instanceof CompileError))
-        throw new Error(`Seed ${seed}: ${error.message}\n${text}`, { cause: error });
-      refused++;
+      throw new Error(`Seed ${seed}: ${error.message}\n${text}`, { cause: error });
     }
   }
-  assert.ok(refused < PROGRAMS / 2, `${refused} were refused`);
 });

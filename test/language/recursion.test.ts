@@ -5,7 +5,7 @@ import { Compiler, verifyEachStage } from '../../src/compiler/compile.ts';
 import { findAll } from '../../src/ir/walk.ts';
 import { inspectorReader } from '../../src/source/inspector-reader.ts';
 import { bundled } from '../bundle/support.ts';
-import { assertClose, assertRefused, testMatchesJavaScript } from '../support/compare.ts';
+import { assertAgrees, assertRefused, testMatchesJavaScript } from '../support/compare.ts';
 import { testOnEachDevice } from '../support/devices.ts';
 import { testWithoutF64 } from '../support/weak-devices.ts';
 
@@ -272,13 +272,8 @@ function collections(x) {
 }
 
 test('`check` runs recursions, also on classes and growing arrays', () => {
-  for (const [fn, makeArgs] of [
-    [numbers, numbersArgs],
-    [collections, () => [Int32Array.of(5, 3)]],
-  ]) {
-    const [got, want] = [makeArgs(), makeArgs()];
-    assertClose([kernel(fn, { device: 'check' })(...got), got], [fn(...want), want]);
-  }
+  assertAgrees(kernel(numbers, { device: 'check' }), numbers, numbersArgs);
+  assertAgrees(kernel(collections, { device: 'check' }), collections, () => [Int32Array.of(5, 3)]);
 });
 
 testWithoutF64('a recursion on integers needs no f64', (device) => {

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { groups, kernel, parallel, RaceError, threads } from '../../src/index.ts';
-import { assertRefused, testMatchesJavaScript } from '../support/compare.ts';
+import { assertAgrees, assertRefused, testMatchesJavaScript } from '../support/compare.ts';
 import { integers, reals } from '../support/data.ts';
 import { testOnEachDevice } from '../support/devices.ts';
 
@@ -26,13 +26,9 @@ const fresh =
     return [reals(Float64Array, length, 1, -9, 9), new Float64Array(length)];
   };
 
-function assertChecks(fn, makeArgs) {
-  assert.deepEqual(kernel(fn, { device: 'check' })(...makeArgs()), fn(...makeArgs()));
-}
-
 function testScratch(name, fn, makeArgs = fresh()) {
   testMatchesJavaScript(name, fn, makeArgs);
-  test(`${name} [check]`, () => assertChecks(fn, makeArgs));
+  test(`${name} [check]`, () => assertAgrees(kernel(fn, { device: 'check' }), fn, makeArgs));
 }
 
 function split(v) {

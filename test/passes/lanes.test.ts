@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { groups, kernel, parallel, threads } from '../../src/index.ts';
 import { findAll } from '../../src/ir/walk.ts';
-import { assertClose } from '../support/compare.ts';
+import { assertAgrees } from '../support/compare.ts';
 import { reals } from '../support/data.ts';
 import { backends } from '../support/devices.ts';
 import { compileFor, countOf } from '../support/ir.ts';
@@ -165,10 +165,7 @@ describe('the results of lanes', { skip }, () => {
       const compiled = kernel(fn, { device: masked('cpu', { vectorBytes }) });
       const [{ variant, applied, missed }] = compiled.explain(...makeArgs(sizes.at(-1))).launches;
       assert.match([variant, ...applied, ...missed].join(), /^fast.*as vector lanes/);
-      for (const size of sizes) {
-        const [want, got] = [makeArgs(size), makeArgs(size)];
-        assertClose([compiled(...got), got], [fn(...want), want]);
-      }
+      for (const size of sizes) assertAgrees(compiled, fn, () => makeArgs(size));
     });
   }
 

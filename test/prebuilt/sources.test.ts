@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
@@ -82,7 +82,8 @@ for (const device of textual) {
     selectDevice(device).wait();
     const [first, second] = [0, 1].map(() => {
       withEnvironment({ DERECHO_CACHE_DIR: cache }, () => assertScales(device, { text: fresh }));
-      return readdirSync(cache);
+      // An entry that is written again is another file.
+      return readdirSync(cache).map((name) => statSync(join(cache, name)).ino);
     });
     assert.ok(first.length > 0);
     assert.deepEqual(second, first);

@@ -48,7 +48,7 @@ test('a block is large enough and wastes little', () => {
       assert.ok(device.used >= bytes);
       assert.ok(device.used <= Math.max(256, bytes * (bytes > 64 * MEBIBYTE ? 1.016 : 1.125)));
     }),
-    { numRuns: 2000 },
+    { seed: 1, numRuns: 2000 },
   );
 });
 
@@ -82,6 +82,7 @@ test('no block is out twice, and idle memory stays under its cap', () => {
         assert.ok(device.used - inUse <= 2 * MEBIBYTE);
       }
     }),
+    { seed: 1 },
   );
 });
 

@@ -1,7 +1,7 @@
 // For passes that rearrange a GPU's threads: one kernel, many sizes, and the proof that the pass was used.
 import assert from 'node:assert/strict';
 import { kernel } from '../../src/index.ts';
-import { assertClose } from './compare.ts';
+import { assertAgrees } from './compare.ts';
 import { testOnEachDevice } from './devices.ts';
 
 /** `calls` make the arguments. On a GPU, `explain` must show the remark for the first. */
@@ -12,12 +12,6 @@ export function testRearranged(name, remark, fn, calls, tolerance = 0) {
     assert.equal(backend, device);
     if (device !== 'cpu')
       assert.match(launches.flatMap(({ applied, missed }) => [...applied, ...missed]).join('\n'), remark);
-    calls.forEach((makeArgs, number) => {
-      const [want, got] = [fn, compiled].map((run) => {
-        const args = makeArgs();
-        return { result: run(...args), args };
-      });
-      assertClose(got, want, tolerance, `call ${number}`);
-    });
+    calls.forEach((makeArgs, number) => assertAgrees(compiled, fn, makeArgs, tolerance, `call ${number}`));
   });
 }
