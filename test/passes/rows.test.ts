@@ -81,6 +81,41 @@ test('a product is handed over as one term, and short rows keep a form with no b
   assert.equal(countOf(plain.kernel.body, /barrier/), 0);
 });
 
+test('the terms of a row are read two at a time, unless the launch finds them unaligned', () => {
+  const [{ kernel: code }] = compileFor('cuda', matvec, [floats(4), floats(2), floats(2), 2, 2]).launches;
+  const loads = findAll(code.body, 'load').filter(({ array }) => array.name === 'a');
+  const countAs = (type) => loads.filter(({ element }) => element === type).length;
+  assert.deepEqual([countAs('u64'), countAs('f32')], [8, 16 + 1]);
+});
+
+function hashRows(a, keys, out, n, first) {
+  for (const i of parallel(out.length)) {
+    let hash = 0;
+    for (let j = first; j < n; j++) hash = (Math.imul(hash, 31) + a[i * n + j] * keys[j]) | 0;
+    out[i] = hash;
+  }
+}
+
+testRearranged(
+  'wide terms are right for every stride and start',
+  IN_ORDER,
+  hashRows,
+  [
+    [300, 0],
+    [300, 1],
+    [301, 0],
+    [301, 3],
+    [302, 2],
+    [304, 4],
+  ].map(([n, first]) => () => [
+    integers(Int8Array, 9 * n, 1, -128, 127),
+    integers(Int32Array, n, 2, -99, 99),
+    new Int32Array(9),
+    n,
+    first,
+  ]),
+);
+
 test('reductions over a row are folded by shuffles, with no terms handed over', () => {
   const [teams] = compileFor('cuda', normalize, [floats(4), 2, 2]).launches;
   assert.ok(countOf(teams.kernel.body, /shuffle/) > 0);

@@ -12,10 +12,10 @@ import { i32, int, isGlobal } from '../../ir/values.ts';
 import { accessesIn, changesIn, definedIn, holdsAny, memoized } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
 import { BUDGET, Lockstep, oneByOne, togetherOrApart, weightOf } from '../loops/lockstep.ts';
+import { WideAccesses, WIDEST_BYTES } from '../loops/wide-accesses.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
 import { freeGrid, gridLoops } from '../variants/nests.ts';
 import { usualPath, type UsualPath } from './usual-path.ts';
-import { WideAccesses, WIDEST_BYTES } from './wide-accesses.ts';
 
 const ITERATIONS = 4;
 /** Where results are combined, there are few groups, so each thread keeps more of an array in flight. */
@@ -134,7 +134,7 @@ class Batcher extends Rewriter {
       (value): boolean =>
         !made.has(value) && (value.kind === 'operation' ? value.args.every(isUniform) : value.kind !== 'index'),
     );
-    const wide = new WideAccesses(b, code, isUniform);
+    const wide = new WideAccesses(b, code, { isUniform, takesStrides: false });
     b.breakIf(b.op('not', wide.isAligned()), retreat);
     wide.write();
 

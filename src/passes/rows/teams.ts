@@ -3,10 +3,11 @@
 import { splitTerms } from '../../analysis/terms.ts';
 import type { Builder } from '../../ir/builder.ts';
 import type { Access, Body, For, Label, Launch, Local, Reduction, Value } from '../../ir/nodes.ts';
-import type { Rewriter } from '../../ir/rewriter.ts';
+import { Rewriter } from '../../ir/rewriter.ts';
 import { i32, int, scalarTypeOf, u32 } from '../../ir/values.ts';
-import { carriedBy, holdsAny, localsIn } from '../../ir/walk.ts';
+import { carriedBy, definedIn, dependsOn, holdsAny, localsIn } from '../../ir/walk.ts';
 import { Lockstep, oneByOne, togetherOrApart } from '../loops/lockstep.ts';
+import { WideAccesses } from '../loops/wide-accesses.ts';
 import { Accumulators, SharedRows } from '../reductions/accumulators.ts';
 import type { Target } from '../target.ts';
 import { loadCell, newCells, storeCell } from '../threads/cells.ts';
@@ -146,8 +147,12 @@ class TeamWriter extends RowWriter {
       b.breakIf(b.op('le', count, places.at(-1)!), retreat);
       const lockstep = new Lockstep(b, this.changes, retreat);
       const runs = places.map((place) => roundAt(place, lockstep));
-      lockstep.write(terms, runs);
-      runs.forEach((round, number) => finish(round, places[number]));
+      const write = (): void => {
+        lockstep.write(terms, runs);
+        runs.forEach((round, number) => finish(round, places[number]));
+      };
+      if (run === 1) write();
+      else this.#widenIfAligned(b.body(write));
     };
     togetherOrApart(b, together, () =>
       oneByOne(b, rounds, (number, done) => {
@@ -158,6 +163,16 @@ class TeamWriter extends RowWriter {
         finish(round, place);
       }),
     );
+  }
+
+  #widenIfAligned(code: Body): void {
+    const { b } = this;
+    const made = definedIn(code);
+    const isUniform = (value: Value): boolean => !made.has(value) && !dependsOn(value, this.thread);
+    const wide = new WideAccesses(b, code, { isUniform, takesStrides: true });
+    const writeNarrow = (): void => new Rewriter(b).inline(code);
+    if (wide.units.length === 0) writeNarrow();
+    else b.if(wide.isAligned(), () => wide.write(), writeNarrow);
   }
 
   #spread(loop: For, reductions: readonly Reduction[], shared: SharedRows, goesOn: boolean): void {

@@ -15,8 +15,26 @@ interface Unit {
   /** The member in whose place all are made: the first load, or the last store. */
   readonly leader: Statement;
   readonly element: 'u32' | 'u64';
-  /** The part of the index that is aligned only if the launch's values happen to be. */
-  readonly shift: Polynomial['terms'];
+  /** The sums that are aligned only if the launch's values happen to be: the index's offset, and each of its strides. */
+  readonly shifts: readonly Polynomial['terms'][];
+}
+
+interface Setting {
+  /** Tells the values that are known before the code, and that neighbouring threads share. */
+  readonly isUniform: (value: Value) => boolean;
+  /** Whether to rely on the `n` in `i * n + j`. It is often odd, so the other code must be quick too. */
+  readonly takesStrides: boolean;
+}
+
+/** Undefined if the index is not likely to be a multiple of `count`. */
+function shiftsOf(base: Polynomial, count: number, { isUniform, takesStrides }: Setting): Unit['shifts'] | undefined {
+  const loose = base.terms.filter(({ coefficient }) => coefficient % count !== 0);
+  const offset = loose.filter(({ atoms }) => atoms.every(isUniform));
+  const strides = loose
+    .filter((term) => !offset.includes(term))
+    .map((term) => ({ ...term, atoms: term.atoms.filter(isUniform) }));
+  if (strides.some(({ atoms }) => !takesStrides || atoms.length === 0)) return undefined;
+  return [offset, ...strides.map((stride) => [stride])];
 }
 
 /** Whether the members can be made at one place: no check or exit may lie between, nor an access that they would pass. */
@@ -29,8 +47,7 @@ function canMeet(between: Body, members: readonly (Load | Store)[], family: Read
   return !contains(between, obstructs);
 }
 
-/** `isUniform` tells the values that are the same throughout the launch, and known before the code. */
-function findUnits(code: Body, isUniform: (value: Value) => boolean): Unit[] {
+function findUnits(code: Body, setting: Setting): Unit[] {
   const expander = new Expander(() => false);
   const families = new Map<string, { base: Polynomial; offsets: Map<Load | Store, number> }>();
   for (const access of code) {
@@ -38,7 +55,7 @@ function findUnits(code: Body, isUniform: (value: Value) => boolean): Unit[] {
     const index = expander.expand(access.index);
     const base = index.minus(index.constantTerm);
     const key = `${access.kind} ${keyOf(access.array)} ${access.element} ${base.key}`;
-    if (!isGlobal(access.array) || base.atoms.every(isUniform)) continue;
+    if (!isGlobal(access.array) || base.atoms.every(setting.isUniform)) continue;
     if (!families.has(key)) families.set(key, { base, offsets: new Map() });
     families.get(key)!.offsets.set(access, index.constantTerm);
   }
@@ -51,8 +68,8 @@ function findUnits(code: Body, isUniform: (value: Value) => boolean): Unit[] {
     const bytes = ELEMENT_BYTES[[...family][0].element];
     return (['u64', 'u32'] as const).flatMap((element) => {
       const count = ELEMENT_BYTES[element] / bytes;
-      const shift = base.terms.filter(({ coefficient }) => coefficient % count !== 0);
-      if (count < 2 || !shift.every(({ atoms }) => atoms.every(isUniform))) return [];
+      const shifts = count >= 2 && shiftsOf(base, count, setting);
+      if (!shifts) return [];
       return [...left.keys()].flatMap((first): Unit[] => {
         const members = Array.from({ length: count }, (_, at) => left.get(first + at)!);
         if (first % count !== 0 || !members.every(Boolean)) return [];
@@ -60,7 +77,7 @@ function findUnits(code: Body, isUniform: (value: Value) => boolean): Unit[] {
         const between = code.slice(Math.min(...places), Math.max(...places) + 1);
         if (!canMeet(between, members, family)) return [];
         members.forEach((_, at) => left.delete(first + at));
-        return [{ members, leader: between.at(members[0].kind === 'load' ? 0 : -1)!, element, shift }];
+        return [{ members, leader: between.at(members[0].kind === 'load' ? 0 : -1)!, element, shifts }];
       });
     });
   });
@@ -99,10 +116,10 @@ export class WideAccesses extends Rewriter {
   constructor(
     b: Builder,
     readonly code: Body,
-    isUniform: (value: Value) => boolean,
+    setting: Setting,
   ) {
     super(b);
-    this.units = findUnits(code, isUniform);
+    this.units = findUnits(code, setting);
     this.#unitOf = new Map(this.units.flatMap((unit) => unit.members.map((member) => [member, unit] as const)));
   }
 
@@ -110,18 +127,16 @@ export class WideAccesses extends Rewriter {
   isAligned(): Value {
     const { b } = this;
     const isMultiple = (value: Value, of: number): Value => b.op('eq', b.op('and', value, u32(of - 1)), u32(0));
-    const conditions = this.units.flatMap(({ members, element, shift }) => {
-      const products = shift.map(({ coefficient, atoms }) =>
-        atoms.reduce<Value>((all, atom) => b.op('mul', all, b.convert('u32', atom)), u32(coefficient >>> 0)),
-      );
-      return [
-        isMultiple(b.operation('misalignment', 'u32', [members[0].array]), ELEMENT_BYTES[element]),
-        isMultiple(
-          products.reduce((sum, product) => b.op('add', sum, product), u32(0)),
-          members.length,
-        ),
-      ];
-    });
+    const sumOf = (terms: Polynomial['terms']): Value =>
+      terms
+        .map(({ coefficient, atoms }) =>
+          atoms.reduce<Value>((all, atom) => b.op('mul', all, b.convert('u32', atom)), u32(coefficient >>> 0)),
+        )
+        .reduce((sum, product) => b.op('add', sum, product), u32(0));
+    const conditions = this.units.flatMap(({ members, element, shifts }) => [
+      isMultiple(b.operation('misalignment', 'u32', [members[0].array]), ELEMENT_BYTES[element]),
+      ...shifts.map((shift) => isMultiple(sumOf(shift), members.length)),
+    ]);
     return b.allOf([...new Set(conditions)]);
   }
 
