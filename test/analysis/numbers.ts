@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { implementation } from '../../src/ir/evaluate.ts';
 
-export const SEEDED = { seed: 1, numRuns: Number(process.env.FUZZ_RUNS ?? 1000) };
+export const SEEDED = { seed: 1, numRuns: Number(process.env.FUZZ_COUNT ?? 1000) };
 
 const nearPowerOfTwo = fc
   .tuple(fc.constantFrom(7, 8, 16, 24, 30, 31, 32, 52, 53, 63, 64, 1023), fc.integer({ min: -2, max: 2 }), fc.boolean())

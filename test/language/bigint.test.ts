@@ -252,7 +252,7 @@ function expression(next: () => number, depth: number): string {
   ]);
 }
 
-for (let seed = 1; seed <= Number(process.env.DERECHO_FUZZ_ROUNDS ?? 1); seed++) {
+for (let seed = 1; seed <= Number(process.env.FUZZ_COUNT ?? 1); seed++) {
   const next = random(seed);
   const COUNT = 16;
   const stores = Array.from(

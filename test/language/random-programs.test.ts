@@ -7,7 +7,7 @@ import { assertClose } from '../support/compare.ts';
 import { random } from '../support/data.ts';
 import { backends } from '../support/devices.ts';
 
-const PROGRAMS = Number(process.env.PROGRAMS ?? 150);
+const PROGRAMS = Number(process.env.FUZZ_COUNT ?? 150);
 
 function program(seed) {
   const next = random(seed);
