@@ -3,11 +3,15 @@ import type { Builder } from './builder.ts';
 import { implementation } from './evaluate.ts';
 import type { Constant, Value } from './nodes.ts';
 import type { Operator } from './operators.ts';
-import { isFloat, isMachineInteger, isWide, type ScalarType, type Type } from './types.ts';
+import { isFloat, isMachineInteger, isWide, type Literal, type ScalarType, type Type } from './types.ts';
 import { constant, FALSE, int, isConstant, match, mayOverlap, numberOf, same, TRUE } from './values.ts';
+
+/** A wider BigInt is slow to compute or beyond V8, so it waits until a call gets to it. */
+const MOST_FOLDED_BITS = 2 ** 22;
 
 export function fold(b: Builder, operator: Operator, type: ScalarType, args: readonly Value[]): Value | undefined {
   if (args.every((arg): arg is Constant => arg.kind === 'constant')) {
+    if (type === 'big' && isHuge(operator, args)) return undefined;
     const value = implementation(operator, args[0].type, type)?.(...args.map((arg) => arg.value));
     // A constant cannot hold the payload of a NaN.
     if (value !== undefined && !(operator === 'bitcast' && Number.isNaN(value))) return constant(type, value);
@@ -51,6 +55,21 @@ export function fold(b: Builder, operator: Operator, type: ScalarType, args: rea
     default:
       return undefined;
   }
+}
+
+const bitsOf = (value: Literal): number => 4 * value.toString(16).length;
+
+function isHuge(operator: Operator, args: readonly Constant[]): boolean {
+  const [x, y] = args.map(({ value }) => value);
+  if (typeof x !== 'bigint' || x === 0n || y === undefined) return false;
+  const growth: Partial<Record<Operator, () => number>> = {
+    shl: () => Number(y),
+    shr: () => -Number(y),
+    mul: () => bitsOf(x) + bitsOf(y),
+    pow: () => (x === 1n || x === -1n ? 0 : bitsOf(x) * Number(y)),
+    asUintN: () => (x < 0n ? Number(y) : 0),
+  };
+  return (growth[operator]?.() ?? 0) > MOST_FOLDED_BITS;
 }
 
 function isAdditiveIdentity(zero: Value, other: Value): boolean {

@@ -299,6 +299,19 @@ test('64-bit operands take one native division or atomic', () => {
   }
 });
 
+testMatchesJavaScript(
+  'a constant too large for any BigInt is no error in a branch that is not taken',
+  (a: BigInt64Array, way: number): bigint => {
+    if (way === 1) return 1n << 100_000_000_000n;
+    if (way === 2) return 1n >> -100_000_000_000n;
+    if (way === 3) return 3n ** 100_000_000_000n;
+    if (way === 4) return BigInt.asUintN(2 ** 40, -1n);
+    for (const i of parallel(a.length)) a[i]++;
+    return 1n << 600n;
+  },
+  () => [signed(4, 1), 0],
+);
+
 test('BigInts that nothing bounds are refused', () => {
   const args = [signed(4, 1)];
   const factorial = (a: BigInt64Array): bigint => {
