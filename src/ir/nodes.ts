@@ -214,6 +214,8 @@ export interface For extends Node {
   readonly reductions: readonly Reduction[];
   /** Marks a serial loop that was written as a parallel one. It keeps its reductions. */
   readonly promised?: true;
+  /** Each iteration makes a shared array that has moved ahead of the loop, so they must take turns with it. */
+  readonly reusesArray?: true;
   /** For the launch that it will become. */
   readonly remarks?: readonly Remark[];
   /** A serial loop from zero to a constant, whose iterations are independent and will run in step as vector lanes. */

@@ -307,6 +307,22 @@ describe('the results of lanes', { skip }, () => {
     (n) => [filled(Float64Array, n), new Float64Array(2), n],
   );
 
+  test('groups do not become lanes that share an array sized at launch', () => {
+    function rotate(a, out, n) {
+      for (const g of groups(n)) {
+        const row = new Uint32Array(n);
+        for (const t of threads(n)) row[t] = a[g * n + t];
+        let sum = 0;
+        for (const t of threads(n)) sum += row[n - 1 - t];
+        for (const t of threads(n)) out[g * n + t] = (sum + row[(t + 1) % n]) % 7;
+      }
+    }
+    const [a, got, want] = [filled(Uint32Array, 33 * 33, 99), new Uint32Array(33 * 33), new Uint32Array(33 * 33)];
+    rotate(a, want, 33);
+    kernel(rotate, { device: 'cpu' })(a, got, 33);
+    assert.deepEqual(got, want);
+  });
+
   test('a failing lane reports its own index and iteration', () => {
     const compiled = kernel(lookUp, { device: 'cpu' });
     for (const failing of [0, 21, 63]) {

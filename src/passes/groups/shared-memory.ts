@@ -8,6 +8,7 @@ import type {
   Body,
   Dispatch,
   Failure,
+  For,
   Input,
   Launch,
   Program,
@@ -20,6 +21,7 @@ import { Rewriter } from '../../ir/rewriter.ts';
 import { sharedArraysOf } from '../../ir/shared-arrays.ts';
 import { ELEMENT_BYTES, MAX_LENGTH, SHARED_ALIGNMENT } from '../../ir/types.ts';
 import { FALSE, int } from '../../ir/values.ts';
+import { arraysIn } from '../../ir/walk.ts';
 import { compileError } from '../../source/diagnostics.ts';
 import type { Position } from '../../source/position.ts';
 import { type PassContext, replaceLaunches } from '../pass.ts';
@@ -97,6 +99,11 @@ class Sizer extends Rewriter {
       for (const [array, length] of this.lengths) this.values.set(array, this.b.allocate({ ...array, length }));
       this.inline(launch.body);
     });
+  }
+
+  override for(loop: For, start: Value, end: Value): void {
+    const makesOne = arraysIn(loop.body, 'shared').some((array) => this.lengths.has(array));
+    super.for(makesOne ? { ...loop, reusesArray: true } : loop, start, end);
   }
 
   override statement(statement: Statement): Value | void {

@@ -1,6 +1,6 @@
 // Decides whether the iterations of a parallel loop become lanes, and how many at a time.
 import { LaneShapes } from '../../analysis/lanes.ts';
-import type { Body, For, Remark } from '../../ir/nodes.ts';
+import type { For, Remark } from '../../ir/nodes.ts';
 import { arrayName, numberOf, same } from '../../ir/values.ts';
 import { accessesIn, arraysIn, contains, definedIn, findAll, holdsAny, localsIn, privateBytes } from '../../ir/walk.ts';
 import { Costs, sizeOf } from './costs.ts';
@@ -29,12 +29,12 @@ export type Refusal = string;
 
 export const LEFT_TO_COMPILER: Refusal = "the C compiler's own vectors suit its narrow or interleaved elements better";
 
-function obstacleIn(body: Body): Refusal | undefined {
+function obstacleIn({ body, reusesArray }: For): Refusal | undefined {
   if (contains(body, isLaneLoop)) return 'its iterations have lanes of their own';
   // A lane that waits for another, as for a lock, would wait for ever.
   if (findAll(body, 'loop').some((loop) => holdsAny(loop.body, 'atomic')))
     return 'it repeats an atomic operation until that succeeds';
-  if (arraysIn(body, 'shared').length > 0) return 'it makes a shared array';
+  if (reusesArray || arraysIn(body, 'shared').length > 0) return 'it makes a shared array';
   if ([...localsIn(body, 'declare')].some(({ type }) => type === 'array')) return 'it chooses between arrays';
   return sizeOf(body) > MAX_STATEMENTS ? 'its code is too long' : undefined;
 }
@@ -80,7 +80,7 @@ function costAsVectors(loop: For, vectorBytes: number): number | undefined {
 export function planLanes(loop: For, vectorBytes: number, isTransposition: boolean = false): LanePlan | Refusal {
   const { body } = loop;
   if (loop.index.type !== 'i32') return 'its index needs more than 32 bits';
-  const obstacle = obstacleIn(body);
+  const obstacle = obstacleIn(loop);
   if (obstacle) return obstacle;
   const costs = new Costs(keepLowBits(loop), vectorBytes);
   if (costs.suitsCompiler) return LEFT_TO_COMPILER;
