@@ -3,6 +3,7 @@ import type { ArrowFunctionExpression, Class, Function as FunctionNode } from 'a
 import { hostOnly } from '../language/aliases.ts';
 import type { AnyFunction } from '../source/reader.ts';
 import { arrayOf } from './arrays/allocation.ts';
+import { arrayFrom } from './builtins/arrays.ts';
 import { builtinFor } from './builtins/index.ts';
 import { mapOption, withResult } from './control.ts';
 import type { Evaluator, Frame } from './evaluator.ts';
@@ -15,10 +16,10 @@ import { admitCall, isRecursive, whileInlining } from './recursion/detection.ts'
 import { Recursion } from './recursion/procedures.ts';
 import { evaluate } from './syntax/expressions.ts';
 import { newGenerator } from './syntax/generators.ts';
-import { itemsOf } from './syntax/iteration.ts';
-import { bindParameters } from './syntax/patterns.ts';
+import { hasRunTimeLength, itemsOf } from './syntax/iteration.ts';
+import { bindItems } from './syntax/patterns.ts';
 import { boundNames, namesIn } from './syntax/questions.ts';
-import { executeBody } from './syntax/statements.ts';
+import { executeApart, executeBody } from './syntax/statements.ts';
 import {
   type BoundFunction,
   type Closure,
@@ -110,10 +111,11 @@ export function arrayFormOf(callee: JsValue): AnyFunction | undefined {
 /** Calls with the items of an array as arguments. */
 export function apply(ev: Evaluator, callee: JsValue, receiver: JsValue, array: JsValue): JsValue {
   const ofArray = arrayFormOf(callee);
-  if (ofArray && mayBe(array, isInMemory))
-    return mapOption(ev, array, (option) =>
-      isInMemory(option) ? callPrelude(ev, ofArray, receiver, [option]) : apply(ev, callee, receiver, option),
-    );
+  if (ofArray && (mayBe(array, isInMemory) || hasRunTimeLength(ev, array)))
+    return mapOption(ev, array, (option) => {
+      if (isInMemory(option)) return callPrelude(ev, ofArray, receiver, [option]);
+      return apply(ev, callee, receiver, hasRunTimeLength(ev, option) ? arrayFrom(ev, 'Array', option) : option);
+    });
   return call(ev, callee, receiver, itemsOf(ev, array));
 }
 
@@ -204,10 +206,11 @@ export function invoke(ev: Evaluator, node: FunctionNode, activation: Activation
         scope.declare(ev, 'arguments', arrayOf(ev, 'Array', activation.args));
       for (const name of node.params.flatMap(boundNames)) scope.declare(ev, name, undefined);
       first?.();
-      bindParameters(ev, node.params, activation.args);
+      bindItems(ev, node.params, (start, end) => activation.args.slice(start, end), 'declaration');
       const { body } = node as ArrowFunctionExpression;
       if (body.type !== 'BlockStatement') return evaluate(ev, body);
-      executeBody(ev, body);
+      if (node.params.every(({ type }) => type === 'Identifier')) executeBody(ev, body);
+      else executeApart(ev, body);
       return UNDEFINED;
     }),
   );

@@ -29,9 +29,11 @@ function readClosure(fn: AnyFunction, properties: Properties): FunctionFacts | u
   if (!location) return undefined;
   const entries = internalList<ScopeEntry>(properties, '[[Scopes]]');
   // The global object ends every chain, except that of WebAssembly and V8's own functions, which have none.
-  if (!entries.pop()) return undefined;
+  const globals = entries.pop()?.object;
+  if (!globals) return undefined;
+  const isForeign = globals !== globalThis;
 
-  const place = `${location.scriptId}:${location.lineNumber}:${location.columnNumber}`;
+  const place = `${location.scriptId}:${location.lineNumber}:${location.columnNumber}:${isForeign}`;
   let code = codeByPlace.get(place);
   if (!code) {
     const scopes = entries.filter(({ description }) => description !== 'Script' && description !== 'With Block');
@@ -39,7 +41,15 @@ function readClosure(fn: AnyFunction, properties: Properties): FunctionFacts | u
     code = new ScriptFunctionCode(Function.prototype.toString.call(fn), location, isPrivate);
     codeByPlace.set(place, code);
   }
-  return { kind: 'closure', code, scopes: entries.map(variablesOf) };
+  const scopes = entries.map(variablesOf);
+  return { kind: 'closure', code, scopes: isForeign ? [...scopes, foreignGlobals(globals)] : scopes, globals };
+}
+
+/** The globals of another context, less its own `Math` and the like: the compiler knows only this context's. */
+function foreignGlobals(globals: Record<string, unknown>): Record<string, unknown> {
+  const unlisted = Object.getOwnPropertyNames(globals).filter((name) => name === 'globalThis' || !(name in globalThis));
+  const names = [...Object.keys(globals), ...unlisted];
+  return Object.create(null, Object.fromEntries(names.map((name) => [name, { get: () => globals[name] }])));
 }
 
 function variablesOf({ description, object }: ScopeEntry): Record<string, unknown> {

@@ -44,8 +44,10 @@ export type FunctionFacts =
   | {
       readonly kind: 'closure';
       readonly code: FunctionCode;
-      /** A snapshot of the enclosing scopes, innermost first, without the global object. */
+      /** A snapshot of the enclosing scopes, innermost first. What another context has added to its globals comes last. */
       readonly scopes: readonly Readonly<Record<string, unknown>>[];
+      /** The global object of its context. */
+      readonly globals: object;
     }
   | {
       readonly kind: 'bound';

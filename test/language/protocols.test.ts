@@ -1,6 +1,7 @@
 // What libraries expect of the language: generators, iterators, conversions and the tags of values.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { runInNewContext } from 'node:vm';
 import { kernel, parallel } from '../../src/index.ts';
 import { assertRefused, testMatchesJavaScript } from '../support/compare.ts';
 import { integers } from '../support/data.ts';
@@ -289,6 +290,103 @@ testMatchesJavaScript(
   },
   counting,
 );
+
+testMatchesJavaScript(
+  'destructuring goes step by step',
+  (x) => {
+    const pair = [x[1], x[2]];
+    [pair[1], pair[0]] = pair;
+    let at = x[0];
+    const places = [0, 0];
+    [places[at++] = at] = [];
+    const { [x[1] ? 'a' : 'b']: picked, ...others } = { a: 1, b: 2 };
+    let failures = 0;
+    for (const use of [({ ...all }) => all, Object.keys]) {
+      try {
+        use(x[0] ? {} : null);
+      } catch {
+        failures++;
+      }
+    }
+    return [pair, places, picked, others, failures];
+  },
+  counting,
+);
+
+testMatchesJavaScript(
+  'receivers, defaults, lengths of functions and keys that come and go',
+  (x) => {
+    const outer = x[2];
+    function shadowing(get = () => outer) {
+      // oxlint-disable-next-line no-shadow
+      const outer = 7;
+      return get() + outer;
+    }
+    const record = {
+      a: x[1],
+      b: 2,
+      read() {
+        return this.a;
+      },
+    };
+    let visited = '';
+    for (const key in record) {
+      visited += key;
+      delete record.b;
+    }
+    const heir = Object.create({ size: 3 });
+    if (x[0]) heir.size = 4;
+    class Sized {
+      constructor(width, height = 1) {
+        this.area = width * height;
+      }
+    }
+    // oxlint-disable-next-line no-unsafe-optional-chaining
+    return [shadowing(), (record?.read)(), visited, heir.size, Sized.length, Math.atan2.bind(null, 1).length];
+  },
+  counting,
+);
+
+testMatchesJavaScript(
+  'callbacks that overwrite, or that only the run finds missing',
+  (x) => {
+    const absent = x[0] ? () => 1 : undefined;
+    const items = [x[1], x[2]];
+    return [
+      [items.find((item, at) => ((items[at] = 9), item === 2)), ['b', 'a'].sort(absent)],
+      [Array.from({ length: 2, 0: x[1], 1: x[3] }, absent), Math.max.apply(null, x[0] ? [1] : undefined)],
+      Math.max(...new Set(items)),
+    ];
+  },
+  counting,
+);
+
+test('a BigInt of a decimal and an inherited getter by a run-time name are errors', () => {
+  assert.throws(() => kernel((x) => BigInt(`${x[1]}.0`), { device: 'cpu' })(...counting()), SyntaxError);
+  class Square {
+    side = 2;
+    get power2() {
+      return this.side ** 2;
+    }
+  }
+  assert.throws(
+    () => kernel((x) => new Square()[`power${x[2]}`], { device: 'cpu' })(...counting()),
+    /inherited `power2`/,
+  );
+});
+
+test('a function of another context sees the globals of that context', () => {
+  const sandbox = { parallel, performance: 3 };
+  const text = `(x) => {
+    for (const i of parallel(x.length)) x[i] = Math.max(x[i], performance);
+    return typeof process;
+  }`;
+  const raise = kernel(runInNewContext(text, sandbox), { device: 'cpu' });
+  const x = Int32Array.of(1, 4);
+  assert.deepEqual([raise(x), ...x], ['undefined', 3, 4]);
+  sandbox.performance = 5;
+  assert.deepEqual([raise(x), ...x], ['undefined', 5, 5]);
+});
 
 test('a used iterator, a missing BigInt and a frozen array are errors', () => {
   const twice = (x) => {

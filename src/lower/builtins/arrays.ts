@@ -12,7 +12,7 @@ import { callPrelude, newBound } from '../calls.ts';
 import { branch, forOption, mapOption, orDefault, whether } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { requireThat, throwValue } from '../failures.ts';
-import { CHOICE_LENGTH } from '../limits.ts';
+import { CHOICE_LENGTH, SPREAD_LENGTH } from '../limits.ts';
 import { isInteger, rounded, toInteger, toNumber } from '../numbers.ts';
 import { asIndexable, getMember } from '../objects/members.ts';
 import { requireMemory } from '../objects/objects.ts';
@@ -149,11 +149,22 @@ export function arrayFrom(ev: Evaluator, type: ArrayName, source: Definite, tran
       transform,
     ]);
   const count = ev.b.op('max', toInteger(ev, getMember(ev, source, literal('length'))), int(0));
+  if (hasElements(ev, source))
+    return callPrelude(ev, prelude.collect, UNDEFINED, [newArray(ev, type, count), source, transform]);
   if (isUndefined(transform))
     return type === 'Array'
       ? blanks(ev, count)
       : callPrelude(ev, prelude.generate, UNDEFINED, [newArray(ev, type, count), ev.inputs.fixed(prelude.nothing)]);
   return callPrelude(ev, prelude.generate, UNDEFINED, [newArray(ev, type, count), transform]);
+}
+
+const hasIndex = (keys: readonly PropertyKey[]): boolean => keys.some((key) => /^\d+$/.test(String(key)));
+
+/** Whether an object with a `length` is more than a request for so many items. */
+function hasElements(ev: Evaluator, source: Definite): boolean {
+  if (source.kind === 'host')
+    return ev.inputs.question('elements', [source.source], (object: object) => hasIndex(Object.keys(object)));
+  return source.kind === 'instance' && hasIndex([...source.fields.keys()]);
 }
 
 /** Unlike holes, these elements are visited by `map`. */
@@ -217,9 +228,11 @@ export function inlined(methods: Record<string, AnyFunction>): Record<string, Ca
 
 const join: Call = (ev, [given = UNDEFINED], receiver) => {
   const separator = orDefault(ev, given, () => literal(','));
+  const isSpreadable = (bound: Value): boolean =>
+    ev.isUniform(bound) && (ev.demandConstant(bound) ?? Infinity) <= SPREAD_LENGTH;
   const isLong =
     receiver.kind === 'stored' ||
-    (receiver.kind === 'view' && (receiver.storage.growth || !ev.isUniform(boundOf(ev, receiver.length))));
+    (receiver.kind === 'view' && (receiver.storage.growth || !isSpreadable(boundOf(ev, receiver.length))));
   if (isLong) return callPrelude(ev, strings.join, UNDEFINED, [receiver, separator]);
   return newText(ev, 'join', [separator, ...itemsOf(ev, receiver).map((item) => spelled(ev, item))]);
 };
@@ -241,7 +254,8 @@ export function arrayBuiltins(): Entry[] {
   const statics: Record<string, Call> = {
     of: (ev, args, constructor) => arrayOf(ev, typeOfClass(ev, constructor), args),
     from(ev, [source = UNDEFINED, given = UNDEFINED, receiver], constructor) {
-      const transform = receiver && !isUndefined(given) ? newBound(ev, { target: given, receiver, args: [] }) : given;
+      const target = isUndefined(given) ? given : orDefault(ev, given, () => ev.inputs.fixed(prelude.itself));
+      const transform = receiver && !isUndefined(given) ? newBound(ev, { target, receiver, args: [] }) : target;
       return mapOption(ev, source, (option) => arrayFrom(ev, typeOfClass(ev, constructor), option, transform));
     },
   };

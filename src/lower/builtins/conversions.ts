@@ -2,12 +2,15 @@
 import type { Value } from '../../ir/nodes.ts';
 import { operand, raising, spell } from '../../ir/recipes.ts';
 import { FALSE, int } from '../../ir/values.ts';
+import { callPrelude } from '../calls.ts';
 import { mapOption, selectOption } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { requireThat } from '../failures.ts';
 import { isFinite, isInteger, like, rounded, toBig, toNumber } from '../numbers.ts';
 import { truthy } from '../operators.ts';
-import { isBig, isNumber, literal, primitiveOf, type Scalar, scalar, UNDEFINED } from '../values.ts';
+import { withChars } from '../strings/chars.ts';
+import { integerFrom } from '../strings/prelude.ts';
+import { isBig, isNumber, isString, literal, type Scalar, scalar, UNDEFINED } from '../values.ts';
 import { type Call, entriesFor, type Entry, onConstants } from './builtin.ts';
 import { numeric } from './math.ts';
 
@@ -35,17 +38,17 @@ const tooLarge = raising(
   spell`A kernel converts numbers below 2^63 to BigInts, and ${operand(0)} is not one.`,
 );
 
+const oneToBigInt: Call = onConstants(BigInt, (ev, [value]) => {
+  if (isBig(value)) return value;
+  const { b } = ev;
+  const x = toNumber(ev, isString(value) ? callPrelude(ev, integerFrom, UNDEFINED, [withChars(ev, value)]) : value);
+  requireThat(ev, isInteger(ev, x), 'whole number', notWhole, [x]);
+  requireThat(ev, b.op('lt', b.op('abs', x), like(x, 2 ** 63)), '64-bit number', tooLarge, [x]);
+  return scalar(b.convert('big', b.convert('i64', rounded(ev, 'trunc', x))));
+});
+
 const toBigInt: Call = (ev, [given = UNDEFINED]) =>
-  mapOption(ev, given, (value) => {
-    if (isBig(value)) return value;
-    const known = primitiveOf(value)?.value;
-    if (Number.isInteger(known)) return literal(BigInt(known as number));
-    const { b } = ev;
-    const x = toNumber(ev, value);
-    requireThat(ev, isInteger(ev, x), 'whole number', notWhole, [x]);
-    requireThat(ev, b.op('lt', b.op('abs', x), like(x, 2 ** 63)), '64-bit number', tooLarge, [x]);
-    return scalar(b.convert('big', b.convert('i64', rounded(ev, 'trunc', x))));
-  });
+  mapOption(ev, given, (value) => oneToBigInt(ev, [value], UNDEFINED));
 
 function wrapBig(operator: 'asIntN' | 'asUintN'): Call {
   return (ev, [width = UNDEFINED, value = UNDEFINED]) => {
@@ -64,7 +67,7 @@ const toNumberCall: Call = (ev, [value = literal(0)]) =>
 export function conversionBuiltins(): Entry[] {
   return [
     [Number, { call: toNumberCall }],
-    [BigInt, { call: onConstants(BigInt, toBigInt) }],
+    [BigInt, { call: toBigInt }],
     [Boolean, { call: (ev, [value = UNDEFINED]) => scalar(truthy(ev, value)) }],
     ...entriesFor(Number, {
       isNaN: ofNumbers(isNaN),

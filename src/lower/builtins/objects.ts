@@ -4,16 +4,17 @@ import type { Value } from '../../ir/nodes.ts';
 import { STANDARD_ERRORS } from '../../ir/origin.ts';
 import { isConstant } from '../../ir/values.ts';
 import { arrayOf } from '../arrays/allocation.ts';
-import { apply, call, newBound } from '../calls.ts';
-import { mapOption } from '../control.ts';
+import { apply, call, callPrelude, newBound } from '../calls.ts';
+import { branch, conditional, mapOption, narrowed } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
+import { failWithTypeError } from '../failures.ts';
 import { exactOp, like } from '../numbers.ts';
 import { defineAccessor, newExpression } from '../objects/classes.ts';
 import { hasProperty, ownKeys, staticKey } from '../objects/keys.ts';
 import { getMember, member } from '../objects/members.ts';
 import { defineField, newInstance, newRecord, settled } from '../objects/objects.ts';
 import { prototypeOf } from '../objects/prototypes.ts';
-import { bothOptions, strictlyEqual, truthy } from '../operators.ts';
+import { bothOptions, nullish, strictlyEqual, truthy } from '../operators.ts';
 import { itemsOf } from '../syntax/iteration.ts';
 import {
   type Definite,
@@ -28,6 +29,7 @@ import {
   UNDEFINED,
 } from '../values.ts';
 import { type Call, entriesFor, type Entry } from './builtin.ts';
+import { errorText } from './prelude.ts';
 
 function sameValue(ev: Evaluator, x: Definite, y: Definite): Value {
   if (!isNumber(x) || !isNumber(y)) return strictlyEqual(ev, x, y);
@@ -55,17 +57,20 @@ const defineProperty: Call = (ev, [object = UNDEFINED, name = UNDEFINED, descrip
   else if (!isUndefined(enumerable) || !object.fields.has(key)) object.hidden.add(key);
   const accessors = (['get', 'set'] as const).filter((kind) => !isUndefined(getMember(ev, descriptor, literal(kind))));
   for (const kind of accessors) defineAccessor(object, key, kind, getMember(ev, descriptor, literal(kind)));
-  if (accessors.length === 0) defineField(ev, object, key, getMember(ev, descriptor, literal('value')));
+  const keepsValue = object.fields.has(key) && isConstant(hasProperty(ev, descriptor, literal('value')), false);
+  if (accessors.length === 0 && !keepsValue) defineField(ev, object, key, getMember(ev, descriptor, literal('value')));
   return object;
 };
 
 function overKeys(item: (ev: Evaluator, object: JsValue, key: JsValue) => JsValue): Call {
-  return (ev, [object = UNDEFINED]) =>
-    arrayOf(
+  return (ev, [object = UNDEFINED]) => {
+    branch(ev, nullish(ev, object), () => failWithTypeError(ev, 'Cannot convert undefined or null to object'));
+    return arrayOf(
       ev,
       'Array',
       ownKeys(ev, object).map((key) => item(ev, object, literal(key))),
     );
+  };
 }
 
 function hasOwn(ev: Evaluator, object: JsValue, key: JsValue): JsValue {
@@ -114,13 +119,25 @@ export function objectBuiltins(): Entry[] {
     ...entriesFor(Function.prototype, {
       call: (ev, [receiver = UNDEFINED, ...args], fn) => call(ev, fn, receiver, args),
       apply: (ev, [receiver = UNDEFINED, args = UNDEFINED], fn) =>
-        args.kind !== 'choice' && isNullish(args) ? call(ev, fn, receiver, []) : apply(ev, fn, receiver, args),
+        conditional(
+          ev,
+          nullish(ev, args),
+          () => call(ev, fn, receiver, []),
+          () =>
+            apply(
+              ev,
+              fn,
+              receiver,
+              narrowed(args, (option) => !isNullish(option)),
+            ),
+        ),
       bind: (ev, [receiver = UNDEFINED, ...args], target) => newBound(ev, { target, receiver, args }),
     }),
     ...STANDARD_ERRORS.map((Class): Entry => [
       Class,
       { call: (ev, args) => newExpression(ev, ev.inputs.fixed(Class), args) },
     ]),
+    [Error.prototype.toString, { call: (ev, _args, error) => callPrelude(ev, errorText, UNDEFINED, [error]) }],
     ...entriesFor(Error, { captureStackTrace: () => UNDEFINED }),
   ];
 }

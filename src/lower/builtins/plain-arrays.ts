@@ -130,7 +130,7 @@ export function plainMethods(): Record<string, Call> {
         ev.refuse('Without a comparator, `sort` orders a plain array as strings.', 'Write sort((a, b) => a - b).');
       return callPrelude(ev, prelude.stableSort, UNDEFINED, [
         receiver,
-        isUndefined(compare) ? ev.inputs.fixed(compareAsStrings) : compare,
+        orDefault(ev, compare, () => ev.inputs.fixed(isUndefined(compare) ? compareAsStrings : prelude.compareStrings)),
       ]);
     },
   };

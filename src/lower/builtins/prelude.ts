@@ -104,11 +104,20 @@ export const methods = {
   },
 
   find(this: Items, test: Visitor<unknown>, receiver?: unknown): number | undefined {
-    return itemAt(this, methods.findIndex.call(this, test, receiver));
+    for (const i of inOrder(0, this.length)) {
+      const item = this[i];
+      if (test.call(receiver, item, i, this)) return item;
+    }
+    return undefined;
   },
 
   findLast(this: Items, test: Visitor<unknown>, receiver?: unknown): number | undefined {
-    return itemAt(this, methods.findLastIndex.call(this, test, receiver));
+    const last = this.length - 1;
+    for (const i of inOrder(0, this.length)) {
+      const item = this[last - i];
+      if (test.call(receiver, item, last - i, this)) return item;
+    }
+    return undefined;
   },
 
   some(this: Items, test: Visitor<unknown>, receiver?: unknown): boolean {
@@ -244,6 +253,20 @@ export function flatten(target: unknown[], items: unknown[], depth: number, most
 
 export function nothing(): undefined {
   return undefined;
+}
+
+export function itself(item: unknown): unknown {
+  return item;
+}
+
+/** Stands in for a comparator that turns out to be `undefined` as the kernel runs. */
+export function compareStrings(a: unknown, b: unknown): number {
+  if (typeof a === 'string' && typeof b === 'string') return b < a ? 1 : 0;
+  return exceedLimit(new TypeError('The comparator of `sort` is undefined. In a kernel, only strings can do without.'));
+}
+
+export function errorText({ name = 'Error', message = '' }: Partial<Error>): string {
+  return name === '' ? message : message === '' ? name : `${name}: ${message}`;
 }
 
 /** Fills a new array for `from(array.keys())`. */

@@ -8,6 +8,7 @@ import { conditional, mapOption } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { cellOf, storeCount } from '../heap/columns.ts';
 import { toInteger, toNumber } from '../numbers.ts';
+import { coerced } from '../objects/coercion.ts';
 import { spelled } from '../operators.ts';
 import { blankChars, generalize, newText, withChars } from '../strings/chars.ts';
 import * as intrinsics from '../strings/intrinsics.ts';
@@ -136,6 +137,10 @@ export function stringBuiltins(): Entry[] {
     ],
     ...entriesFor(String, { fromCharCode: onConstants(String.fromCharCode, fromPrelude(prelude.fromCodes)) }),
     ...entriesFor(String.prototype, { toString: itself, valueOf: itself }),
+    [
+      Boolean.prototype.toString,
+      { call: (ev, _args, truth) => newText(ev, 'concat', [coerced(ev, truth, 'default')]) },
+    ],
     ...entriesFor(globalThis, {
       parseInt: onConstants(parseInt, fromPrelude(prelude.parseInteger)),
       parseFloat: onConstants(parseFloat, fromPrelude(prelude.parseDecimal)),

@@ -134,7 +134,9 @@ export function storeInstance(ev: Evaluator, instance: Instance, escape: Escape)
     values.set(key, field.read());
   }
   instance.isRetired = true;
-  return newStoredRecord(ev, instance.prototype, [...values.keys()], escape, (key, made) =>
-    values.get(key) === instance ? made : values.get(key)!,
-  );
+  const valueOf = (key: Key, made: Stored): JsValue => (values.get(key) === instance ? made : values.get(key)!);
+  const made = newStoredRecord(ev, instance.prototype, [...values.keys()], escape, valueOf);
+  // The assignment tells `storedKeyLists` that the keys depend on the run.
+  for (const key of instance.uncertain) if (values.has(key)) ownField(ev, made, key).write(valueOf(key, made));
+  return made;
 }

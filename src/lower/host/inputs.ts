@@ -169,7 +169,7 @@ export class Inputs {
     if (facts.kind !== 'closure') return undefined;
     if ('id' in facts.code.node && facts.code.node.id?.name === name) return fn.value;
     const scope = facts.scopes.find((variables) => Object.hasOwn(variables, name));
-    if (!scope) return name in globalThis ? this.property(this.#globalsFor(fn), name).value : undefined;
+    if (!scope) return name in facts.globals ? this.property(this.#globalsFor(fn), name).value : undefined;
     return this.#child(fn.children, `capture ${name}`, () => {
       if (fn.step === undefined) return this.#fixedSource(scope[name], name);
       const { stable, topLevel } = facts.code.binding(name);

@@ -11,6 +11,7 @@ import { strictlyEqual } from '../operators.ts';
 import { type Definite, describe, isNumber, type JsValue, literal, UNDEFINED } from '../values.ts';
 import { ownKeys } from './keys.ts';
 import { getProperty, member } from './members.ts';
+import { prototypeOf } from './prototypes.ts';
 
 const isNumeric = (name: string): boolean => String(Number(name)) === name;
 const byName = (object: object): Map<string, unknown> => new Map(Object.entries(object));
@@ -51,8 +52,31 @@ function read(ev: Evaluator, object: Definite, key: Definite): JsValue {
   if (isEmpty) return UNDEFINED;
   const [names, position] = locate(ev, object, key);
   return chooseAmong(ev, position, [...names.keys(), names.length], (at) =>
-    at < names.length ? getProperty(ev, object, names[at]) : UNDEFINED,
+    at < names.length ? getProperty(ev, object, names[at]) : missing(ev, object, key),
   );
+}
+
+const namesAsText = (object: object): string => JSON.stringify(Object.getOwnPropertyNames(object));
+
+/** The names of what an object inherits, short of `Object.prototype`. */
+function inheritedNames(ev: Evaluator, object: Definite): string[] {
+  const link = prototypeOf(ev, object);
+  if (link.kind === 'instance')
+    return [...link.fields.keys()].filter((key) => typeof key === 'string').concat(inheritedNames(ev, link));
+  if (link.kind !== 'host' || link.source.actual === Object.prototype) return [];
+  return [...JSON.parse(ev.inputs.question('names', [link.source], namesAsText)), ...inheritedNames(ev, link)];
+}
+
+/** For a key that names none of the object's own properties. */
+function missing(ev: Evaluator, object: Definite, key: Definite): JsValue {
+  for (const name of isNumber(key) ? [] : new Set(inheritedNames(ev, object)))
+    requireHere(ev, ev.b.op('not', strictlyEqual(ev, key, literal(name))), {
+      reason: 'other',
+      description: 'inherited property',
+      class: TypeError,
+      message: `In a kernel, a key that only the run knows cannot find the inherited \`${name}\`. Use a \`switch\`.`,
+    });
+  return UNDEFINED;
 }
 
 /** The key as a choice among the object's, for an assignment. */

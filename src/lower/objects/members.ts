@@ -11,16 +11,17 @@ import { element, type Indexable, lengthOf, type Reference, type Subscript } fro
 import { hostArrayOf } from '../arrays/views.ts';
 import { bufferMember } from '../builtins/buffers.ts';
 import { consoleMethod } from '../builtins/console.ts';
-import { call, isClass } from '../calls.ts';
+import { call } from '../calls.ts';
 import { forOption, mapOption } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { failWithTypeError } from '../failures.ts';
 import { isStoredArray } from '../heap/arrays.ts';
 import { demandHeap, promote } from '../heap/escapes.ts';
+import { withoutHole } from '../heap/fields.ts';
 import { ownField, storedProperty } from '../heap/records.ts';
 import { demandStaticRow, hasAssignedStatics, staticRow } from '../heap/statics.ts';
-import { toNumber } from '../numbers.ts';
-import { isRunTimeString } from '../strings/chars.ts';
+import { toInteger, toNumber } from '../numbers.ts';
+import { isRunTimeString, newText } from '../strings/chars.ts';
 import { lengthOfString, unitOfString } from '../strings/operators.ts';
 import { requiredParameters } from '../syntax/questions.ts';
 import {
@@ -79,7 +80,7 @@ function discriminant({ tag, options }: Choice, key: JsValue): Choice | undefine
   const cells = options.map(({ value }) => (value.kind === 'instance' ? value.fields.get(name as Key) : undefined));
   if (!cells.every((cell) => cell instanceof Cell)) return undefined;
   const values = cells.map((cell) => cell.read());
-  if (!values.every((value) => value.kind === 'known')) return undefined;
+  if (!values.every((value) => value.kind === 'known') || values.includes(HOLE)) return undefined;
   return { kind: 'choice', tag, options: values.map((value, position) => ({ tag: options[position].tag, value })) };
 }
 
@@ -227,8 +228,16 @@ function builtinProperty(ev: Evaluator, object: Definite, key: Key): JsValue | u
     case 'host':
       return consoleMethod(ev, object.source.actual, key);
     case 'closure':
-      if (key !== 'length' || isClass(object.node)) return key === 'name' ? literal(object.name) : undefined;
-      return literal(requiredParameters(object.node));
+      if (object.statics?.fields.has(key)) return undefined;
+      if (key === 'name') return literal(object.name);
+      if (key === 'prototype' && object.node.type === 'ArrowFunctionExpression') return UNDEFINED;
+      return key === 'length' ? literal(requiredParameters(object.node)) : undefined;
+    case 'bound': {
+      if (key !== 'name' && key !== 'length') return undefined;
+      const original = getMember(ev, object.target, literal(key));
+      if (key === 'name') return newText(ev, 'concat', [literal('bound '), original]);
+      return scalar(ev.b.op('max', ev.b.op('sub', toInteger(ev, original), int(object.args.length)), int(0)));
+    }
     case 'error':
       if (key === 'stack') ev.refuse('An error has no `stack` until it leaves the kernel.', 'Read its `message`.');
       requireUnchangedArguments(ev, object);
@@ -261,9 +270,18 @@ export function getProperty(ev: Evaluator, holder: Definite, key: Key, receiver:
   }
   const own = holder.kind === 'closure' ? staticsOf(ev, holder) : holder;
   const field = own.kind === 'instance' ? own.fields.get(key) : undefined;
-  if (field) return field instanceof Cell ? field.read() : runGetter(ev, field, receiver);
-  const prototype = prototypeOf(ev, holder);
-  return prototype.kind === 'known' ? UNDEFINED : getProperty(ev, prototype, key, receiver);
+  const inherited = (): JsValue => {
+    const prototype = prototypeOf(ev, holder);
+    return prototype.kind === 'known' ? UNDEFINED : getProperty(ev, prototype, key, receiver);
+  };
+  if (!field) return inherited();
+  if (!(field instanceof Cell)) return runGetter(ev, field, receiver);
+  const value = field.read();
+  // A field that is added under a run-time condition may be missing.
+  if (!mayBe(value, (option) => option === HOLE)) return value;
+  const otherwise = inherited();
+  if (otherwise.kind !== 'choice') return withoutHole(value, () => otherwise);
+  return mapOption(ev, value, (option) => (option === HOLE ? otherwise : option));
 }
 
 function runGetter(ev: Evaluator, { get }: Accessor, receiver: JsValue): JsValue {

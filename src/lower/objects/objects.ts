@@ -7,6 +7,7 @@ import { storeInstance } from '../heap/records.ts';
 import {
   type ArrayName,
   type Definite,
+  HOLE,
   type Instance,
   isBig,
   isUndefined,
@@ -14,7 +15,6 @@ import {
   type List,
   mayBe,
   type Scalarized,
-  UNDEFINED,
 } from '../values.ts';
 import { Cell } from '../variables/cells.ts';
 
@@ -113,7 +113,7 @@ export function defineField(ev: Evaluator, instance: Instance, key: Key, value: 
     );
   }
   const certain = ev.region === instance.region;
-  const cell = new Cell(ev, instance.site.child(key), nameOfKey(key), certain ? value : UNDEFINED, instance.region);
+  const cell = new Cell(ev, instance.site.child(key), nameOfKey(key), certain ? value : HOLE, instance.region);
   instance.fields.set(key, watched(ev, instance, cell));
   if (certain) return;
   cell.write(value);

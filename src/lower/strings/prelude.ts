@@ -53,7 +53,8 @@ export function element(text: string, at: number): string | undefined {
   return Number.isInteger(at) && at >= 0 && at < text.length ? part(text, Math.trunc(at), 1) : undefined;
 }
 
-export function digits(given: number, radix: number = 10): string {
+export function digits(given: number, givenRadix: number = 10): string {
+  const radix = whole(givenRadix);
   if (radix < 2 || radix > 36) throw new RangeError('toString() radix must be between 2 and 36');
   if (!Number.isFinite(given)) return inHeap(given > 0 ? 'Infinity' : given < 0 ? '-Infinity' : 'NaN');
   if (!Number.isSafeInteger(given))
@@ -155,6 +156,18 @@ export function numberFrom(string: string): number {
   if (radix === 10) return readDecimal(text, true);
   for (let at = 2; at < text.length; at++) if (digitOf(codeAt(text, at)) >= radix) return NaN;
   return parseInteger(part(text, 2, text.length - 2), radix);
+}
+
+/** As `BigInt` reads a string: without a point or an exponent. */
+export function integerFrom(string: string): number {
+  const text = methods.trim.call(string);
+  const value = numberFrom(text);
+  const isHex = (peek(text, 1) | 32) === LOWER_X;
+  let isValid = Number.isInteger(value);
+  for (let at = 0; at < text.length; at++)
+    if (codeAt(text, at) === POINT || (!isHex && (codeAt(text, at) | 32) === LOWER_E)) isValid = false;
+  if (!isValid) throw new SyntaxError(`Cannot convert ${string} to a BigInt`);
+  return value;
 }
 
 export function fromCodes(...codes: number[]): string {
@@ -259,7 +272,10 @@ export const methods = {
   },
 
   lastIndexOf(this: string, wanted: string, start: number = Infinity): number {
-    const last = Math.min(Number.isNaN(start) ? Infinity : clamped(start, this.length), this.length - wanted.length);
+    const last = Math.min(
+      Number.isNaN(Number(start)) ? Infinity : clamped(start, this.length),
+      this.length - wanted.length,
+    );
     for (let at = last; at >= 0; at--) if (standsAt(this, at, wanted)) return at;
     return -1;
   },

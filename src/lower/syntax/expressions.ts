@@ -19,6 +19,7 @@ import { joined, type Segment } from '../builtins/plain-arrays.ts';
 import { apply, arrayFormOf, call, newClosure } from '../calls.ts';
 import { branch, conditional, forOption, mapOption, narrowed, withResult } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
+import { failWithTypeError } from '../failures.ts';
 import { toNumber } from '../numbers.ts';
 import { evaluateClass, newExpression, superCall, superProperty } from '../objects/classes.ts';
 import { staticKey } from '../objects/keys.ts';
@@ -347,9 +348,14 @@ function callExpression(ev: Evaluator, node: CallExpression, shortCircuit: Short
       ? call(ev, target, receiver, segments)
       : apply(ev, target, receiver, joined(ev, segments));
   };
-  if (callee.type !== 'MemberExpression') return callOn(UNDEFINED, evaluate(ev, callee, shortCircuit));
-  if (callee.object.type === 'Super') return callOn(thisValue(ev), evaluate(ev, callee));
-  return mapOption(ev, objectOf(ev, callee, shortCircuit), (receiver) =>
-    callOn(receiver, referenceTo(ev, callee, receiver).read()),
-  );
+  // In `(a?.f)()` the parentheses end the chain, but `a` is still the receiver.
+  const method = callee.type === 'ChainExpression' ? callee.expression : callee;
+  if (method.type !== 'MemberExpression') return callOn(UNDEFINED, evaluate(ev, callee, shortCircuit));
+  if (method.object.type === 'Super') return callOn(thisValue(ev), evaluate(ev, method));
+  const callNothing = (): never => {
+    evaluateList(ev, node.arguments);
+    return failWithTypeError(ev, 'undefined is not a function');
+  };
+  const object = objectOf(ev, method, method === callee || node.optional ? shortCircuit : callNothing);
+  return mapOption(ev, object, (receiver) => callOn(receiver, referenceTo(ev, method, receiver).read()));
 }

@@ -2,7 +2,7 @@
 import type { ForInStatement, ForOfStatement } from 'acorn';
 import type { Value } from '../../ir/nodes.ts';
 import { operand, spell } from '../../ir/recipes.ts';
-import { int, isConstant, numberOf, TRUE } from '../../ir/values.ts';
+import { constant, int, isConstant, numberOf, TRUE } from '../../ir/values.ts';
 import { isPromised } from '../../ir/walk.ts';
 import { arrayOf } from '../arrays/allocation.ts';
 import { lengthOf, readElement } from '../arrays/indexing.ts';
@@ -17,7 +17,7 @@ import type { Evaluator } from '../evaluator.ts';
 import { failWithTypeError, requireHere } from '../failures.ts';
 import { considerHeap } from '../heap/host-arrays.ts';
 import { CHOICE_LENGTH, LIST_LENGTH, SPREAD_LENGTH } from '../limits.ts';
-import { enumerableKeys } from '../objects/keys.ts';
+import { enumerableKeys, hasProperty, staticKey } from '../objects/keys.ts';
 import { asIndexable } from '../objects/members.ts';
 import { newList } from '../objects/objects.ts';
 import { generalize, isRunTimeString } from '../strings/chars.ts';
@@ -148,9 +148,16 @@ function visitor(ev: Evaluator, { left, body }: ForOfStatement | ForInStatement)
 }
 
 export function forIn(ev: Evaluator, node: ForInStatement, names: readonly string[]): void {
-  forOption(ev, evaluate(ev, node.right), (object) =>
-    walk(ev, staticSequence(enumerableKeys(ev, object).map(literal)), names, visitor(ev, node)),
-  );
+  const visit = visitor(ev, node);
+  forOption(ev, evaluate(ev, node.right), (object) => {
+    // An earlier round may have removed the key.
+    const remains = (key: JsValue): Value => {
+      if (object.kind === 'list') return constant('bool', Number(staticKey(ev, key)) < object.cells.length);
+      return object.kind === 'instance' ? hasProperty(ev, object, key) : TRUE;
+    };
+    const keys = staticSequence(enumerableKeys(ev, object).map(literal));
+    walk(ev, keys, names, (key) => branch(ev, remains(key), () => visit(key)));
+  });
 }
 
 export function forOf(ev: Evaluator, node: ForOfStatement, names: readonly string[]): void {

@@ -1,5 +1,5 @@
 // Questions that the syntax tree alone answers.
-import type { AnyNode, Function as FunctionNode, Node, Pattern } from 'acorn';
+import type { AnyNode, Class, Function as FunctionNode, MethodDefinition, Node, Pattern } from 'acorn';
 import { memoize } from '../../support/memoize.ts';
 
 export function boundNames(pattern: Pattern): string[] {
@@ -54,7 +54,12 @@ function variablesIn(node: AnyNode): string[] {
 export const hoistedVariables: (body: AnyNode) => readonly string[] = memoize(variablesIn);
 
 /** A function's `length`. */
-export function requiredParameters({ params }: FunctionNode): number {
+export function requiredParameters(node: FunctionNode | Class): number {
+  if (!('params' in node)) {
+    const constructor = node.body.body.find((member) => 'kind' in member && member.kind === 'constructor');
+    return constructor ? requiredParameters((constructor as MethodDefinition).value) : 0;
+  }
+  const { params } = node;
   const optional = params.findIndex(({ type }) => type === 'AssignmentPattern' || type === 'RestElement');
   return optional < 0 ? params.length : optional;
 }

@@ -54,6 +54,16 @@ export function executeBody(ev: Evaluator, body: BlockStatement | StaticBlock): 
   executeAll(ev, body.body);
 }
 
+/** In a scope that the parameters' defaults cannot see. A `var` starts with the value of the parameter of its name. */
+export function executeApart(ev: Evaluator, body: BlockStatement): void {
+  const parameters = ev.scope.variables;
+  inNewScope(ev, () => {
+    for (const name of hoistedVariables(body))
+      if (parameters.has(name)) ev.scope.declare(ev, name, parameters.get(name)!.cell.read());
+    executeBody(ev, body);
+  });
+}
+
 export function inNewScope(ev: Evaluator, work: () => void): void {
   ev.with('scope', ev.scope.child(ev), work);
 }
