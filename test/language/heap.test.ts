@@ -412,6 +412,28 @@ test('a getter sees what the kernel has written to the arrays of its object', ()
   assert.equal(kernel(count, { device: 'cpu' })(new Tally()), 5);
 });
 
+test('a getter sees writes to an array that it captures, and an heir those to its prototype', () => {
+  const heights = new Int32Array(4);
+  const entity = {
+    id: 3,
+    get height() {
+      return heights[this.id];
+    },
+  };
+  const raise = () => {
+    for (const i of parallel(4)) heights[i] = 2 * i;
+    return entity.height;
+  };
+  assert.equal(kernel(raise, { device: 'cpu' })(), 6);
+  const defaults = { size: 1 };
+  const settings = Object.create(defaults);
+  const resize = (size) => {
+    defaults.size = size;
+    return settings.size;
+  };
+  assert.equal(kernel(resize, { device: 'cpu' })(5), 5);
+});
+
 test('static fields are shared, and inherited until they are assigned', () => {
   class Ticket {
     static issued = 10;

@@ -139,6 +139,8 @@ export class Heap {
         .filter((key) => pool?.fields.get(key as Key)?.isAssigned)
         .map((key) => promotion.assigned.add(key as Key)),
     );
+    for (const heir of [...outsiders, ...this.#roots.map(({ source }) => source)])
+      for (const key of this.#inheritedChanges(heir)) stale.push(residence.promote(heir.actual).assigned.add(key));
     const changesObjects = this.schema.pools.some((pool) => pool.isChanged && walk.image.counts[pool.table.number] > 0);
     const getters = changesObjects ? outsiders.flatMap(gettersOf).filter((get) => !residence.getters.has(get)) : [];
     for (const get of getters) residence.getters.add(get);
@@ -146,6 +148,17 @@ export class Heap {
     for (const field of wholeAgain) field.forgetFractions();
     if (shared.length + stale.length + getters.length + wholeAgain.length > 0) throw RELOWER;
     this.#refuseOwnAccessors(walk.image);
+  }
+
+  /** The keys that the host reads through this object, and that the kernel assigns on one of its prototypes. */
+  #inheritedChanges({ actual, properties }: Source): Key[] {
+    const prototypes = this.#roots.filter(({ source }) =>
+      Object.prototype.isPrototypeOf.call(source.actual, actual as object),
+    );
+    return ([...properties.keys()] as Key[]).filter(
+      (key) =>
+        !Object.hasOwn(actual as object, key) && prototypes.some(({ pool }) => pool?.fields.get(key)?.isAssigned),
+    );
   }
 
   /** The steps that make the image and take it apart. The first will have this number. */

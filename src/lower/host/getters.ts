@@ -3,9 +3,11 @@
 import type { Key } from '../../heap/keys.ts';
 import type { Body } from '../../ir/nodes.ts';
 import { writtenArrays } from '../../ir/walk.ts';
+import type { AnyFunction, SourceReader } from '../../source/reader.ts';
 import { descriptorOf } from '../../support/descriptors.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { RELOWER } from '../heap/residence.ts';
+import { namesIn } from '../syntax/questions.ts';
 import type { Source } from './source.ts';
 
 /** How far into an object its arrays are sought. */
@@ -27,7 +29,13 @@ function reaches(value: unknown, arrays: ReadonlySet<unknown>, depth: number): b
   );
 }
 
-/** Lowers again if a getter that has run on the host belongs to an object that holds an array which the kernel writes. */
+function capturesOf(reader: SourceReader, get: unknown): unknown[] {
+  const facts = reader.read(get as AnyFunction);
+  if (facts.kind !== 'closure') return [];
+  return [...namesIn(facts.code.node)].map((name) => facts.scopes.find((scope) => Object.hasOwn(scope, name))?.[name]);
+}
+
+/** Lowers again if a getter that has run on the host, or its object, holds an array which the kernel writes. */
 export function watchGetters({ inputs, settings }: Evaluator, body: Body): void {
   const { outsiders, residence } = inputs;
   const owners = outsiders.filter(
@@ -40,9 +48,15 @@ export function watchGetters({ inputs, settings }: Evaluator, body: Body): void 
     ({ value }) => value.kind === 'view' && (throughVariable || written.has(value.storage.array)),
   );
   const changed = new Set(arrays.map(({ actual }) => actual));
+  if (changed.size === 0) return;
+  const holdings = (owner: Source): unknown[] => [
+    owner.actual,
+    ...gettersOf(owner).flatMap((get) => capturesOf(inputs.reader, get)),
+  ];
   // An array in a private field shows only as something that was read from its holder.
   const stale = owners.filter(
-    (owner) => reaches(owner.actual, changed, DEPTH) || arrays.some(({ holder }) => holder === owner),
+    (owner) =>
+      holdings(owner).some((held) => reaches(held, changed, DEPTH)) || arrays.some(({ holder }) => holder === owner),
   );
   if (stale.length === 0 || !settings.strategy.prefersGeneral()) return;
   for (const get of stale.flatMap(gettersOf)) residence.getters.add(get);
