@@ -171,7 +171,9 @@ function lowerWith(settings: Settings, reader: SourceReader, kernelCall: Call, o
       // A refusal stands only once nothing more can move to the heap.
       if (thrown instanceof CompileError && !residence.force(residence.lastResort)) {
         // An empty array is first taken for one of numbers.
-        const empty = inputs.plainArrays.filter(({ elements }) => !elements).map(({ actual }) => actual);
+        const empty = inputs.plainArrays
+          .filter(({ actual, elements }) => !elements || (actual as unknown[]).length === 0)
+          .map(({ actual }) => actual);
         const movable = [...empty, ...residence.dealtOut].filter((array) => !residence.promotionOf(array));
         if (movable.length === 0 && !residence.forceEmpty()) throw refusal ?? thrown;
         for (const array of movable) residence.promote(array);

@@ -399,3 +399,19 @@ testMatchesJavaScript(
   },
   () => [integers(Int32Array, 12, 13, 0, 9)],
 );
+
+testMatchesJavaScript(
+  'rows that have replaced numbers are swapped and changed',
+  (x, none) => {
+    if (none.length > 1) [none[0], none[1]] = [none[1], none[0]];
+    for (const i of parallel(none.length)) none[i][0] *= 2;
+    for (const i of parallel(x.length)) {
+      const rows = Array.from({ length: 3 }, (_, row) => [x[i], row]);
+      const pivot = x[i] % 3;
+      [rows[0], rows[pivot]] = [rows[pivot], rows[0]];
+      for (let k = 0; k < i % 3; k++) rows[1][k] -= rows[0][k];
+      x[i] = 10 * rows[1][0] + rows[1][1];
+    }
+  },
+  () => [integers(Int32Array, 12, 14, 0, 9), []],
+);

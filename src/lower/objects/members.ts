@@ -35,6 +35,7 @@ import {
   type Instance,
   isNullish,
   isNumber,
+  isObject,
   isString,
   isUndefined,
   type JsValue,
@@ -84,6 +85,20 @@ function discriminant({ tag, options }: Choice, key: JsValue): Choice | undefine
   return { kind: 'choice', tag, options: values.map((value, position) => ({ tag: options[position].tag, value })) };
 }
 
+/** A number may only hold the place of an object, as in `Array(n).fill(0)`, so it is no error until a run gets to it. */
+export function placeholderMember(
+  ev: Evaluator,
+  object: JsValue,
+  option: Definite,
+  key: JsValue,
+): Reference | undefined {
+  if (!isNumber(option) || !mayBe(object, isObject)) return undefined;
+  return {
+    read: () => (mayBe(key, (each) => !isNumber(each)) ? getMember(ev, option, key) : UNDEFINED),
+    write: () => failWithTypeError(ev, `Cannot create property '${keyForError(key)}' on a number`),
+  };
+}
+
 export function member(
   ev: Evaluator,
   object: JsValue,
@@ -92,10 +107,11 @@ export function member(
   tested: boolean = false,
 ): Reference {
   if (object.kind === 'choice') {
+    const memberOf = (option: Definite): Reference =>
+      placeholderMember(ev, object, option, key) ?? member(ev, option, key, name, tested);
     return {
-      read: () =>
-        discriminant(object, key) ?? mapOption(ev, object, (option) => member(ev, option, key, name, tested).read()),
-      write: (value) => forOption(ev, object, (option) => member(ev, option, key, name).write(value)),
+      read: () => discriminant(object, key) ?? mapOption(ev, object, (option) => memberOf(option).read()),
+      write: (value) => forOption(ev, object, (option) => memberOf(option).write(value)),
     };
   }
   if (object.kind === 'range') ev.refuse('A kernel can iterate over a range, but not use its members.', ES5_ADVICE);

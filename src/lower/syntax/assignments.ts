@@ -6,6 +6,7 @@ import { mapOption } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
 import { toNumber } from '../numbers.ts';
 import { knownKey } from '../objects/dictionaries.ts';
+import { placeholderMember } from '../objects/members.ts';
 import { binary, truthy } from '../operators.ts';
 import { isRunTimeString } from '../strings/chars.ts';
 import {
@@ -30,9 +31,12 @@ function withReference(
   use: (reference: Reference) => JsValue,
   tested: boolean = false,
 ): JsValue {
-  if (node.type === 'MemberExpression')
-    return mapOption(ev, objectOf(ev, node), (object) => {
+  if (node.type === 'MemberExpression') {
+    const objects = objectOf(ev, node);
+    return mapOption(ev, objects, (object) => {
       const key = keyOf(ev, node);
+      const placeholder = placeholderMember(ev, objects, object, key);
+      if (placeholder) return use(placeholder);
       // One reference to the field that the string names makes `counts[name]++` a shared update.
       const useKey = (name: Definite): JsValue =>
         isRunTimeString(name) && !isNullish(object)
@@ -40,6 +44,7 @@ function withReference(
           : use(referenceTo(ev, node, object, tested, name));
       return mayBe(key, isString) ? mapOption(ev, key, useKey) : use(referenceTo(ev, node, object, tested, key));
     });
+  }
   if (node.type !== 'Identifier') return ev.refuse('This cannot be assigned to.');
   return use({ read: () => readVariable(ev, node.name), write: (value) => assignVariable(ev, node.name, value) });
 }
