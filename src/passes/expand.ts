@@ -10,6 +10,12 @@ import { constant, isConstant, match, numberOf } from '../ir/values.ts';
 import { powerOfTwo } from './floats/soft-conversions.ts';
 import { mapDeviceCode, type PassContext } from './pass.ts';
 
+/** Whether a routine of the math library will stand in the statement's place. */
+export function becomesRoutine(statement: Statement): boolean {
+  if (statement.kind !== 'operation') return false;
+  return isLibraryFunction(statement.operator) || (statement.operator === 'rem' && isFloat(statement.type));
+}
+
 function extremum(b: Builder, operator: 'min' | 'max', first: Value, second: Value): Value {
   const [x, y] = first.kind === 'constant' ? [second, first] : [first, second];
   const beats = (p: Value, q: Value, orEqual: boolean = false): Value =>

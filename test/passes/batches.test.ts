@@ -151,3 +151,17 @@ testOnEachDevice('a bad index within a batch is reported with its own iteration'
     message: /200.*table.*100.*1077|table.*200.*100.*1077/s,
   });
 });
+
+test('a remainder of floats is copied as sparingly as a function of Math', () => {
+  const batchOf = (fn) =>
+    compileFor('cuda', fn, [floats(8)])
+      .launches.flatMap(({ remarks }) => remarks)
+      .find(({ text }) => text.startsWith('gives each thread')).text;
+  const wrap = (x) => {
+    for (const i of parallel(x.length)) x[i] = ((x[i] % 6.28) + 6.28) % 6.28;
+  };
+  const wave = (x) => {
+    for (const i of parallel(x.length)) x[i] = Math.sin(Math.sin(x[i]) + 6.28);
+  };
+  assert.equal(batchOf(wrap), batchOf(wave));
+});

@@ -3,11 +3,11 @@
 import { Expander } from '../../analysis/polynomial.ts';
 import type { Builder } from '../../ir/builder.ts';
 import type { Body, Label, Load, Operation, Statement, Value } from '../../ir/nodes.ts';
-import { isLibraryFunction } from '../../ir/operators.ts';
 import type { Rewriter } from '../../ir/rewriter.ts';
 import { isMachineInteger } from '../../ir/types.ts';
 import { i32, keyOf, match } from '../../ir/values.ts';
 import { flatten, holdsAny } from '../../ir/walk.ts';
+import { becomesRoutine } from '../expand.ts';
 
 /** The most statements to write in lockstep. */
 export const BUDGET = 800;
@@ -18,8 +18,8 @@ const EXPONENTIAL_STATEMENTS = 24;
 const MAX_DISPLACEMENT = 2 ** 20;
 
 function weight(statement: Statement): number {
-  if (statement.kind !== 'operation' || !isLibraryFunction(statement.operator)) return 1;
-  return statement.operator === 'exp' ? EXPONENTIAL_STATEMENTS : LIBRARY_STATEMENTS;
+  if (!becomesRoutine(statement)) return 1;
+  return match(statement as Value, 'exp') ? EXPONENTIAL_STATEMENTS : LIBRARY_STATEMENTS;
 }
 
 /** What a copy of the code costs the device's compiler, in statements. */

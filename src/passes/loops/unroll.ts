@@ -2,7 +2,6 @@
 // the counter. Assemblers cannot do the second: they do not know that the 32-bit arithmetic never wraps.
 import { type Split, splitTerms } from '../../analysis/terms.ts';
 import type { Access, Body, For, Label, Launch, Local, Program, Value } from '../../ir/nodes.ts';
-import { isLibraryFunction } from '../../ir/operators.ts';
 import { Rewriter } from '../../ir/rewriter.ts';
 import { constant, i32, i64, match, scalarTypeOf, splitConstant } from '../../ir/values.ts';
 import {
@@ -16,6 +15,7 @@ import {
   flatten,
 } from '../../ir/walk.ts';
 import { eliminateDeadCode } from '../dead-code.ts';
+import { becomesRoutine } from '../expand.ts';
 import { isThreadLoop } from '../groups/thread-loops.ts';
 import { isMapped, type PassContext, replaceLaunches } from '../pass.ts';
 import { Lockstep } from './lockstep.ts';
@@ -33,9 +33,7 @@ const WHOLE_STATEMENTS = 4096;
 function sizeOf(body: Body): number {
   const statements = flatten(body);
   if (statements.some(({ kind }) => kind === 'for' || kind === 'loop' || kind === 'allocate')) return Infinity;
-  const calls = statements.filter(
-    (statement) => statement.kind === 'operation' && isLibraryFunction(statement.operator),
-  );
+  const calls = statements.filter(becomesRoutine);
   return statements.length + LIBRARY_STATEMENTS * calls.length;
 }
 

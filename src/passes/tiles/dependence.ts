@@ -4,6 +4,7 @@ import { isLibraryFunction } from '../../ir/operators.ts';
 import { isFloat } from '../../ir/types.ts';
 import { match, numberOf } from '../../ir/values.ts';
 import { contains, dependsOn, flatten, localsIn, memoized, operandsOf } from '../../ir/walk.ts';
+import { becomesRoutine } from '../expand.ts';
 
 type Holder = Value | Local;
 
@@ -72,7 +73,7 @@ function weightOf(statement: Statement): number {
   if ('local' in statement) return 0;
   if (statement.kind === 'allocate' && typeof statement.contents !== 'string') return statement.contents.length;
   if (statement.kind !== 'operation') return 1;
-  if (isLibraryFunction(statement.operator)) return LIBRARY_SIZE;
+  if (becomesRoutine(statement)) return LIBRARY_SIZE;
   if (match(statement, 'div', 'rem', 'sqrt')) return DIVISION_SIZE;
   return isFloat(statement.args[0].type) && match(statement, 'min', 'max', 'wrap') ? FLOAT_SIZE : 1;
 }
