@@ -415,3 +415,14 @@ testMatchesJavaScript(
   },
   () => [integers(Int32Array, 12, 14, 0, 9), []],
 );
+
+testMatchesJavaScript(
+  'a part of one of two arrays is spread',
+  (x, y) => {
+    for (const i of parallel(y.length)) {
+      const items = [...(i % 2 ? x : new Int32Array(40)).subarray(0, x[i]), i];
+      y[i] = 10 * items.length + items[0];
+    }
+  },
+  () => [integers(Int32Array, 12, 15, 0, 9), new Int32Array(12)],
+);

@@ -67,7 +67,8 @@ export function arrayLiteral(ev: Evaluator, { elements }: ArrayExpression): JsVa
     const spread = evaluate(ev, node.argument);
     const array = spread.kind === 'iterator' && spread.yields !== 'entries' && spread.array.kind === 'view';
     if (array) return [{ spread: arrayFrom(ev, 'Array', spread) }];
-    if (hasRunTimeLength(ev, spread) || differsInLength(spread))
+    const choosesView = spread.kind === 'choice' && spread.options.some(({ value }) => value.kind === 'view');
+    if (hasRunTimeLength(ev, spread) || differsInLength(spread) || choosesView)
       return [{ spread: mapOption(ev, spread, (option) => arrayFrom(ev, 'Array', option)) }];
     if (spread.kind !== 'view') return ev.at(node, () => itemsOf(ev, spread));
     // A later element may change the array.
