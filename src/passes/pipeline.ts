@@ -31,6 +31,7 @@ import { sizeGroups } from './groups/size.ts';
 import { dissolveSmallArrays } from './groups/small-arrays.ts';
 import { narrowBody, narrowIntegers } from './integers/narrow.ts';
 import { vectorize } from './lanes/vectorize.ts';
+import { hoistCounterChecks } from './loops/counter-checks.ts';
 import { shareBases } from './loops/displacements.ts';
 import { holdElements } from './loops/held-elements.ts';
 import { hoistInvariantLoads } from './loops/invariant-loads.ts';
@@ -102,6 +103,7 @@ export const TARGET_PASSES: Readonly<Record<string, Pass>> = {
   dissolveSmallArrays,
   mapToThreads,
   placeBarriers,
+  hoistCounterChecks,
   // With only the operators that the target has, and no checks.
   requireWideAtomics,
   expandOperators,

@@ -70,6 +70,26 @@ function sparse(lengths, Starts = Int32Array) {
 const uneven = (rows) => Array.from({ length: rows }, (_, row) => (row % 97 === 5 ? 1500 + row : (row * 7) % 11));
 const RAGGED = [uneven(600), uneven(256), [5000], [0, 0, 0], [], [1]];
 
+test("on cpu a row's range is checked once, and a range that does not fit fails as it did", () => {
+  const { body } = compileFor('cpu', spmv, sparse([1])).launches[0].kernel;
+  const branches = findAll(body, 'for')
+    .slice(1)
+    .map((loop) => countOf(loop.body, /^if$/));
+  assert.deepEqual(branches, [1, 3]);
+
+  const compiled = kernel(spmv, { device: 'cpu' });
+  const run = (starts, columns = 4, values = 4) =>
+    compiled(starts, new Int32Array(columns), doubles(values), doubles(1), doubles(1));
+  for (const Starts of [Int32Array, Uint32Array]) {
+    run(Starts.of(0, 4));
+    run(Starts.of(9, 9));
+    assert.throws(() => run(Starts.of(0, 4), 3), /Index 3 is outside `columns`/);
+    assert.throws(() => run(Starts.of(0, 4), 4, 3), /Index 3 is outside `values`/);
+  }
+  assert.throws(() => run(Int32Array.of(-1, 2)), /Index -1 is outside `values`/);
+  assert.throws(() => run(Uint32Array.of(2 ** 31, 2 ** 31 + 1)), /Index 2147483648 is outside `values`/);
+});
+
 const sharedArraysOf = ({ kernel: { body } }) => findAll(body, 'allocate').filter(({ space }) => space === 'shared');
 
 test('a product is handed over as one term, and short rows keep a form with no barrier', () => {

@@ -19,6 +19,7 @@ import {
   operandsOf,
 } from '../../ir/walk.ts';
 import { BUDGET, Lockstep, togetherOrApart, weightOf } from '../loops/lockstep.ts';
+import { variesIn } from '../loops/varying.ts';
 import type { Target } from '../target.ts';
 import { loadCell, newCells, storeCell } from '../threads/cells.ts';
 import { usualGroupSize } from '../threads/distribution.ts';
@@ -27,7 +28,6 @@ import { gridLoops } from '../variants/nests.ts';
 import { isRead, withPositions } from './positions.ts';
 import { RowWriter } from './row-writer.ts';
 import { Stage } from './stage.ts';
-import { variesIn } from './walks.ts';
 
 /** The most terms that a thread computes together. */
 const TERMS = 8;

@@ -7,6 +7,7 @@ import { Rewriter } from '../../ir/rewriter.ts';
 import { i32, int, scalarTypeOf, u32 } from '../../ir/values.ts';
 import { carriedBy, definedIn, dependsOn, holdsAny, localsIn } from '../../ir/walk.ts';
 import { Lockstep, oneByOne, togetherOrApart } from '../loops/lockstep.ts';
+import { variesIn } from '../loops/varying.ts';
 import { WideAccesses } from '../loops/wide-accesses.ts';
 import { Accumulators, SharedRows } from '../reductions/accumulators.ts';
 import type { Target } from '../target.ts';
@@ -26,7 +27,6 @@ import {
   SMALLEST_TEAM,
   type TeamSize,
 } from './team-size.ts';
-import { variesIn } from './walks.ts';
 
 /** Terms are taken so many at a time, which is one load. */
 const QUAD = 4;

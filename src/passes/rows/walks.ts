@@ -3,29 +3,13 @@ import { analyzeFold } from '../../analysis/folds.ts';
 import { Expander, type Polynomial } from '../../analysis/polynomial.ts';
 import type { Access, Body, For, Reduction, Statement, Value } from '../../ir/nodes.ts';
 import { hostInteger, isGlobal } from '../../ir/values.ts';
-import { accessesIn, carriedBy, definedIn, flatten, operandsOf, writtenArrays } from '../../ir/walk.ts';
-import { mayTrap } from '../loops/lockstep.ts';
+import { accessesIn, carriedBy, flatten, operandsOf, writtenArrays } from '../../ir/walk.ts';
+import { variesIn } from '../loops/varying.ts';
 
 /** Elements up to so far apart count as neighbours. */
 const NEAR = 4;
 
 const isNear = ({ constant }: Polynomial): boolean => constant !== undefined && Math.abs(constant) <= NEAR;
-
-const varyingByLoop = new WeakMap<For, ReadonlySet<Value>>();
-
-function varyingIn(loop: For): Set<Value> {
-  const varying = new Set<Value>();
-  for (const value of definedIn([loop]))
-    if (value.kind !== 'operation' || mayTrap(value) || value.args.some((arg) => varying.has(arg))) varying.add(value);
-  return varying;
-}
-
-/** Whether a value may differ between iterations of the loop, or cannot be computed ahead of them. */
-export function variesIn(loop: For): (value: Value) => boolean {
-  const varying = varyingByLoop.get(loop) ?? varyingIn(loop);
-  varyingByLoop.set(loop, varying);
-  return (value) => varying.has(value);
-}
 
 /**
  * Of the accesses in `code`, how many more gain than lose if neighbouring threads take neighbouring rounds of `loop`,
