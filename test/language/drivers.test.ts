@@ -1,5 +1,5 @@
 // Small programs that drivers' compilers have been seen to get wrong.
-import { parallel } from '../../src/index.ts';
+import { groups, parallel, threads } from '../../src/index.ts';
 import { testMatchesJavaScript } from '../support/compare.ts';
 
 const EDGES = [0, -0, 1, -1, 0.5, -0.5, 1.5, 2.5, -3.5, 85.5, 1e30, -1e30, Infinity, -Infinity, NaN];
@@ -179,6 +179,22 @@ testMatchesJavaScript(
     }`,
   )(parallel),
   () => [new Int32Array(100)],
+);
+
+testMatchesJavaScript(
+  'all groups run, though their threads have large private arrays',
+  (out) => {
+    for (const g of groups(out.length / 2)) {
+      const pair = new Int32Array(2);
+      for (const t of threads(2)) {
+        const own = new Int32Array(4096);
+        own[g + t] = g + 1;
+        pair[t] = own[g + out[2 * g + t]] + t;
+      }
+      for (const t of threads(2)) out[2 * g + t] = pair[1 - t];
+    }
+  },
+  () => [new Int32Array(200)],
 );
 
 testMatchesJavaScript(

@@ -27,11 +27,11 @@ function excessOf(body: Body, space: 'private' | 'constant', { faults }: Target)
     .filter((array) => (room -= bytesOf(array)) < 0);
 }
 
-/** The context for mapping a launch, with so few groups that their private arrays stay within the budget. */
+/** The context for mapping a launch, with so few groups that their private arrays stay within the budget, or else the same one. */
 export function withRoomForArrays(context: PassContext, { body, extents }: Launch): PassContext {
   const { target, groupSize = usualGroupSize(target) } = context;
-  if (!target.faults?.arrayBytes) return context;
   const arrays = excessOf(body, 'private', target);
+  if (arrays.length === 0) return context;
   const groups = BUDGET_BYTES / arrays.reduce((sum, array) => sum + groupSize * bytesOf(array), 0);
   const alongEachAxis = Math.max(Math.floor(groups ** (1 / Math.max(extents.length, 1))), 1);
   const groupCounts = target.groupCounts.map((most) => Math.min(most, alongEachAxis));

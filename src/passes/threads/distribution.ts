@@ -123,8 +123,11 @@ export function acrossThreads(host: Builder, grid: Grid): Distribution {
   return { groups: groupCounts(host, grid, threads), threads, groupSize, description, iterate };
 }
 
-/** For a launch of `groups`, whose threads are already chosen. */
-export function acrossGroups({ shape, variant }: Launch): (host: Builder, grid: Grid) => Distribution {
+/** For a launch of `groups`, whose threads are already chosen. `isRationed` if it gets fewer groups than its guard counted on. */
+export function acrossGroups(
+  { shape, variant }: Launch,
+  isRationed: boolean,
+): (host: Builder, grid: Grid) => Distribution {
   const threads = shape.slice(3);
   const groupSize = numberOf(threads[0]);
   return (host, grid) => ({
@@ -134,7 +137,7 @@ export function acrossGroups({ shape, variant }: Launch): (host: Builder, grid: 
     description: `${grid.combines ? `${COMBINING_GROUPS_PER_UNIT} groups for each multiprocessor` : 'a group for each iteration'}, of ${groupSize ?? `up to ${usualGroupSize(grid.target)}`} ${groupSize === 1 ? 'thread' : 'threads'}`,
     iterate(b, axis, count, visit): void {
       const group = b.ask(`group${axis}`, 'u32');
-      if (variant !== 'fast' || grid.combines)
+      if (variant !== 'fast' || grid.combines || isRationed)
         return strideThrough(b, group, b.ask(`groupCount${axis}`, 'u32'), count, visit);
       // The guard has seen to it that there are groups enough.
       const index = b.convert(scalarTypeOf(count), group);

@@ -66,7 +66,8 @@ function finishingLaunch(launch: Launch, top: For, results: GroupResults, target
   b.add<Launch>({ ...launch, body, extents: [], shape: [int(1), int(1), int(1), ...threads], overwrites: [], remarks });
 }
 
-function mapLaunch(launch: Launch, b: Builder, context: PassContext): void {
+function mapLaunch(launch: Launch, b: Builder, unlimited: PassContext): void {
+  const context = withRoomForArrays(unlimited, launch);
   const { target, groupSize } = context;
   const grid = gridLoops(launch.body);
   const work = (code: Body, writer: Rewriter): void =>
@@ -88,7 +89,7 @@ function mapLaunch(launch: Launch, b: Builder, context: PassContext): void {
   const reduces = top.reductions.length > 0;
   const isPinned = isGroupLaunch(launch);
   const tallies = isPinned ? new Map() : groupTallies(launch, context);
-  const distribute = isPinned ? acrossGroups(launch) : acrossThreads;
+  const distribute = isPinned ? acrossGroups(launch, context !== unlimited) : acrossThreads;
   const distribution = distribute(b, {
     // Where a thread has several of the user's iterations, or one has several threads, the loop counts threads.
     extents: grid.map(({ end }, axis) => hostInteger(end) ?? launch.extents[axis]).toReversed(),
@@ -132,5 +133,5 @@ export function mapToThreads(program: Program, context: PassContext): Program {
     throw new RangeError(
       `The option \`groupSize\` is ${groupSize}, but a group on this device has at most ${target.groupSize} threads.`,
     );
-  return replaceLaunches(program, (launch, b) => mapLaunch(launch, b, withRoomForArrays(context, launch)));
+  return replaceLaunches(program, (launch, b) => mapLaunch(launch, b, context));
 }
