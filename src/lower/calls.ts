@@ -130,8 +130,7 @@ export function isClass(node: FunctionNode | Class): node is Class {
 
 function notCallable(ev: Evaluator, callee: Definite): never {
   // A variable that is still empty on some paths is the program's business, and anything else a mistake.
-  const isConditional = [...ev.region.chain()].some(({ kind, parent }) => kind === 'straight' && parent);
-  if (isConditional) failWithTypeError(ev, `${describe(callee)} is not a function`);
+  if (ev.region.isConditional) failWithTypeError(ev, `${describe(callee)} is not a function`);
   return ev.refuse(
     `This is ${describe(callee)}, not a function.`,
     'Check its name, and that it is defined before the kernel is called.',

@@ -7,7 +7,7 @@ import { constant, FALSE, int, TRUE } from '../ir/values.ts';
 import { hostObjectOf, sameView } from './arrays/views.ts';
 import { sameBuffer } from './builtins/buffers.ts';
 import { call } from './calls.ts';
-import { mapOption, selectOption, whether } from './control.ts';
+import { conditional, mapOption, narrowed, selectOption, whether } from './control.ts';
 import type { Evaluator } from './evaluator.ts';
 import { requireThat } from './failures.ts';
 import { demandRow } from './heap/escapes.ts';
@@ -31,6 +31,7 @@ import {
   type JsValue,
   literal,
   mayBe,
+  optionsOf,
   type Primitive,
   primitiveOf,
   scalar,
@@ -128,9 +129,15 @@ export function spelled(ev: Evaluator, given: JsValue): JsValue {
 const notString = (option: Definite): boolean => !isString(option);
 
 function concatenation(ev: Evaluator, left: JsValue, right: JsValue): JsValue {
-  if (mayBe(left, notString) && mayBe(right, notString))
-    return mapOption(ev, left, (x) => mapOption(ev, right, (y) => binary(ev, '+', x, y)));
-  return newText(ev, 'concat', [spelled(ev, left), spelled(ev, right)]);
+  const joined = (): JsValue => newText(ev, 'concat', [spelled(ev, left), spelled(ev, right)]);
+  const byPairs = (xs: JsValue, ys: JsValue): JsValue =>
+    mapOption(ev, xs, (x) => mapOption(ev, ys, (y) => binary(ev, '+', x, y)));
+  if (!mayBe(left, notString) || !mayBe(right, notString)) return joined();
+  const options = [left, right].flatMap(optionsOf);
+  if (!options.some(isRunTimeString) || options.some(isObject)) return byPairs(left, right);
+  // By pairs, a recursion on `string[i] + rest` would get a longer constant from `undefined` in every pass.
+  const hasString = ev.b.op('or', whether(ev, left, isString), whether(ev, right, isString));
+  return conditional(ev, hasString, joined, () => byPairs(narrowed(left, notString), narrowed(right, notString)));
 }
 
 function arithmetic(ev: Evaluator, operator: ArithmeticOperator, left: JsValue, right: JsValue): Value {

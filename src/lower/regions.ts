@@ -44,6 +44,11 @@ export class Region {
     return this.kind === 'straight' ? this.parent?.loop : this;
   }
 
+  /** Whether a run-time condition decides if it runs. */
+  get isConditional(): boolean {
+    return [...this.chain()].some(({ kind, parent }) => kind === 'straight' && parent);
+  }
+
   /** The innermost parallel loop's body, or else the whole kernel. */
   get iteration(): Region {
     return this.kind === 'parallel' || !this.parent ? this : this.parent.iteration;

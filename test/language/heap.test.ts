@@ -571,3 +571,45 @@ test('a getter sees what the kernel has changed, and an error in two places is o
   assert.equal(log.first, log.last);
   assert.equal(spare, same);
 });
+
+function unpair(pairs, counted, tokens, out) {
+  const names = { x: 5 };
+  for (const i of parallel(pairs.length)) {
+    const [node, path] = pairs[i];
+    const [count, items] = counted[i];
+    for (const step of path) out[i] += step * node.weight;
+    for (const item of items) out[i] += item * count;
+    path[i % 2] = path[(i + 1) % 2] + [...path].length + (names[tokens[i]] ?? 0);
+    try {
+      out[i] += [...counted[i][i % 2]].length;
+    } catch (error) {
+      if (error instanceof TypeError) out[i] = -out[i];
+    }
+  }
+}
+
+testMatchesJavaScript('the items of a pair differ in type, and a key may be a name or a number', unpair, () => [
+  many(70, (i) => [{ weight: i }, [i, 2]]),
+  many(70, (i) => [i, [3, i]]),
+  many(70, (i) => (i % 3 ? 'x' : i)),
+  new Int32Array(70),
+]);
+
+function common(a, b) {
+  const known = new Map();
+  function from(i, j) {
+    if (i === a.length || j === b.length) return '';
+    if (known.has(i * 16 + j)) return known.get(i * 16 + j);
+    let best = a[i] === b[j] ? a[i] + from(i + 1, j + 1) : from(i + 1, j);
+    const other = from(i, j + 1);
+    if (other.length > best.length) best = other;
+    known.set(i * 16 + j, best);
+    return best;
+  }
+  return [from(0, 0), ['ba', ''].map((word) => word.split('').sort().join(''))];
+}
+
+testMatchesJavaScript('a recursion joins strings that may be undefined, and an empty list is sorted', common, () => [
+  'stream',
+  'master',
+]);

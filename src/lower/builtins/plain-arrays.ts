@@ -125,7 +125,8 @@ export function plainMethods(): Record<string, Call> {
       return callPrelude(ev, prelude.flatten, UNDEFINED, [target, receiver, literal(levels), literal(OBJECT_DEPTH)]);
     },
     sort(ev, [compare = UNDEFINED], receiver) {
-      const holdsNumbers = receiver.kind === 'view' || (receiver.kind === 'list' && fitsMemory(receiver));
+      const holdsNumbers =
+        receiver.kind === 'view' || (receiver.kind === 'list' && receiver.cells.length > 0 && fitsMemory(receiver));
       if (isUndefined(compare) && holdsNumbers)
         ev.refuse('Without a comparator, `sort` orders a plain array as strings.', 'Write sort((a, b) => a - b).');
       return callPrelude(ev, prelude.stableSort, UNDEFINED, [

@@ -1,6 +1,6 @@
 // Objects that are read by a key that only the run knows, such as enums and tables of names.
 import type { Value } from '../../ir/nodes.ts';
-import { int } from '../../ir/values.ts';
+import { FALSE, int } from '../../ir/values.ts';
 import type { Reference } from '../arrays/indexing.ts';
 import { call } from '../calls.ts';
 import { chooseAmong } from '../control.ts';
@@ -10,9 +10,10 @@ import { CHOICE_LENGTH } from '../limits.ts';
 import { strictlyEqual } from '../operators.ts';
 import { type Definite, describe, isNumber, type JsValue, literal, UNDEFINED } from '../values.ts';
 import { ownKeys } from './keys.ts';
-import { getProperty, member } from './members.ts';
+import { asIndexable, getProperty, member } from './members.ts';
 import { prototypeOf } from './prototypes.ts';
 
+const isRecord = ({ kind }: Definite): boolean => kind === 'host' || kind === 'instance' || kind === 'stored';
 const isNumeric = (name: string): boolean => String(Number(name)) === name;
 const byName = (object: object): Map<string, unknown> => new Map(Object.entries(object));
 const byNumber = (object: object): Map<number, unknown> =>
@@ -30,8 +31,7 @@ function refuseIndex(ev: Evaluator, object: Definite): never {
 
 /** The keys that it may be, and its position among them, which is their number if it is none. */
 function locate(ev: Evaluator, object: Definite, key: Definite): [names: string[], position: Value] {
-  const isRecord = object.kind === 'host' || object.kind === 'instance' || object.kind === 'stored';
-  const names = isRecord ? ownKeys(ev, object).filter((name) => !isNumber(key) || isNumeric(name)) : [];
+  const names = isRecord(object) ? ownKeys(ev, object).filter((name) => !isNumber(key) || isNumeric(name)) : [];
   if (names.length === 0 || names.length > CHOICE_LENGTH) return refuseIndex(ev, object);
   const position = names.reduce<Value>(
     (otherwise, name, at) =>
@@ -79,16 +79,23 @@ function missing(ev: Evaluator, object: Definite, key: Definite): JsValue {
   return UNDEFINED;
 }
 
+function requireOwn(ev: Evaluator, isOwn: Value): void {
+  const message = 'A kernel cannot add a property whose name only the run knows. Use a Map.';
+  requireHere(ev, isOwn, { reason: 'other', description: 'new property', class: TypeError, message });
+}
+
+/** For a run-time index into an object that has no elements, where a run may well have another key or object. */
+export function strayElement(ev: Evaluator, object: Definite, key: JsValue): Reference | undefined {
+  if (!isNumber(key) || key.value.kind === 'constant' || !isRecord(object) || asIndexable(ev, object)) return undefined;
+  if (object.kind === 'host' && ev.inputs.question('many keys', [object.source], hasManyKeys)) return undefined;
+  if ([...ownKeys(ev, object), ...inheritedNames(ev, object)].some(isNumeric)) return undefined;
+  return { read: () => UNDEFINED, write: () => requireOwn(ev, FALSE) };
+}
+
 /** The key as a choice among the object's, for an assignment. */
 export function knownKey(ev: Evaluator, object: Definite, key: Definite): JsValue {
   const [names, position] = locate(ev, object, key);
-  const message = 'A kernel cannot add a property whose name only the run knows. Use a Map.';
-  requireHere(ev, ev.b.op('lt', position, int(names.length)), {
-    reason: 'other',
-    description: 'new property',
-    class: TypeError,
-    message,
-  });
+  requireOwn(ev, ev.b.op('lt', position, int(names.length)));
   return chooseAmong(ev, position, [...names.keys()], (at) => literal(names[at]));
 }
 

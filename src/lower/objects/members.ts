@@ -51,7 +51,7 @@ import {
 } from '../values.ts';
 import { Cell } from '../variables/cells.ts';
 import { errorInstance, privateMethod } from './classes.ts';
-import { dictionaryEntry } from './dictionaries.ts';
+import { dictionaryEntry, strayElement } from './dictionaries.ts';
 import { requireInstance, requireUnchangedArguments } from './errors.ts';
 import { ownKeys, staticKey } from './keys.ts';
 import { defineField, newWithHidden, noteWrite } from './objects.ts';
@@ -85,13 +85,17 @@ function discriminant({ tag, options }: Choice, key: JsValue): Choice | undefine
   return { kind: 'choice', tag, options: values.map((value, position) => ({ tag: options[position].tag, value })) };
 }
 
-/** A number may only hold the place of an object, as in `Array(n).fill(0)`, so it is no error until a run gets to it. */
+/**
+ * A number may only hold the place of an object, as in `Array(n).fill(0)`, and an object may only share a pair with an
+ * array, so neither is an error until a run gets to it.
+ */
 export function placeholderMember(
   ev: Evaluator,
   object: JsValue,
   option: Definite,
   key: JsValue,
 ): Reference | undefined {
+  if (option.kind === 'stored' && mayBe(object, isStoredArray)) return strayElement(ev, option, key);
   if (!isNumber(option) || !mayBe(object, isObject)) return undefined;
   return {
     read: () => (mayBe(key, (each) => !isNumber(each)) ? getMember(ev, option, key) : UNDEFINED),
@@ -124,8 +128,10 @@ export function member(
       write: () => ev.refuse('A string cannot be changed.'),
     };
   if (key.kind === 'choice') {
+    const stray = (option: Definite): Reference | undefined =>
+      mayBe(key, isString) ? strayElement(ev, object, option) : undefined;
     return {
-      read: () => mapOption(ev, key, (option) => member(ev, object, option, name, tested).read()),
+      read: () => mapOption(ev, key, (option) => (stray(option) ?? member(ev, object, option, name, tested)).read()),
       write: (value) => forOption(ev, key, (option) => member(ev, object, option, name).write(value)),
     };
   }

@@ -18,7 +18,7 @@ import { failWithTypeError, requireHere } from '../failures.ts';
 import { considerHeap } from '../heap/host-arrays.ts';
 import { CHOICE_LENGTH, LIST_LENGTH, SPREAD_LENGTH } from '../limits.ts';
 import { enumerableKeys, hasProperty, staticKey } from '../objects/keys.ts';
-import { asIndexable } from '../objects/members.ts';
+import { asIndexable, getProperty } from '../objects/members.ts';
 import { newList } from '../objects/objects.ts';
 import { generalize, isRunTimeString } from '../strings/chars.ts';
 import { codePointsOf } from '../strings/operators.ts';
@@ -26,8 +26,10 @@ import {
   type Definite,
   describe,
   type IntegerRange,
+  isUndefined,
   type JsValue,
   literal,
+  optionsOf,
   type Scalar,
   scalar,
   UNDEFINED,
@@ -79,6 +81,9 @@ function sequenceOf(ev: Evaluator, iterable: Definite, tested: boolean = false):
   }
   if (iterable.kind === 'known') return failWithTypeError(ev, `${describe(iterable)} is not iterable`);
   const array = asIndexable(ev, iterable);
+  // The items of a pair in the heap are one field, so either may seem to be the other, which only a run rules out.
+  if (!array && ev.region.isConditional && lacksIterator(ev, iterable))
+    return failWithTypeError(ev, `${describe(iterable)} is not iterable`);
   if (!array)
     return ev.refuse(
       `A kernel cannot iterate over ${describe(iterable)} of this kind.`,
@@ -90,6 +95,11 @@ function sequenceOf(ev: Evaluator, iterable: Definite, tested: boolean = false):
   const item = (index: Value): JsValue =>
     readElement(ev, array, { index, name: 'the array', tested: tested || array.kind === 'stored' });
   return { length: () => lengthOf(ev, array), item, unroll: count <= CHOICE_LENGTH };
+}
+
+function lacksIterator(ev: Evaluator, value: Definite): boolean {
+  if (value.kind !== 'stored') return value.kind === 'scalar';
+  return optionsOf(getProperty(ev, value, Symbol.iterator)).every(isUndefined);
 }
 
 function staticSequence(items: readonly JsValue[]): Sequence {

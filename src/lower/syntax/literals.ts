@@ -14,11 +14,12 @@ import { differsInLength, joined, type Segment } from '../builtins/plain-arrays.
 import { newClosure } from '../calls.ts';
 import { mapOption } from '../control.ts';
 import type { Evaluator } from '../evaluator.ts';
+import { failWithTypeError } from '../failures.ts';
 import { defineAccessor } from '../objects/classes.ts';
 import { ownKeys, staticKey, withOwnKeys } from '../objects/keys.ts';
 import { getMember } from '../objects/members.ts';
 import { defineField, newRecord, settled } from '../objects/objects.ts';
-import { HOLE, type Instance, type JsValue, literal } from '../values.ts';
+import { type Definite, describe, HOLE, type Instance, type JsValue, literal } from '../values.ts';
 import { evaluate, evaluateNamed } from './expressions.ts';
 import { hasRunTimeLength, itemsOf } from './iteration.ts';
 
@@ -69,13 +70,20 @@ export function arrayLiteral(ev: Evaluator, { elements }: ArrayExpression): JsVa
     if (array) return [{ spread: arrayFrom(ev, 'Array', spread) }];
     const choosesView = spread.kind === 'choice' && spread.options.some(({ value }) => value.kind === 'view');
     if (hasRunTimeLength(ev, spread) || differsInLength(spread) || choosesView)
-      return [{ spread: mapOption(ev, spread, (option) => arrayFrom(ev, 'Array', option)) }];
+      return [{ spread: mapOption(ev, spread, (option) => spreadOut(ev, option)) }];
     if (spread.kind !== 'view') return ev.at(node, () => itemsOf(ev, spread));
     // A later element may change the array.
     const isSafe = elements.slice(position + 1).every((later) => !later || isInert(later));
     return [{ spread: isSafe ? spread : arrayFrom(ev, 'Array', spread) }];
   });
   return joined(ev, segments);
+}
+
+/** Unlike `Array.from`, spreading does not take a number for an empty array. */
+function spreadOut(ev: Evaluator, value: Definite): JsValue {
+  return value.kind === 'scalar'
+    ? failWithTypeError(ev, `${describe(value)} is not iterable`)
+    : arrayFrom(ev, 'Array', value);
 }
 
 function isInert(node: Expression | SpreadElement): boolean {
